@@ -1,0 +1,1 @@
+"""The public API. Generated from protos/tagweave/v1 by make protos."""

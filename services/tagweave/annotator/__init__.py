@@ -1,0 +1,1 @@
+"""Photos and groups to tags; trains the group models."""

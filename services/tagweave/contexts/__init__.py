@@ -1,0 +1,1 @@
+"""The group models, used by the matcher and the annotator."""

@@ -1,0 +1,54 @@
+"""Failures that a caller can act on. Each is named for the gRPC status that it becomes."""
+
+
+class TagweaveError(Exception):
+    code = "INTERNAL"
+
+
+class InvalidArgument(TagweaveError):
+    """Bad input. The message names the field and the cause."""
+
+    code = "INVALID_ARGUMENT"
+
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(f"{field}: {cause}")
+        self.field = field
+        self.cause = cause
+
+
+class NotFound(TagweaveError):
+    code = "NOT_FOUND"
+
+
+class AlreadyExists(TagweaveError):
+    code = "ALREADY_EXISTS"
+
+
+class FailedPrecondition(TagweaveError):
+    code = "FAILED_PRECONDITION"
+
+
+class Aborted(TagweaveError):
+    """Another write got in the way; the same call may work again."""
+
+    code = "ABORTED"
+
+
+class ResourceExhausted(TagweaveError):
+    code = "RESOURCE_EXHAUSTED"
+
+
+class Unauthenticated(TagweaveError):
+    code = "UNAUTHENTICATED"
+
+
+class Unavailable(TagweaveError):
+    code = "UNAVAILABLE"
+
+
+class Cancelled(TagweaveError):
+    code = "CANCELLED"
+
+
+class DeadlineExceeded(TagweaveError):
+    code = "DEADLINE_EXCEEDED"

@@ -1,0 +1,34 @@
+"""How services name a picture to one another."""
+
+from dataclasses import dataclass
+
+MAX_IMAGE_BYTES = 256 * 2**20
+
+
+def library_folder(library: str) -> str:
+    """The blob folder of all that a library stores. `library` is its uid, which is never reused."""
+    return f"libraries/{library}"
+
+
+@dataclass(frozen=True)
+class StoredImage:
+    """A blob folder that holds one working copy and what is derived from it. It is written once."""
+
+    folder: str
+    width: int  # of the upright, full-size photo
+    height: int
+
+    @property
+    def working_copy_key(self) -> str:
+        return f"{self.folder}/working.jpg"
+
+    @property
+    def local_features_key(self) -> str:
+        return f"{self.folder}/rootsift-1.safetensors"
+
+    def embedding_key(self, encoder_version: str) -> str:
+        return f"{self.folder}/embedding-{encoder_version}.safetensors"
+
+
+# A stored picture, or the bytes of a file that came with the call.
+Image = StoredImage | bytes

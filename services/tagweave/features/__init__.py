@@ -1,0 +1,1 @@
+"""Bytes to upright pixels, local features and embeddings."""

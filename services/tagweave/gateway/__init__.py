@@ -1,0 +1,1 @@
+"""The public API: composes calls and owns tags, reviews and operations."""

@@ -1,0 +1,1 @@
+"""Generated stubs of the services behind the gateway."""

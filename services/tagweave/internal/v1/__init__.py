@@ -1,0 +1,1 @@
+"""Generated from protos/tagweave/internal/v1 by make protos."""

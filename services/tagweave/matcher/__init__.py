@@ -1,0 +1,1 @@
+"""An album to the groups that it resembles."""

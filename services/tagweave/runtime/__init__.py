@@ -1,0 +1,1 @@
+"""Settings, serving and calls between services."""

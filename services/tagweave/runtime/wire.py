@@ -1,0 +1,70 @@
+"""Shared records to and from their internal messages."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagweave.domain.box import Box
+from tagweave.domain.errors import InvalidArgument
+from tagweave.domain.images import MAX_IMAGE_BYTES, Image, StoredImage
+from tagweave.domain.local_features import LocalFeatures
+from tagweave.internal.v1 import records_pb2
+
+CHUNK_BYTES = 2**20
+
+
+def array_message(array: NDArray[Any]) -> records_pb2.Array:
+    return records_pb2.Array(dtype=array.dtype.str, shape=array.shape, data=array.tobytes())
+
+
+def array_from(message: records_pb2.Array) -> NDArray[Any]:
+    """A read-only view of the message's bytes."""
+    return np.frombuffer(message.data, message.dtype).reshape(tuple(message.shape))
+
+
+def box_message(box: Box) -> records_pb2.Box:
+    return records_pb2.Box(x0=box.x0, y0=box.y0, x1=box.x1, y1=box.y1)
+
+
+def box_from(message: records_pb2.Box) -> Box:
+    return Box(message.x0, message.y0, message.x1, message.y1)
+
+
+def stored_image_message(image: StoredImage) -> records_pb2.StoredImage:
+    return records_pb2.StoredImage(folder=image.folder, width=image.width, height=image.height)
+
+
+def stored_image_from(message: records_pb2.StoredImage) -> StoredImage:
+    return StoredImage(message.folder, message.width, message.height)
+
+
+def local_features_message(features: LocalFeatures) -> records_pb2.LocalFeatures:
+    return records_pb2.LocalFeatures(
+        keypoints=array_message(features.keypoints), descriptors=array_message(features.descriptors)
+    )
+
+
+def local_features_from(message: records_pb2.LocalFeatures) -> LocalFeatures:
+    return LocalFeatures(array_from(message.keypoints), array_from(message.descriptors))
+
+
+def image_parts(image: Image) -> Iterator[records_pb2.ImagePart]:
+    """At least one part, even for an empty file."""
+    if isinstance(image, StoredImage):
+        yield records_pb2.ImagePart(stored=stored_image_message(image))
+    else:
+        for start in range(0, max(len(image), 1), CHUNK_BYTES):
+            yield records_pb2.ImagePart(chunk=image[start : start + CHUNK_BYTES])
+
+
+def image_from(parts: Iterable[records_pb2.ImagePart]) -> Image:
+    data = bytearray()
+    for part in parts:
+        if part.HasField("stored"):
+            return stored_image_from(part.stored)
+        data += part.chunk
+        if len(data) > MAX_IMAGE_BYTES:
+            raise InvalidArgument("image", f"the file is larger than the limit of {MAX_IMAGE_BYTES // 2**20} MB")
+    return bytes(data)

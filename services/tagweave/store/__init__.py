@@ -1,0 +1,1 @@
+"""The catalog, blobs and the model cache."""
