@@ -1,0 +1,42 @@
+"""What the index hands to the detector, and what the detector finds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagweave.domain.box import Box
+from tagweave.domain.images import StoredImage
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Tentative pairs of a query feature and a feature of one picture. Most are wrong."""
+
+    features: NDArray[np.int32]  # (n,) rows of the query's features
+    keypoints: NDArray[np.float32]  # (n, 4) their partners in the picture, laid out as in LocalFeatures
+    weights: NDArray[np.float32]  # (n,) positive; larger for a closer and rarer match
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A picture that may show the object."""
+
+    key: int
+    image: StoredImage
+    matches: Matches
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One copy of the object."""
+
+    key: int
+    box: Box  # clipped to the photo
+    score: float  # from 0 to 1, roughly the chance that it is right
+    certain: bool  # may be tagged with nobody looking
+
+    def is_same_copy(self, other: "Hit") -> bool:
+        """Whether most of the smaller box lies in the larger. A part of an object often resembles the whole."""
+        shared = self.box.intersection(other.box).area
+        return self.key == other.key and shared > 0.5 * min(self.box.area, other.box.area)
