@@ -1,0 +1,130 @@
+"""Writes transformer layers as ONNX nodes. Activations are (tokens, width): a graph takes one input at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+# Reads one tensor of a checkpoint by name.
+Weights = Callable[[str], NDArray[np.float32]]
+
+_NORM_EPSILON = 1e-6
+_TINY = np.array(1e-12, np.float32)
+# Without VNNI, x86 adds pairs of uint8 x int8 products in 16 bits. 2 * 255 * 64 is the most that cannot saturate.
+_WEIGHT_LIMIT = 64
+
+
+@dataclass(frozen=True)
+class Affine:
+    """The parameters of a linear layer, with `weight` (outputs, inputs), or of a layer norm, with `weight` (width,)."""
+
+    weight: NDArray[np.float32]
+    bias: NDArray[np.float32]
+
+    @classmethod
+    def named(cls, weights: Weights, name: str) -> "Affine":
+        return cls(weights(f"{name}.weight"), weights(f"{name}.bias"))
+
+    def scaled(self, factors: NDArray[np.float32]) -> "Affine":
+        """The linear layer with each output multiplied by its factor."""
+        return Affine(self.weight * factors[:, None], self.bias * factors)
+
+
+@dataclass(frozen=True)
+class Block:
+    """A pre-norm transformer block."""
+
+    attention_norm: Affine
+    query: Affine
+    key: Affine
+    value: Affine
+    attention_output: Affine
+    mlp_norm: Affine
+    mlp_input: Affine
+    mlp_output: Affine
+    heads: int
+    gelu: str  # ONNX's `approximate`: "tanh" or "none"
+
+
+class Graph:
+    """Each method appends nodes and returns the name of their result."""
+
+    def __init__(self) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def node(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        name = f"{kind}_{len(self._nodes)}"
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        self._nodes.append(helper.make_node(kind, names, [name], **attributes))
+        return name
+
+    def reshape(self, x: str, *shape: int) -> str:
+        return self.node("Reshape", x, np.array(shape, np.int64))
+
+    def token(self, x: str, position: int) -> str:
+        return self.node("Gather", x, np.array([position], np.int64), axis=0)
+
+    def norm(self, x: str, layer: Affine) -> str:
+        return self.node("LayerNormalization", x, layer.weight, layer.bias, epsilon=_NORM_EPSILON)
+
+    def linear(self, x: str, layer: Affine) -> str:
+        return self.node("Gemm", x, layer.weight, layer.bias, transB=1)
+
+    def int8_linear(self, x: str, layer: Affine) -> str:
+        """Weights get a scale for each output, and activations one for each token.
+
+        A few tokens of a ViT are far larger than the rest. Under one scale for all, the cosine to the float
+        model falls from 0.997 to 0.99.
+        """
+        steps = np.maximum(np.abs(layer.weight).max(axis=1), _TINY) / _WEIGHT_LIMIT
+        levels = np.rint(layer.weight.T / steps).astype(np.int8)
+        peaks = self.node("Max", self.node("ReduceMax", self.node("Abs", x), np.array([1], np.int64)), _TINY)
+        levelled = self.node("Mul", x, self.node("Reciprocal", peaks))
+        product = self.node("DynamicQuantizeMatMul", levelled, levels, steps, domain="com.microsoft")
+        return self.node("Add", self.node("Mul", product, peaks), layer.bias)
+
+    def attend(self, query: str, key: str, value: str, heads: int, width: int) -> str:
+        def by_head(x: str, order: Sequence[int]) -> str:
+            return self.node("Transpose", self.reshape(x, -1, heads, width // heads), perm=order)
+
+        logits = self.node("MatMul", by_head(query, (1, 0, 2)), by_head(key, (1, 2, 0)))
+        logits = self.node("Mul", logits, np.array((width // heads) ** -0.5, np.float32))
+        if key_bias:
+            logits = self.node("Add", logits)
+        mixed = self.node("MatMul", self.node("Softmax", logits), by_head(value, (1, 0, 2)))
+        return self.reshape(self.node("Transpose", mixed, perm=(1, 0, 2)), -1, width)
+
+    def block(self, x: str, block: Block, *, only: int | None = None) -> str:
+        """With `only`, just that token's output is computed, which is all that a last block is asked for."""
+        asking = normed = self.norm(x, block.attention_norm)
+        if only is not None:
+            x, asking = self.token(x, only), self.token(normed, only)
+        query = self.int8_linear(asking, block.query)
+        key, value = self.int8_linear(normed, block.key), self.int8_linear(normed, block.value)
+        mixed = self.attend(query, key, value, block.heads, len(block.query.bias))
+        x = self.node("Add", x, self.int8_linear(mixed, block.attention_output))
+        hidden = self.int8_linear(self.norm(x, block.mlp_norm), block.mlp_input)
+        hidden = self.node("Gelu", hidden, approximate=block.gelu)
+        return self.node("Add", x, self.int8_linear(hidden, block.mlp_output))
+
+    def serialized(self, inputs: Mapping[str, tuple[int, Sequence[int]]], output: str) -> bytes:
+        """The model, given the element type and shape of each input."""
+        graph = helper.make_graph(
+            self._nodes,
+            "encoder",
+            [helper.make_tensor_value_info(name, kind, shape) for name, (kind, shape) in inputs.items()],
+            [helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, (1, "width"))],
+            self._constants,
+        )
+        opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
+
+    def _constant(self, array: NDArray[Any]) -> str:
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(array, name))
+        return name

@@ -1,0 +1,55 @@
+"""The two towers of SigLIP base (Zhai et al. 2023), from the tensors of its checkpoint."""
+
+import numpy as np
+from onnx import TensorProto
+
+from tagweave.features.encoders.graph import Affine, Block, Graph, Weights
+
+_LAYERS, _HEADS, _WIDTH = 12, 12, 768
+
+
+def image_graph(weights: Weights) -> bytes:
+    graph = Graph()
+    patches = Affine.named(weights, "vision_model.embeddings.patch_embedding")
+    x = graph.linear("patches", Affine(patches.weight.reshape(_WIDTH, -1), patches.bias))
+    x = graph.node("Add", x, weights("vision_model.embeddings.position_embedding.weight"))
+    for layer in range(_LAYERS):
+        x = graph.block(x, _block(weights, f"vision_model.encoder.layers.{layer}"))
+    x = graph.norm(x, Affine.named(weights, "vision_model.post_layernorm"))
+    return graph.serialized({"patches": (TensorProto.FLOAT, (196, 768))}, _attention_pool(graph, x, weights))
+
+
+def text_graph(weights: Weights) -> bytes:
+    """Takes exactly 64 tokens. The model attends to its padding, so a shorter input gives another vector."""
+    graph = Graph()
+    table = weights("text_model.embeddings.token_embedding.weight").astype(np.float16)
+    x = graph.node("Cast", graph.node("Gather", table, "tokens"), to=TensorProto.FLOAT)
+    x = graph.node("Add", x, weights("text_model.embeddings.position_embedding.weight"))
+    for layer in range(_LAYERS):
+        block = _block(weights, f"text_model.encoder.layers.{layer}")
+        x = graph.block(x, block, only=-1 if layer == _LAYERS - 1 else None)
+    x = graph.norm(x, Affine.named(weights, "text_model.final_layer_norm"))
+    inputs = {"tokens": (TensorProto.INT64, (64,))}
+    return graph.serialized(inputs, graph.linear(x, Affine.named(weights, "text_model.head")))
+
+
+def _block(weights: Weights, name: str) -> Block:
+    parts = ("layer_norm1", "self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj")
+    norm, query, key, value, output = (Affine.named(weights, f"{name}.{part}") for part in parts)
+    mlp_norm, first, second = (Affine.named(weights, f"{name}.{p}") for p in ("layer_norm2", "mlp.fc1", "mlp.fc2"))
+    return Block(norm, query, key, value, output, mlp_norm, first, second, _HEADS, gelu="tanh")
+
+
+def _attention_pool(graph: Graph, x: str, weights: Weights) -> str:
+    """One learned query reads all the patches. It is cheap, and its errors would reach the output, so it stays float."""
+
+    def layer(name: str) -> Affine:
+        return Affine.named(weights, f"vision_model.head.{name}")
+
+    stacked = (np.split(weights(f"vision_model.head.attention.in_proj_{part}"), 3) for part in ("weight", "bias"))
+    query, key, value = map(Affine, *stacked)
+    probe = graph.node("Identity", weights("vision_model.head.probe")[0] @ query.weight.T + query.bias)
+    mixed = graph.attend(probe, graph.linear(x, key), graph.linear(x, value), _HEADS, _WIDTH)
+    pooled = graph.linear(mixed, layer("attention.out_proj"))
+    hidden = graph.linear(graph.norm(pooled, layer("layernorm")), layer("mlp.fc1"))
+    return graph.node("Add", pooled, graph.linear(graph.node("Gelu", hidden, approximate="tanh"), layer("mlp.fc2")))

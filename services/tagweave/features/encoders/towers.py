@@ -1,0 +1,42 @@
+"""Runs the built graphs. Any number of threads may share a tower; each call computes on its own thread alone."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+_TEXT_TOKENS = 64
+_END_TOKEN = 1  # SigLIP pads with it too
+_PROMPT = "a photo of {}."
+
+
+class Tower:
+    def __init__(self, graph: Path) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0].name
+
+    def embed(self, values: NDArray[Any]) -> NDArray[np.float32]:
+        """(d,), of unit length."""
+        vector: NDArray[np.float32] = self._session.run(None, {self._input: values})[0][0]
+        return vector / np.linalg.norm(vector)
+
+
+class TextTower:
+    def __init__(self, graph: Path, tokenizer: Path) -> None:
+        self._tower = Tower(graph)
+        self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
+
+    def embed_word(self, word: str) -> NDArray[np.float32]:
+        return self.embed_caption(_PROMPT.format(word))
+
+    def embed_caption(self, caption: str) -> NDArray[np.float32]:
+        encoding = self._tokenizer.encode(caption, add_special_tokens=False, encode_special_tokens=True)
+        ids = encoding.ids[: _TEXT_TOKENS - 1]
+        tokens = np.full(_TEXT_TOKENS, _END_TOKEN, np.int64)
+        tokens[: len(ids)] = ids
+        return self._tower.embed(tokens)
