@@ -94,8 +94,6 @@ class Graph:
 
         logits = self.node("MatMul", by_head(query, (1, 0, 2)), by_head(key, (1, 2, 0)))
         logits = self.node("Mul", logits, np.array((width // heads) ** -0.5, np.float32))
-        if key_bias:
-            logits = self.node("Add", logits)
         mixed = self.node("MatMul", self.node("Softmax", logits), by_head(value, (1, 0, 2)))
         return self.reshape(self.node("Transpose", mixed, perm=(1, 0, 2)), -1, width)
 

@@ -41,7 +41,7 @@ def _block(weights: Weights, name: str) -> Block:
 
 
 def _attention_pool(graph: Graph, x: str, weights: Weights) -> str:
-    """One learned query reads all the patches. It is cheap, and its errors would reach the output, so it stays float."""
+    """One learned query reads all the patches. Its errors would go straight to the output, so it stays float."""
 
     def layer(name: str) -> Affine:
         return Affine.named(weights, f"vision_model.head.{name}")
