@@ -45,7 +45,7 @@ class ReadIndexChangesResponse(google.protobuf.message.Message):
     more: builtins.bool
     @property
     def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___IndexChange]:
-        """Up to 1,000. The addition of a picture that has since been removed is left out."""
+        """Up to 1,000. The addition of a picture that has since been removed comes as a removal."""
 
     def __init__(
         self,
