@@ -50,6 +50,10 @@ def write_durably(path: Path, data: bytes) -> None:
     sync_folder(path.parent)
 
 
+def packed(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+
+
 class Blobs:
     """Keys are made by the services, never from a caller's text."""
 
@@ -80,7 +84,7 @@ class Blobs:
             shutil.rmtree(self._root / folder)
 
     def write_arrays(self, key: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.write(key, safetensors.numpy.save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))
+        self.write(key, packed(arrays))
 
     def read_arrays(self, key: str) -> dict[str, NDArray[Any]]:
         return safetensors.numpy.load(self.read(key))

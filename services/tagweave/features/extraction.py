@@ -1,0 +1,69 @@
+"""What is derived from a picture, and where it is kept."""
+
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagweave.domain.box import Box, checked_box
+from tagweave.domain.images import Image, StoredImage
+from tagweave.domain.local_features import LocalFeatures
+from tagweave.features import rootsift
+from tagweave.features.decoding import WorkingCopy, pixels_of, thumbnail_of, working_copy_of
+from tagweave.features.encoders.loading import Encoder
+from tagweave.store.blobs import Blobs, MissingBlob, packed
+
+
+class Extractor:
+    def __init__(self, blobs: Blobs, encoder: Encoder) -> None:
+        self._blobs = blobs
+        self._encoder = encoder
+
+    def ingest(self, data: bytes, folder: str, *, local_features: bool) -> tuple[WorkingCopy, dict[str, bytes]]:
+        """The working copy and the blobs to write, so that waiting for the disk need not hold a core."""
+        copy = working_copy_of(data)
+        image = StoredImage(folder, copy.width, copy.height)
+        derived = self._derived(image, copy.jpeg, local_features=local_features, embedding=True)
+        return copy, {image.working_copy_key: copy.jpeg, **derived}
+
+    def restore(self, image: StoredImage, *, local_features: bool, embedding: bool) -> None:
+        local_features = local_features and not self._blobs.exists(image.local_features_key)
+        embedding = embedding and not self._blobs.exists(image.embedding_key(self._encoder.version))
+        if local_features or embedding:
+            jpeg = self._blobs.read(image.working_copy_key)
+            for key, data in self._derived(image, jpeg, local_features=local_features, embedding=embedding).items():
+                self._blobs.write(key, data)
+            if not self._blobs.exists(image.working_copy_key):  # deleted meanwhile: leave nothing of it behind
+                self._blobs.delete_folder(image.folder)
+
+    def describe_region(self, image: Image, box: Box) -> tuple[LocalFeatures, Box]:
+        if isinstance(image, bytes):
+            copy = working_copy_of(image)
+            jpeg, width, height, whole = copy.jpeg, copy.width, copy.height, None
+        else:
+            jpeg, width, height, whole = self._blobs.read(image.working_copy_key), image.width, image.height, None
+            with suppress(MissingBlob):
+                whole = LocalFeatures(**self._blobs.read_arrays(image.local_features_key))
+        box = checked_box(box, width, height)
+        return rootsift.describe_region(pixels_of(jpeg), width, height, box, whole), box
+
+    def embed(self, image: Image) -> NDArray[np.float32]:
+        if isinstance(image, bytes):
+            return self._encoder.embed_image(pixels_of(working_copy_of(image).jpeg))
+        self.restore(image, local_features=False, embedding=True)
+        return self._blobs.read_arrays(image.embedding_key(self._encoder.version))["embedding"]
+
+    def render(self, image: StoredImage, box: Box | None, size: int) -> tuple[bytes, tuple[int, int]]:
+        width, height = image.width, image.height
+        box = checked_box(box, width, height) if box else Box(0, 0, width, height)
+        part = Box(box.x0 / width, box.y0 / height, box.x1 / width, box.y1 / height)
+        return thumbnail_of(self._blobs.read(image.working_copy_key), part, size)
+
+    def _derived(self, image: StoredImage, jpeg: bytes, *, local_features: bool, embedding: bool) -> dict[str, bytes]:
+        pixels, blobs = pixels_of(jpeg), {}
+        if local_features:
+            blobs[image.local_features_key] = packed(vars(rootsift.extract(pixels, image.width, image.height)))
+        if embedding:
+            vector = self._encoder.embed_image(pixels)
+            blobs[image.embedding_key(self._encoder.version)] = packed({"embedding": vector})
+        return blobs

@@ -1,0 +1,109 @@
+"""FeatureService."""
+
+import itertools
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TypeVar
+
+import grpc
+
+from tagweave.domain.errors import InvalidArgument
+from tagweave.domain.images import Image
+from tagweave.features.encoders.loading import Encoder, load_encoder
+from tagweave.features.extraction import Extractor
+from tagweave.internal.v1 import features_pb2 as pb
+from tagweave.internal.v1 import features_pb2_grpc
+from tagweave.runtime import wire
+from tagweave.runtime.calls import stop_if_cancelled
+from tagweave.runtime.serving import listening
+from tagweave.runtime.settings import Settings
+from tagweave.store.blobs import Blobs
+
+Part = TypeVar("Part", pb.IngestRequest, pb.DescribeRegionRequest, pb.EmbedImageRequest)
+
+
+def _received(requests: Iterator[Part]) -> tuple[Part, Image]:
+    first = next(requests, None)
+    if first is None:
+        raise InvalidArgument("image", "none was sent")
+    return first, wire.image_from(request.image for request in itertools.chain([first], requests))
+
+
+@contextmanager
+def _turn(turns: threading.Semaphore) -> Iterator[None]:
+    with turns:
+        stop_if_cancelled()
+        yield
+
+
+class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
+    def __init__(self, blobs: Blobs, encoder: Encoder, workers: int) -> None:
+        self._blobs = blobs
+        self._encoder = encoder
+        self._extractor = Extractor(blobs, encoder)
+        # Two queues, so that a query never waits behind an import.
+        self._bulk = threading.Semaphore(workers)
+        self._queries = threading.Semaphore(workers)
+
+    def Ingest(self, requests: Iterator[pb.IngestRequest], context: grpc.ServicerContext) -> pb.IngestResponse:
+        request, data = _received(requests)
+        if not isinstance(data, bytes):
+            raise InvalidArgument("image", "must be the chunks of a file")
+        with _turn(self._bulk):
+            copy, blobs = self._extractor.ingest(data, request.folder, local_features=request.local_features)
+        stop_if_cancelled()
+        for key, blob in blobs.items():
+            self._blobs.write(key, blob)
+        response = pb.IngestResponse(
+            width=copy.width, height=copy.height, orientation=copy.facts.orientation, pixel_digest=copy.pixel_digest
+        )
+        if copy.facts.time:
+            response.capture_time.FromDatetime(copy.facts.time)
+        if copy.facts.place:
+            response.place.latitude, response.place.longitude = copy.facts.place
+        return response
+
+    def Derive(self, request: pb.DeriveRequest, context: grpc.ServicerContext) -> pb.DeriveResponse:
+        image = wire.stored_image_from(request.image)
+        with _turn(self._bulk):
+            self._extractor.restore(image, local_features=request.local_features, embedding=request.embedding)
+        return pb.DeriveResponse()
+
+    def DescribeRegion(
+        self, requests: Iterator[pb.DescribeRegionRequest], context: grpc.ServicerContext
+    ) -> pb.DescribeRegionResponse:
+        request, image = _received(requests)
+        with _turn(self._queries):
+            features, box = self._extractor.describe_region(image, wire.box_from(request.box))
+        return pb.DescribeRegionResponse(features=wire.local_features_message(features), box=wire.box_message(box))
+
+    def EmbedImage(
+        self, requests: Iterator[pb.EmbedImageRequest], context: grpc.ServicerContext
+    ) -> pb.EmbedImageResponse:
+        _, image = _received(requests)
+        with _turn(self._bulk):
+            return pb.EmbedImageResponse(embedding=wire.array_message(self._extractor.embed(image)))
+
+    def EmbedWords(self, request: pb.EmbedWordsRequest, context: grpc.ServicerContext) -> pb.EmbedWordsResponse:
+        with _turn(self._bulk):
+            return pb.EmbedWordsResponse(embeddings=wire.array_message(self._encoder.embed_words(request.words)))
+
+    def Render(self, request: pb.RenderRequest, context: grpc.ServicerContext) -> pb.RenderResponse:
+        box = wire.box_from(request.box) if request.HasField("box") else None
+        with _turn(self._queries):
+            jpeg, (width, height) = self._extractor.render(wire.stored_image_from(request.image), box, request.size)
+        return pb.RenderResponse(jpeg=jpeg, width=width, height=height)
+
+    def GetEncoder(self, request: pb.GetEncoderRequest, context: grpc.ServicerContext) -> pb.Encoder:
+        return pb.Encoder(version=self._encoder.version, reads_text=self._encoder.reads_text)
+
+
+@contextmanager
+def serving(settings: Settings) -> Iterator[None]:
+    encoder = load_encoder(settings.encoder, settings.models)
+    servicer = FeatureServicer(Blobs(settings.blobs_folder), encoder, settings.workers)
+    register = partial(features_pb2_grpc.add_FeatureServiceServicer_to_server, servicer)
+    with listening(settings.private_address("features"), register, ["tagweave.internal.v1.FeatureService"]):
+        yield
