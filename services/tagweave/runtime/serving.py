@@ -32,6 +32,7 @@ PROCESS_ENVIRONMENT = {
 }
 _CALL_THREADS = 64  # most of them wait on other services or on a turn at a core
 _GRACE_SECONDS = 5
+_PROBE_SECONDS = 2
 
 
 @contextmanager
@@ -64,6 +65,14 @@ def listening(
         finally:
             status.enter_graceful_shutdown()
             server.stop(_GRACE_SECONDS).wait()
+
+
+def is_serving(channel: grpc.Channel) -> bool:
+    try:
+        answer = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=_PROBE_SECONDS)
+    except grpc.RpcError:
+        return False
+    return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
 
 
 def serve(name: str) -> None:

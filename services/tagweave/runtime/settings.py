@@ -29,6 +29,7 @@ class Settings(BaseSettings):
     address: str | None = None
     key: SecretStr | None = None
     library: str = "default"
+    user: str = ""  # recorded with tags and reviews; the login name if empty
 
     @field_validator("data", "models")
     @classmethod

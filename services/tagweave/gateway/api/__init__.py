@@ -1,0 +1,1 @@
+"""The servicers of the public API, one for each proto file."""

@@ -1,0 +1,84 @@
+"""LibraryService."""
+
+import re
+
+import grpc
+from google.protobuf.empty_pb2 import Empty
+
+from tagweave.domain.errors import InvalidArgument
+from tagweave.gateway import janitor
+from tagweave.gateway.api import messages
+from tagweave.gateway.api.paging import RequestedPage
+from tagweave.gateway.backends import Backends
+from tagweave.gateway.once import once
+from tagweave.store.catalog import libraries
+from tagweave.store.catalog.database import Row, Transaction, find_library
+from tagweave.v1 import libraries_pb2 as pb
+from tagweave.v1 import libraries_pb2_grpc
+
+
+class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
+    def __init__(self, backends: Backends) -> None:
+        self._backends = backends
+        self._catalog = backends.catalog
+
+    def CreateLibrary(self, request: pb.CreateLibraryRequest, context: grpc.ServicerContext) -> pb.Library:
+        if not re.fullmatch("[a-z0-9][a-z0-9_-]{0,62}", request.library_id):
+            rule = 'must be 1 to 63 lower-case letters, digits, "-" and "_", starting with a letter or digit'
+            raise InvalidArgument("library_id", rule)
+        with self._catalog.changing() as db:
+            return once(
+                db, request, pb.Library, lambda: _library(Transaction(db, libraries.create(db, request.library_id)))
+            )
+
+    def GetLibrary(self, request: pb.GetLibraryRequest, context: grpc.ServicerContext) -> pb.Library:
+        with self._catalog.reading(request.library_id) as tx:
+            return _library(tx)
+
+    def ListLibraries(
+        self, request: pb.ListLibrariesRequest, context: grpc.ServicerContext
+    ) -> pb.ListLibrariesResponse:
+        page = RequestedPage(request)
+        with self._catalog.snapshot() as db:
+            found = [_library(Transaction(db, library)) for library in libraries.listed(db, page)]
+        return pb.ListLibrariesResponse(libraries=found, next_page_token=page.token)
+
+    def DeleteLibrary(self, request: pb.DeleteLibraryRequest, context: grpc.ServicerContext) -> Empty:
+        with self._catalog.changing() as db:
+
+            def delete() -> Empty:
+                libraries.delete(Transaction(db, find_library(db, request.library_id)), force=request.force)
+                return Empty()
+
+            once(db, request, Empty, delete)
+        janitor.sweep(self._backends)
+        return Empty()
+
+    def ListChanges(self, request: pb.ListChangesRequest, context: grpc.ServicerContext) -> pb.ListChangesResponse:
+        with self._catalog.reading(request.library_id) as tx:
+            page = RequestedPage(request, tx.library.uid)
+            [after] = page.after or [0]
+            rows = libraries.changes_after(tx, after, page.size)
+        page.after = [rows[-1].number if rows else after]
+        more = page.after[0] < tx.library.change_number
+        return pb.ListChangesResponse(changes=map(_change, rows), next_page_token=page.token, more=more)
+
+
+def _library(tx: Transaction) -> pb.Library:
+    return pb.Library(
+        library_id=tx.library.library_id,
+        create_time=messages.timestamp(tx.library.create_time),
+        photo_count=libraries.photo_count(tx),
+        change_number=tx.library.change_number,
+    )
+
+
+def _change(row: Row) -> pb.Change:
+    return pb.Change(
+        number=row.number,
+        time=messages.timestamp(row.time),
+        resource=messages.enum("RESOURCE", row.resource),
+        resource_id=row.resource_id,
+        deleted=row.deleted,
+        photo_id=row.photo_id,
+    )

@@ -1,0 +1,111 @@
+"""ObjectService."""
+
+import grpc
+
+from tagweave.domain.errors import InvalidArgument
+from tagweave.domain.tags import checked_tag
+from tagweave.gateway import finding, tagging
+from tagweave.gateway.api import fields, messages
+from tagweave.gateway.api.paging import RequestedPage
+from tagweave.gateway.backends import Backends
+from tagweave.gateway.object_search import DEFAULT_MIN_SCORE
+from tagweave.gateway.once import write_once
+from tagweave.gateway.work import propagation
+from tagweave.gateway.work.runner import Runner
+from tagweave.store.catalog import boxes, operations, photos
+from tagweave.store.catalog.database import Row, Transaction
+from tagweave.v1 import objects_pb2 as pb
+from tagweave.v1 import objects_pb2_grpc
+from tagweave.v1.operations_pb2 import Operation
+
+_EVIDENCE_SHOWN = 10
+
+
+class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
+    def __init__(self, backends: Backends, runner: Runner) -> None:
+        self._backends = backends
+        self._runner = runner
+
+    def FindObject(self, request: pb.FindObjectRequest, context: grpc.ServicerContext) -> pb.FindObjectResponse:
+        limit = fields.number(request.limit, "limit", default=100, limit=1000)
+        min_score = request.min_score if request.HasField("min_score") else DEFAULT_MIN_SCORE
+        if not 0 <= min_score <= 1:
+            raise InvalidArgument("min_score", f"is {min_score}; it must be from 0 to 1")
+        query = self._query(request)
+        found = [
+            pb.Match(
+                photo_id=each.photo_id, box=messages.box(each.hit.box), score=each.hit.score, certain=each.hit.certain
+            )
+            for each in finding.find(self._backends, query, limit, min_score)
+        ]
+        reason = self._backends.search.why_empty(query.region) or "No other copy of the object was found."
+        return pb.FindObjectResponse(matches=found, empty_reason="" if found else reason)
+
+    def RecommendTags(
+        self, request: pb.RecommendTagsRequest, context: grpc.ServicerContext
+    ) -> pb.RecommendTagsResponse:
+        limit = fields.number(request.limit, "limit", default=10, limit=100)
+        query = self._query(request)
+        found = finding.recommend(self._backends, query)[:limit]
+        reason = self._backends.search.why_empty(query.region) or "No tagged copy of the object was found."
+        return pb.RecommendTagsResponse(
+            recommendations=map(_recommendation, found), empty_reason="" if found else reason
+        )
+
+    def PropagateTag(self, request: pb.PropagateTagRequest, context: grpc.ServicerContext) -> Operation:
+        tag, labels, user = checked_tag(request.tag), fields.labels(request.labels), fields.user(request)
+        if not request.WhichOneof("place"):
+            raise InvalidArgument("box", "give a box or a box_id")
+
+        def write(tx: Transaction) -> Operation:
+            photo = photos.get(tx, fields.named(request.photo_id, "photo_id"))
+            if request.HasField("box"):
+                box = fields.box_in(photo, request.box)
+            else:
+                box = boxes.outline(fields.box_of(tx, photo, request.box_id))
+            if not request.dry_run:
+                box_id = request.box_id or tagging.box_for_person(tx, photo.photo_id, box)
+                tagging.tag_by_person(tx, photo.photo_id, box_id, tag, user)
+            return messages.operation(propagation.start(tx, photo, box, tag, labels, user, dry_run=request.dry_run))
+
+        operation = write_once(self._backends.catalog, request, Operation, write)
+        self._runner.wake()
+        return operation
+
+    def ListPropagationMatches(
+        self, request: pb.ListPropagationMatchesRequest, context: grpc.ServicerContext
+    ) -> pb.ListPropagationMatchesResponse:
+        with self._backends.catalog.reading(request.library_id) as tx:
+            page = RequestedPage(request, tx.library.uid)
+            operation = operations.get(tx, fields.named(request.operation_id, "operation_id"))
+            if operation.kind != propagation.KIND:
+                raise InvalidArgument("operation_id", f"{request.operation_id!r} is no propagation")
+            rows = operations.matches(tx, operation.operation_id, page)
+        return pb.ListPropagationMatchesResponse(matches=map(_propagation_match, rows), next_page_token=page.token)
+
+    def _query(self, request: pb.FindObjectRequest | pb.RecommendTagsRequest) -> finding.Query:
+        query = request.query
+        if not query.HasField("box"):
+            raise InvalidArgument("query.box", "is required")
+        photo = query.image if query.HasField("image") else fields.named(query.photo_id, "query.photo_id")
+        labels = fields.labels(request.labels)
+        return finding.query_for(self._backends, request.library_id, photo, fields.box(query.box), labels)
+
+
+def _recommendation(found: finding.Recommendation) -> pb.Recommendation:
+    evidence = [
+        pb.Evidence(
+            photo_id=each.tagging.photo_id,
+            box_id=each.tagging.box_id,
+            box=messages.box(boxes.outline(each.tagging)),
+            score=each.score,
+            accepted_by=messages.actor(each.tagging.by_person),
+        )
+        for each in found.evidence[:_EVIDENCE_SHOWN]
+    ]
+    return pb.Recommendation(tag=found.tag, score=found.score, evidence=evidence, evidence_count=len(found.evidence))
+
+
+def _propagation_match(row: Row) -> pb.PropagationMatch:
+    match = pb.Match(photo_id=row.photo_id, box=messages.box(boxes.outline(row)), score=row.score, certain=row.certain)
+    return pb.PropagationMatch(match=match, outcome=messages.enum("OUTCOME", row.outcome), tagging_id=row.tagging_id)

@@ -1,0 +1,65 @@
+"""OperationService."""
+
+import time
+
+import grpc
+
+from tagweave.gateway.api import fields, messages
+from tagweave.gateway.api.paging import RequestedPage
+from tagweave.gateway.backends import Backends
+from tagweave.gateway.once import write_once
+from tagweave.gateway.work import undo
+from tagweave.gateway.work.runner import Runner
+from tagweave.runtime.calls import stop_if_cancelled
+from tagweave.store.catalog import operations
+from tagweave.store.catalog.database import Transaction
+from tagweave.v1 import operations_pb2 as pb
+from tagweave.v1 import operations_pb2_grpc
+
+_MAX_WAIT_SECONDS = 30
+_POLL_SECONDS = 0.05
+
+
+class OperationServicer(operations_pb2_grpc.OperationServiceServicer):
+    def __init__(self, backends: Backends, runner: Runner) -> None:
+        self._catalog = backends.catalog
+        self._runner = runner
+
+    def GetOperation(
+        self, request: pb.GetOperationRequest | pb.WaitOperationRequest, context: grpc.ServicerContext
+    ) -> pb.Operation:
+        with self._catalog.reading(request.library_id) as tx:
+            return messages.operation(operations.get(tx, fields.named(request.operation_id, "operation_id")))
+
+    def ListOperations(
+        self, request: pb.ListOperationsRequest, context: grpc.ServicerContext
+    ) -> pb.ListOperationsResponse:
+        with self._catalog.reading(request.library_id) as tx:
+            page = RequestedPage(request, tx.library.uid)
+            rows = operations.listed(tx, page)
+        return pb.ListOperationsResponse(operations=map(messages.operation, rows), next_page_token=page.token)
+
+    def WaitOperation(self, request: pb.WaitOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
+        seconds = request.timeout.ToNanoseconds() / 1e9 if request.HasField("timeout") else _MAX_WAIT_SECONDS
+        end = time.monotonic() + min(seconds, _MAX_WAIT_SECONDS)
+        while not (operation := self.GetOperation(request, context)).done and time.monotonic() < end:
+            stop_if_cancelled()
+            time.sleep(_POLL_SECONDS)
+        return operation
+
+    def CancelOperation(self, request: pb.CancelOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
+        operation_id = fields.named(request.operation_id, "operation_id")
+
+        def write(tx: Transaction) -> pb.Operation:
+            operations.cancel(tx, operation_id)
+            return messages.operation(operations.get(tx, operation_id))
+
+        return write_once(self._catalog, request, pb.Operation, write)
+
+    def UndoOperation(self, request: pb.UndoOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
+        target, user = fields.named(request.operation_id, "operation_id"), fields.user(request)
+        operation = write_once(
+            self._catalog, request, pb.Operation, lambda tx: messages.operation(undo.start(tx, target, user))
+        )
+        self._runner.wake()
+        return operation

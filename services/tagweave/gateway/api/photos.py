@@ -1,0 +1,111 @@
+"""PhotoService."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import grpc
+from google.protobuf.empty_pb2 import Empty
+
+from tagweave.domain.errors import InvalidArgument, TagweaveError
+from tagweave.domain.tags import distinct_tags, tag_identity
+from tagweave.gateway import janitor, photo_writes
+from tagweave.gateway.api import fields, messages, uploads
+from tagweave.gateway.api.paging import RequestedPage
+from tagweave.gateway.backends import Backends
+from tagweave.gateway.intake import Intake
+from tagweave.gateway.once import write_once
+from tagweave.gateway.side_by_side import side_by_side
+from tagweave.internal.v1 import features_pb2
+from tagweave.runtime import wire
+from tagweave.runtime.calls import call
+from tagweave.store.catalog import albums, contents, photos
+from tagweave.store.catalog.database import Library, Row, Transaction
+from tagweave.v1 import photos_pb2 as pb
+from tagweave.v1 import photos_pb2_grpc, resources_pb2
+
+
+class PhotoServicer(photos_pb2_grpc.PhotoServiceServicer):
+    def __init__(self, backends: Backends) -> None:
+        self._backends = backends
+        self._catalog = backends.catalog
+
+    def AddPhotos(
+        self, requests: Iterator[pb.AddPhotosRequest], context: grpc.ServicerContext
+    ) -> Iterator[pb.AddPhotosResponse]:
+        first, sent = uploads.opened(requests, lambda request: request.HasField("upload"))
+        with self._catalog.reading(first.library_id) as tx:
+            prepare = partial(self._prepare, tx.library)
+        for each, intake in side_by_side(sent, prepare, self._backends.photos_at_once):
+            try:
+                response = intake.result().commit()
+            except TagweaveError as error:
+                response = pb.AddPhotosResponse(error=uploads.failure_of_one(error))
+            response.photo_id = each.header.upload.photo_id
+            if response.outcome == resources_pb2.UPLOAD_OUTCOME_REPLACED:
+                janitor.sweep(self._backends)
+            yield response
+
+    def _prepare(self, library: Library, sent: uploads.Sent[pb.AddPhotosRequest]) -> Intake[pb.AddPhotosResponse]:
+        upload = sent.header.upload
+        photo_id, labels = fields.named(upload.photo_id, "photo_id"), fields.labels(upload.labels)
+        photo = photo_writes.NewPhoto(photo_id, labels, _album_ids(upload.album_ids), upload.replace)
+
+        def write(tx: Transaction, content: Row) -> pb.AddPhotosResponse:
+            outcome = messages.enum("UPLOAD_OUTCOME", photo_writes.store(tx, photo, content))
+            return pb.AddPhotosResponse(outcome=outcome, photo=messages.photo(tx, photo_id))
+
+        intake = Intake(self._backends, library, upload, sent.data(), pb.AddPhotosResponse, write)
+        return intake.prepare(
+            lambda tx: photo_writes.refuse_other_bytes(photos.find(tx, photo_id), photo, upload.checksum)
+        )
+
+    def GetPhoto(self, request: pb.GetPhotoRequest, context: grpc.ServicerContext) -> resources_pb2.Photo:
+        with self._catalog.reading(request.library_id) as tx:
+            return messages.photo(tx, fields.named(request.photo_id, "photo_id"))
+
+    def ListPhotos(self, request: pb.ListPhotosRequest, context: grpc.ServicerContext) -> pb.ListPhotosResponse:
+        fields.at_most(request.tags, 32, "tags")
+        identities = [tag_identity(tag) for tag in distinct_tags(request.tags, "tags")]
+        with self._catalog.reading(request.library_id) as tx:
+            page = RequestedPage(request, tx.library.uid)
+            album_id = request.album_id and albums.get(tx, fields.named(request.album_id, "album_id")).album_id
+            rows = photos.search(tx, page, fields.labels(request.labels), album_id, identities)
+            return pb.ListPhotosResponse(photos=messages.photo_list(tx, rows), next_page_token=page.token)
+
+    def UpdatePhoto(self, request: pb.UpdatePhotoRequest, context: grpc.ServicerContext) -> resources_pb2.Photo:
+        paths, photo_id = set(request.update_mask.paths), fields.named(request.photo.photo_id, "photo.photo_id")
+        if not paths or not paths <= {"labels", "album_ids"}:
+            raise InvalidArgument("update_mask", 'must name "labels", "album_ids" or both')
+        labels = fields.labels(request.photo.labels) if "labels" in paths else None
+        album_ids = _album_ids(request.photo.album_ids) if "album_ids" in paths else None
+
+        def write(tx: Transaction) -> resources_pb2.Photo:
+            photo_writes.overwrite(tx, photo_id, labels, album_ids)
+            return messages.photo(tx, photo_id)
+
+        return write_once(self._catalog, request, resources_pb2.Photo, write)
+
+    def DeletePhoto(self, request: pb.DeletePhotoRequest, context: grpc.ServicerContext) -> Empty:
+        photo_id = fields.named(request.photo_id, "photo_id")
+        write_once(self._catalog, request, Empty, lambda tx: photos.delete(tx, photos.get(tx, photo_id)))
+        with self._catalog.reading(request.library_id) as tx:
+            library = tx.library
+        self._backends.search.follow(library.uid, library.index_number)
+        janitor.sweep(self._backends)
+        return Empty()
+
+    def GetThumbnail(self, request: pb.GetThumbnailRequest, context: grpc.ServicerContext) -> pb.Thumbnail:
+        with self._catalog.reading(request.library_id) as tx:
+            photo = photos.get(tx, fields.named(request.photo_id, "photo_id"))
+        render = features_pb2.RenderRequest(
+            image=wire.stored_image_message(contents.stored_image(photo)),
+            box=wire.box_message(fields.box(request.box)) if request.HasField("box") else None,
+            size=fields.number(request.size, "size", default=256, limit=2048),
+        )
+        picture = call(self._backends.features.Render, render)
+        return pb.Thumbnail(jpeg=picture.jpeg, width=picture.width, height=picture.height)
+
+
+def _album_ids(given: Sequence[str]) -> set[str]:
+    fields.at_most(given, photo_writes.MAX_ALBUMS, "album_ids")
+    return {fields.named(album_id, "album_ids") for album_id in given}

@@ -1,0 +1,156 @@
+"""TagService."""
+
+from typing import Any
+
+import grpc
+from google.protobuf.empty_pb2 import Empty
+
+from tagweave.domain.errors import InvalidArgument
+from tagweave.domain.tag_history import LIVE_STATES, Source, State
+from tagweave.domain.tags import checked_tag, tag_identity
+from tagweave.gateway import tagging
+from tagweave.gateway.api import fields, messages
+from tagweave.gateway.api.paging import RequestedPage
+from tagweave.gateway.backends import Backends
+from tagweave.gateway.once import write_once
+from tagweave.store.catalog import boxes, operations, photos, taggings
+from tagweave.store.catalog.database import Row, Transaction
+from tagweave.v1 import tags_pb2 as pb
+from tagweave.v1 import tags_pb2_grpc
+
+_STATES = {pb.TagState.Value(messages.enum("TAG_STATE", state)): state for state in State}
+
+
+class TagServicer(tags_pb2_grpc.TagServiceServicer):
+    def __init__(self, backends: Backends) -> None:
+        self._catalog = backends.catalog
+
+    def CreateBox(self, request: pb.CreateBoxRequest, context: grpc.ServicerContext) -> pb.PhotoBox:
+        def write(tx: Transaction) -> pb.PhotoBox:
+            photo = photos.get(tx, fields.named(request.photo_id, "photo_id"))
+            return _box(boxes.get(tx, boxes.add(tx, photo.photo_id, fields.box_in(photo, request.box), by_person=True)))
+
+        return write_once(self._catalog, request, pb.PhotoBox, write)
+
+    def GetBox(self, request: pb.GetBoxRequest, context: grpc.ServicerContext) -> pb.PhotoBox:
+        with self._catalog.reading(request.library_id) as tx:
+            return _box(boxes.get(tx, fields.named(request.box_id, "box_id")))
+
+    def ListBoxes(self, request: pb.ListBoxesRequest, context: grpc.ServicerContext) -> pb.ListBoxesResponse:
+        with self._catalog.reading(request.library_id) as tx:
+            page = RequestedPage(request, tx.library.uid)
+            rows = boxes.listed(tx, page, _photo_filter(tx, request.photo_id))
+        return pb.ListBoxesResponse(boxes=map(_box, rows), next_page_token=page.token)
+
+    def RedrawBox(self, request: pb.RedrawBoxRequest, context: grpc.ServicerContext) -> pb.PhotoBox:
+        def write(tx: Transaction) -> pb.PhotoBox:
+            row = boxes.get(tx, fields.named(request.box_id, "box_id"))
+            boxes.redraw(tx, row, fields.box_in(photos.get(tx, row.photo_id), request.box))
+            return _box(boxes.get(tx, row.box_id))
+
+        return write_once(self._catalog, request, pb.PhotoBox, write)
+
+    def DeleteBox(self, request: pb.DeleteBoxRequest, context: grpc.ServicerContext) -> Empty:
+        box_id, user = fields.named(request.box_id, "box_id"), fields.user(request)
+        return write_once(self._catalog, request, Empty, lambda tx: tagging.delete_box(tx, box_id, user))
+
+    def CreateTagging(self, request: pb.CreateTaggingRequest, context: grpc.ServicerContext) -> pb.Tagging:
+        tag, source = checked_tag(request.tag), Source.IMPORTED if request.imported else Source.PERSON
+
+        def write(tx: Transaction) -> pb.Tagging:
+            photo, box_id = photos.get(tx, fields.named(request.photo_id, "photo_id")), None
+            if request.HasField("box"):
+                box_id = tagging.box_for_person(tx, photo.photo_id, fields.box_in(photo, request.box))
+            elif request.HasField("box_id"):
+                box_id = fields.box_of(tx, photo, request.box_id).box_id
+            return _tagging(tagging.tag_by_person(tx, photo.photo_id, box_id, tag, fields.user(request), source))
+
+        return write_once(self._catalog, request, pb.Tagging, write)
+
+    def GetTagging(self, request: pb.GetTaggingRequest, context: grpc.ServicerContext) -> pb.Tagging:
+        with self._catalog.reading(request.library_id) as tx:
+            message = _tagging(taggings.get(tx, fields.named(request.tagging_id, "tagging_id")))
+            message.history.extend(map(_event, taggings.history(tx, message.tagging_id)))
+        return message
+
+    def ListTaggings(self, request: pb.ListTaggingsRequest, context: grpc.ServicerContext) -> pb.ListTaggingsResponse:
+        if not set(request.states) <= _STATES.keys():
+            raise InvalidArgument("states", "must each be SUGGESTED, ACCEPTED, REJECTED or REMOVED")
+        with self._catalog.reading(request.library_id) as tx:
+            page = RequestedPage(request, tx.library.uid)
+            wanted = taggings.Filter(
+                states=[_STATES[state] for state in set(request.states)] or LIVE_STATES,
+                labels=fields.labels(request.labels),
+                photo_id=_photo_filter(tx, request.photo_id),
+                identity=request.tag and tag_identity(checked_tag(request.tag)),
+                operation_id=request.operation_id and operations.get(tx, request.operation_id).operation_id,
+            )
+            rows = taggings.listed(tx, page, wanted, best_first=request.best_first)
+        return pb.ListTaggingsResponse(taggings=map(_tagging, rows), next_page_token=page.token)
+
+    def RenameTagging(self, request: pb.RenameTaggingRequest, context: grpc.ServicerContext) -> pb.Tagging:
+        tagging_id, tag, user = (
+            fields.named(request.tagging_id, "tagging_id"),
+            checked_tag(request.tag),
+            fields.user(request),
+        )
+        return write_once(
+            self._catalog, request, pb.Tagging, lambda tx: _tagging(tagging.rename(tx, tagging_id, tag, user))
+        )
+
+    def DeleteTagging(self, request: pb.DeleteTaggingRequest, context: grpc.ServicerContext) -> Empty:
+        tagging_id, user = fields.named(request.tagging_id, "tagging_id"), fields.user(request)
+        return write_once(self._catalog, request, Empty, lambda tx: tagging.delete(tx, tagging_id, user))
+
+    def ReviewTaggings(
+        self, request: pb.ReviewTaggingsRequest, context: grpc.ServicerContext
+    ) -> pb.ReviewTaggingsResponse:
+        accepted, ids = set(request.accept_tagging_ids), [*request.accept_tagging_ids, *request.reject_tagging_ids]
+        field = "accept_tagging_ids, reject_tagging_ids"
+        fields.at_most(ids, 1000, field)
+        if not ids:
+            raise InvalidArgument(field, "name at least one tagging")
+        if both := accepted.intersection(request.reject_tagging_ids):
+            raise InvalidArgument(field, f"{min(both)!r} is in both")
+
+        def write(tx: Transaction) -> pb.ReviewTaggingsResponse:
+            for tagging_id in ids:
+                tagging.review(tx, tagging_id, fields.user(request), accept=tagging_id in accepted)
+            return pb.ReviewTaggingsResponse(taggings=[_tagging(taggings.get(tx, tagging_id)) for tagging_id in ids])
+
+        return write_once(self._catalog, request, pb.ReviewTaggingsResponse, write)
+
+
+def _photo_filter(tx: Transaction, photo_id: str) -> str:
+    return photo_id and str(photos.get(tx, fields.named(photo_id, "photo_id")).photo_id)
+
+
+def _box(row: Row) -> pb.PhotoBox:
+    return pb.PhotoBox(
+        box_id=row.box_id,
+        photo_id=row.photo_id,
+        box=messages.box(boxes.outline(row)),
+        drawn_by=messages.actor(row.by_person),
+    )
+
+
+def _claim(row: Row) -> dict[str, Any]:
+    claim = {name: getattr(row, name) for name in ("user", "score", "operation_id", "model_version")}
+    return {**claim, "source": messages.enum("TAG_SOURCE", row.source)}
+
+
+def _tagging(row: Row) -> pb.Tagging:
+    return pb.Tagging(
+        tagging_id=row.tagging_id,
+        photo_id=row.photo_id,
+        tag=row.tag,
+        box_id=row.box_id,
+        box=messages.box(boxes.outline(row)) if row.box_id else None,
+        state=messages.enum("TAG_STATE", row.state),
+        decided_by=messages.actor(row.by_person),
+        **_claim(row),
+    )
+
+
+def _event(row: Row) -> pb.TagEvent:
+    return pb.TagEvent(action=messages.enum("ACTION", row.action), time=messages.timestamp(row.time), **_claim(row))

@@ -1,0 +1,28 @@
+"""All that the gateway talks to."""
+
+from tagweave.gateway.album_tagger import AlbumTagger
+from tagweave.gateway.object_search import ObjectSearch
+from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
+from tagweave.runtime.calls import private_channel
+from tagweave.runtime.settings import SERVICES, Settings
+from tagweave.store.blobs import Blobs
+from tagweave.store.catalog.database import Catalog
+
+
+class Backends:
+    def __init__(self, settings: Settings) -> None:
+        self.catalog = Catalog(settings.catalog_file)
+        self.blobs = Blobs(settings.blobs_folder)
+        self.channels = {name: private_channel(settings, name) for name in SERVICES if name != "gateway"}
+        self.features = FeatureServiceStub(self.channels["features"])
+        self.search = ObjectSearch(settings)
+        self.tagger = AlbumTagger(settings)
+        # Twice the cores, so that they stay busy while a photo is on the wire or waits for the disk.
+        self.photos_at_once = 2 * settings.workers
+
+    def close(self) -> None:
+        self.search.close()
+        self.tagger.close()
+        for channel in self.channels.values():
+            channel.close()
+        self.catalog.close()

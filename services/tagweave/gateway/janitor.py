@@ -1,0 +1,54 @@
+"""Deletes the blobs that the catalog no longer refers to."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tagweave.domain.errors import Unavailable
+from tagweave.gateway.backends import Backends
+from tagweave.store.catalog import garbage, requests
+
+logger = logging.getLogger(__name__)
+
+_ROUND_SECONDS = 60
+
+
+def sweep(backends: Backends) -> None:
+    """Called after each delete. What it cannot finish stays listed for the next round."""
+    with backends.catalog.snapshot() as db:
+        due = garbage.due(db)
+    swept = []
+    for row in due:
+        try:
+            backends.blobs.delete_folder(row.folder)
+            if row.deleted_library:
+                backends.search.forget(row.deleted_library)
+                backends.tagger.forget(row.deleted_library)
+            swept.append(row.folder)
+        except (OSError, Unavailable) as error:
+            logger.warning("%s is not cleared away yet: %s", row.folder, error)
+    if swept:
+        with backends.catalog.changing() as db:
+            garbage.swept(db, swept)
+
+
+@contextmanager
+def sweeping(backends: Backends) -> Iterator[None]:
+    """Keeps sweeping in the background, for what a crash or a broken upload left."""
+    stopping = threading.Event()
+
+    def rounds() -> None:
+        while not stopping.wait(_ROUND_SECONDS):
+            try:
+                sweep(backends)
+                with backends.catalog.changing() as db:
+                    requests.forget_old(db)
+            except Exception:
+                logger.exception("a sweep failed")
+
+    threading.Thread(target=rounds, name="janitor", daemon=True).start()
+    try:
+        yield
+    finally:
+        stopping.set()

@@ -1,0 +1,83 @@
+"""The gateway's two doors: the public API on loopback, and the change log on a private socket."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+
+import grpc
+
+from tagweave.gateway import janitor
+from tagweave.gateway.access import key_guard, owner_key
+from tagweave.gateway.api.albums import AlbumServicer
+from tagweave.gateway.api.groups import GroupServicer
+from tagweave.gateway.api.libraries import LibraryServicer
+from tagweave.gateway.api.objects import ObjectServicer
+from tagweave.gateway.api.operations import OperationServicer
+from tagweave.gateway.api.photos import PhotoServicer
+from tagweave.gateway.api.status import StatusServicer
+from tagweave.gateway.api.tags import TagServicer
+from tagweave.gateway.backends import Backends
+from tagweave.gateway.change_log import ChangeLogServicer
+from tagweave.gateway.work import propagation, training, undo
+from tagweave.gateway.work.runner import Runner, Work
+from tagweave.internal.v1.change_log_pb2_grpc import add_ChangeLogServiceServicer_to_server
+from tagweave.runtime.serving import listening
+from tagweave.runtime.settings import Settings
+from tagweave.store.blobs import write_durably
+from tagweave.store.catalog import libraries
+from tagweave.store.catalog.database import Page
+from tagweave.v1.albums_pb2_grpc import add_AlbumServiceServicer_to_server
+from tagweave.v1.groups_pb2_grpc import add_GroupServiceServicer_to_server
+from tagweave.v1.libraries_pb2_grpc import add_LibraryServiceServicer_to_server
+from tagweave.v1.objects_pb2_grpc import add_ObjectServiceServicer_to_server
+from tagweave.v1.operations_pb2_grpc import add_OperationServiceServicer_to_server
+from tagweave.v1.photos_pb2_grpc import add_PhotoServiceServicer_to_server
+from tagweave.v1.status_pb2_grpc import add_StatusServiceServicer_to_server
+from tagweave.v1.tags_pb2_grpc import add_TagServiceServicer_to_server
+
+PUBLIC_SERVICES = [
+    f"tagweave.v1.{name}Service"
+    for name in ("Album", "Group", "Library", "Object", "Operation", "Photo", "Status", "Tag")
+]
+_MAX_REQUEST_BYTES = 65 * 2**20  # a query's image comes in one message
+
+
+def _register(backends: Backends, runner: Runner, server: grpc.Server) -> None:
+    add_AlbumServiceServicer_to_server(AlbumServicer(backends), server)
+    add_GroupServiceServicer_to_server(GroupServicer(backends, runner), server)
+    add_LibraryServiceServicer_to_server(LibraryServicer(backends), server)
+    add_ObjectServiceServicer_to_server(ObjectServicer(backends, runner), server)
+    add_OperationServiceServicer_to_server(OperationServicer(backends, runner), server)
+    add_PhotoServiceServicer_to_server(PhotoServicer(backends), server)
+    add_StatusServiceServicer_to_server(StatusServicer(backends), server)
+    add_TagServiceServicer_to_server(TagServicer(backends), server)
+
+
+@contextmanager
+def serving(settings: Settings) -> Iterator[None]:
+    with ExitStack() as stack:
+        backends = stack.enter_context(closing(Backends(settings)))
+        with backends.catalog.changing() as db:
+            if not libraries.listed(db, Page(1)):
+                libraries.create(db, "default")
+        log = partial(add_ChangeLogServiceServicer_to_server, ChangeLogServicer(backends.catalog))
+        stack.enter_context(
+            listening(settings.private_address("gateway"), log, ["tagweave.internal.v1.ChangeLogService"])
+        )
+        # Trainings take turns, since each prunes the models that it does not use. Undo never waits for a search.
+        lanes: list[dict[str, Work]] = [{training.KIND: training.train}, {undo.KIND: undo.undo}]
+        runner = Runner(backends, [*lanes, *[{propagation.KIND: propagation.propagate}] * settings.workers])
+        stack.enter_context(runner.running())
+        stack.enter_context(janitor.sweeping(backends))
+        port = stack.enter_context(
+            listening(
+                f"127.0.0.1:{settings.port}",
+                partial(_register, backends, runner),
+                PUBLIC_SERVICES,
+                key_guard(owner_key(settings.key_file)),
+                [("grpc.max_receive_message_length", _MAX_REQUEST_BYTES)],
+            )
+        )
+        write_durably(settings.address_file, f"127.0.0.1:{port}\n".encode())
+        stack.callback(settings.address_file.unlink, missing_ok=True)
+        yield

@@ -1,0 +1,166 @@
+"""How people and the machine put tags on boxes, and take them off. A machine never overwrites a person."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from tagweave.domain.box import Box
+from tagweave.domain.errors import FailedPrecondition
+from tagweave.domain.tag_history import LIVE_STATES, Action, Event, Source, State
+from tagweave.domain.tags import tag_identity
+from tagweave.store.catalog import boxes, taggings, tags
+from tagweave.store.catalog.database import Row, Transaction
+
+# Shares of the smaller box. Another search draws a rejected object at another size, so a block reaches far;
+# but it spares a neighbour that it only touches.
+_BLOCKED_SHARE = 0.25
+_REPEATED_SHARE = 0.7  # a match this far inside a box with the same tag is that object again, drawn otherwise
+
+
+class Outcome(StrEnum):
+    ACCEPTED = "accepted"
+    SUGGESTED = "suggested"
+    ALREADY_TAGGED = "already_tagged"
+    BLOCKED = "blocked"
+
+
+@dataclass(frozen=True)
+class Placement:
+    outcome: Outcome
+    tagging_id: str = ""
+
+
+def box_for_person(tx: Transaction, photo_id: str, box: Box) -> str:
+    """The box that a person's outline means: one that is there, or a new one."""
+    known = _same_object(boxes.on_photo(tx, photo_id), box)
+    if known is None:
+        return boxes.add(tx, photo_id, box, by_person=True)
+    if not known.by_person:
+        boxes.redraw(tx, known, box)
+    return str(known.box_id)
+
+
+def tag_by_person(
+    tx: Transaction, photo_id: str, box_id: str | None, tag: str, user: str, source: Source = Source.PERSON
+) -> Row:
+    identity, claim = tags.intern(tx, tag), Event(Action.TAGGED, user, source)
+    known = _on_box(_with_tag(tx, photo_id, identity), box_id)
+    if known is None:
+        return taggings.get(tx, taggings.start(tx, photo_id, box_id, identity, claim))
+    if not (known.by_person and known.state == State.ACCEPTED):
+        taggings.append(tx, known, claim)
+    return taggings.get(tx, known.tagging_id)
+
+
+def tag_by_machine(tx: Transaction, photo_id: str, box: Box, tag: str, claim: Event, *, dry_run: bool) -> Placement:
+    """Tag a match. On a box that is there, the tags merge and its outline stays (Ivanov et al. 2010, 3.2.5)."""
+    identity = tag_identity(tag)
+    same_tag = _with_tag(tx, photo_id, identity)
+    repeats = [
+        row
+        for row in same_tag
+        if row.box_id and row.state in LIVE_STATES and _share(boxes.outline(row), box) > _REPEATED_SHARE
+    ]
+    target = max(repeats, key=lambda row: boxes.outline(row).overlap(box), default=None)
+    target = target or _same_object(boxes.on_photo(tx, photo_id), box)
+    known = _on_box(same_tag, target.box_id) if target else None
+    if known and known.by_person and known.state == State.ACCEPTED:
+        return Placement(Outcome.ALREADY_TAGGED, known.tagging_id)
+    outlines = [box, boxes.outline(target)] if target else [box]
+    blocks = boxes.blocked_places(tx, photo_id, identity)
+    if (known and known.state == State.REJECTED) or any(_covers(b, each) for b in blocks for each in outlines):
+        return Placement(Outcome.BLOCKED)
+    if known and any(event.action == Action.DELETED for event in taggings.events(tx, known.tagging_id)):
+        claim = replace(claim, action=Action.SUGGESTED)  # a person took their own tag off here, so ask first
+    accepted = claim.action == Action.TAGGED or (known and known.state == State.ACCEPTED)
+    outcome = Outcome.ACCEPTED if accepted else Outcome.SUGGESTED
+    if dry_run:
+        return Placement(outcome, known.tagging_id if known else "")
+    if known:
+        taggings.append(tx, known, claim)
+        return Placement(outcome, known.tagging_id)
+    box_id = target.box_id if target else boxes.add(tx, photo_id, box, by_person=False)
+    return Placement(outcome, taggings.start(tx, photo_id, box_id, tags.intern(tx, tag), claim))
+
+
+def review(tx: Transaction, tagging_id: str, user: str, *, accept: bool) -> None:
+    row = _present(tx, tagging_id)
+    if row.by_person and row.state == (State.ACCEPTED if accept else State.REJECTED) and _last_user(tx, row) == user:
+        return
+    taggings.append(tx, row, Event(Action.ACCEPTED if accept else Action.REJECTED, user))
+    if not accept:
+        _block(tx, row, user)
+
+
+def delete(tx: Transaction, tagging_id: str, user: str) -> None:
+    row = taggings.get(tx, tagging_id)
+    if row.state == State.REMOVED:
+        return
+    taggings.append(tx, row, Event(Action.DELETED, user))
+    if row.source not in (Source.PERSON, Source.IMPORTED):
+        _block(tx, row, user)
+
+
+def rename(tx: Transaction, tagging_id: str, tag: str, user: str) -> Row:
+    row = _present(tx, tagging_id)
+    if tag_identity(tag) == row.identity:
+        if tag != row.tag:
+            tags.respell(tx, tag)
+        return taggings.get(tx, tagging_id)
+    renamed = tag_by_person(tx, row.photo_id, row.box_id, tag, user)  # first, so that the box is never empty
+    delete(tx, tagging_id, user)
+    return renamed
+
+
+def delete_box(tx: Transaction, box_id: str, user: str) -> None:
+    for row in taggings.on_photo(tx, boxes.get(tx, box_id).photo_id):
+        if row.box_id == box_id:
+            delete(tx, row.tagging_id, user)
+    boxes.show(tx, boxes.get_even_if_hidden(tx, box_id), shown=False)
+
+
+def withdraw(tx: Transaction, row: Row, operation_id: str, user: str) -> bool:
+    """Undo an operation's claim, and say whether it was the machine's to undo."""
+    if not row.by_person:
+        taggings.append(tx, row, Event(Action.WITHDRAWN, user, operation_id=operation_id))
+    return not row.by_person
+
+
+def _block(tx: Transaction, row: Row, user: str) -> None:
+    place = boxes.outline_if_any(row)
+    boxes.block(tx, row.photo_id, row.identity, place)
+    for other in _with_tag(tx, row.photo_id, row.identity):
+        if other.state in LIVE_STATES and not other.by_person and _covers(place, boxes.outline_if_any(other)):
+            taggings.append(tx, other, Event(Action.REJECTED, user))
+
+
+def _present(tx: Transaction, tagging_id: str) -> Row:
+    row = taggings.get(tx, tagging_id)
+    if row.state == State.REMOVED:
+        raise FailedPrecondition(f"tagging_id: tagging {tagging_id!r} has been deleted or undone")
+    return row
+
+
+def _last_user(tx: Transaction, row: Row) -> str:
+    return taggings.events(tx, row.tagging_id)[-1].user
+
+
+def _with_tag(tx: Transaction, photo_id: str, identity: str) -> list[Row]:
+    return [row for row in taggings.on_photo(tx, photo_id) if row.identity == identity]
+
+
+def _on_box(rows: Iterable[Row], box_id: str | None) -> Row | None:
+    return next((row for row in rows if row.box_id == box_id), None)
+
+
+def _same_object(rows: Iterable[Row], box: Box) -> Row | None:
+    near = (row for row in rows if boxes.outline(row).is_same_object(box))
+    return max(near, key=lambda row: boxes.outline(row).overlap(box), default=None)
+
+
+def _share(one: Box, other: Box) -> float:
+    return one.intersection(other).area / min(one.area, other.area)
+
+
+def _covers(block: Box | None, box: Box | None) -> bool:
+    return block is None or (box is not None and _share(block, box) > _BLOCKED_SHARE)

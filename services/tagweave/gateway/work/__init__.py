@@ -1,0 +1,1 @@
+"""Operations: what runs them, and each kind of work."""

@@ -1,0 +1,142 @@
+"""Runs operations under a lease. Each batch commits its effects with its cursor, so a restart resumes."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from tagweave.domain.errors import Cancelled, NotFound, Unavailable
+from tagweave.gateway.backends import Backends
+from tagweave.runtime.interceptors import status_of
+from tagweave.store.catalog import libraries, operations
+from tagweave.store.catalog.database import Library, Row, Transaction
+
+logger = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1
+_RETRY_SECONDS = 2
+_MAX_ATTEMPTS = 150  # five minutes or more of a service being down
+
+
+class LeaseLost(Exception):
+    """The operation was cancelled or taken over, or the gateway is stopping."""
+
+
+class Job:
+    """One claim on an operation."""
+
+    def __init__(self, backends: Backends, library: Library, row: Row, stopping: threading.Event) -> None:
+        self.backends = backends
+        self.library = library
+        self.row = row
+        self.progress: dict[str, Any] = dict(row.progress)
+        self.steps_done: int = row.steps_done
+        self.steps_total: int = row.steps_total
+        self._stopping = stopping
+
+    @contextmanager
+    def batch(self, *, last: bool = False) -> Iterator[Transaction]:
+        """A transaction that also saves the progress."""
+        with self._holding() as tx:
+            yield tx
+            steps = {"steps_done": self.steps_done, "steps_total": self.steps_done if last else self.steps_total}
+            state = operations.SUCCEEDED if last else operations.RUNNING
+            operations.change(tx, self.row.operation_id, state=state, progress=self.progress, attempts=0, **steps)
+
+    def count(self, name: str) -> None:
+        self.progress[name] = self.progress.get(name, 0) + 1
+        self.steps_done += 1
+
+    def fail(self, error: Exception) -> None:
+        with suppress(LeaseLost, NotFound), self._holding() as tx:
+            status = status_of(error).SerializeToString()
+            operations.change(tx, self.row.operation_id, state=operations.FAILED, error=status)
+
+    @contextmanager
+    def _holding(self) -> Iterator[Transaction]:
+        if self._stopping.is_set():
+            raise LeaseLost
+        with self.backends.catalog.writing(self.library) as tx:
+            row = operations.get(tx, self.row.operation_id)
+            if row.state != operations.RUNNING or row.lease != self.row.lease:
+                raise LeaseLost
+            yield tx
+
+
+Work = Callable[[Job], None]
+
+
+class Runner:
+    def __init__(self, backends: Backends, lanes: list[Mapping[str, Work]]) -> None:
+        """Each lane is a thread that takes the kinds of work that it names, one operation at a time."""
+        self._backends = backends
+        self._lanes = [(kinds, threading.Event()) for kinds in lanes]
+        self._stopping = threading.Event()
+        self._held: dict[str, Row] = {}
+
+    def wake(self) -> None:
+        for _, awake in self._lanes:
+            awake.set()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        for lane in self._lanes:
+            threading.Thread(target=self._serve, args=lane, name="operations", daemon=True).start()
+        renewing = threading.Thread(target=self._renew, name="leases")
+        renewing.start()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            self.wake()
+            renewing.join()
+            self._end_leases_in(0)  # so that the next start resumes at once
+
+    def _serve(self, kinds: Mapping[str, Work], awake: threading.Event) -> None:
+        while not self._stopping.is_set():
+            awake.clear()
+            try:
+                if job := self._claim(list(kinds)):
+                    self._run(job, kinds[job.row.kind])
+                    continue
+            except Exception:  # the catalog itself failed; the lease runs out and the work is tried again
+                logger.exception("an operation could not be run")
+            awake.wait(_POLL_SECONDS)
+
+    def _claim(self, kinds: list[str]) -> Job | None:
+        with self._backends.catalog.changing() as db:
+            row = operations.next_unclaimed(db, kinds)
+            if row is None or self._stopping.is_set():
+                return None
+            library = libraries.by_uid(db, row.library)
+            row = operations.claim(Transaction(db, library), row)
+        self._held[row.lease] = row
+        return Job(self._backends, library, row, self._stopping)
+
+    def _run(self, job: Job, work: Work) -> None:
+        try:
+            work(job)
+        except LeaseLost:
+            pass
+        except (Unavailable, Cancelled) as error:  # a service is restarting
+            if job.row.attempts >= _MAX_ATTEMPTS:
+                job.fail(error)
+        except Exception as error:
+            job.fail(error)
+        finally:
+            del self._held[job.row.lease]
+        with self._backends.catalog.changing() as db:
+            operations.end_lease_in(db, job.row, _RETRY_SECONDS)
+
+    def _renew(self) -> None:
+        while not self._stopping.wait(operations.LEASE_SECONDS / 4):
+            try:
+                self._end_leases_in(operations.LEASE_SECONDS)
+            except Exception:
+                logger.exception("leases could not be renewed")
+
+    def _end_leases_in(self, seconds: float) -> None:
+        with self._backends.catalog.changing() as db:
+            for row in list(self._held.values()):
+                operations.end_lease_in(db, row, seconds)

@@ -1,0 +1,41 @@
+"""Withdraws what one propagation tagged."""
+
+from tagweave.domain.errors import FailedPrecondition
+from tagweave.gateway import tagging
+from tagweave.gateway.work import propagation
+from tagweave.gateway.work.runner import Job
+from tagweave.store.catalog import operations, taggings
+from tagweave.store.catalog.database import Page, Row, Transaction
+
+KIND = "undo"
+_TAGGINGS_A_BATCH = 100
+
+
+def start(tx: Transaction, operation_id: str, user: str) -> Row:
+    """Asking again gives the same undo, unless that one was cancelled or failed."""
+    target = operations.get(tx, operation_id)
+    if target.kind != propagation.KIND or target.parameters["dry_run"]:
+        kind = "dry run" if target.kind == propagation.KIND else target.kind
+        raise FailedPrecondition(f"operation_id: this {kind} stored no tags, so there is nothing to undo")
+    if earlier_id := target.progress.get("undo_operation_id"):
+        earlier = operations.get(tx, earlier_id)
+        if earlier.state in (operations.RUNNING, operations.SUCCEEDED):
+            return earlier
+    operations.cancel(tx, operation_id)
+    row = operations.create(tx, KIND, user, {"undone_operation_id": operation_id})
+    operations.change(tx, operation_id, progress={**target.progress, "undo_operation_id": row.operation_id})
+    return row
+
+
+def undo(job: Job) -> None:
+    target = job.row.parameters["undone_operation_id"]
+    with job.backends.catalog.reading(job.library) as tx:
+        job.steps_total = taggings.count_claimed_by(tx, target)
+    while not job.progress.get("through"):
+        with job.batch() as tx:
+            page = Page(_TAGGINGS_A_BATCH, job.progress.get("after"))
+            for row in taggings.claimed_by(tx, target, page):
+                job.count("withdrawn_count" if tagging.withdraw(tx, row, target, job.row.user) else "kept_count")
+            job.progress.update(after=page.after, through=page.after is None)
+    with job.batch(last=True):
+        pass

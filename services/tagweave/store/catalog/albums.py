@@ -1,0 +1,43 @@
+"""Albums and the photos in them."""
+
+import sqlalchemy as sql
+
+from tagweave.domain.errors import AlreadyExists
+from tagweave.store.catalog.database import Page, Query, Row, Transaction, now
+from tagweave.store.catalog.schema import album_photos, albums
+
+
+def _counted(tx: Transaction) -> Query:
+    count = sql.select(sql.func.count()).where(tx.where(album_photos, album_id=albums.c.album_id))
+    return tx.select(albums).add_columns(count.scalar_subquery().label("photo_count"))
+
+
+def get(tx: Transaction, album_id: str) -> Row:
+    return tx.one(_counted(tx).where(albums.c.album_id == album_id), "album", album_id)
+
+
+def listed(tx: Transaction, page: Page) -> list[Row]:
+    return page.read(tx.db, _counted(tx), albums.c.album_id)
+
+
+def create(tx: Transaction, album_id: str) -> None:
+    if tx.first(albums, album_id=album_id):
+        raise AlreadyExists(f"album_id: there is an album {album_id!r} already")
+    tx.insert(albums, album_id=album_id, create_time=now())
+    tx.log("album", album_id)
+
+
+def delete(tx: Transaction, album_id: str) -> None:
+    tx.delete(albums, album_id=get(tx, album_id).album_id)
+    tx.log("album", album_id, deleted=True)
+
+
+def put(tx: Transaction, album_id: str, photo_id: str) -> bool:
+    """Put a photo in an album, which is created if need be, and say whether it is new there."""
+    if not tx.first(albums, album_id=album_id):
+        create(tx, album_id)
+    return tx.ensure(album_photos, album_id=album_id, photo_id=photo_id)
+
+
+def take_out(tx: Transaction, album_id: str, photo_id: str) -> bool:
+    return bool(tx.delete(album_photos, album_id=album_id, photo_id=photo_id))

@@ -1,0 +1,48 @@
+"""The distinct files of a library. Photos with equal bytes share one, and with it their features and postings."""
+
+from dataclasses import dataclass
+
+from tagweave.domain.images import StoredImage
+from tagweave.store.catalog import garbage
+from tagweave.store.catalog.database import Row, Transaction
+from tagweave.store.catalog.schema import contents, group_photos, photos
+
+
+@dataclass(frozen=True)
+class NewContent:
+    """A file whose blobs are written, in a folder that is reserved."""
+
+    folder: str
+    searchable: bool
+    checksum: str
+    width: int
+    height: int
+    orientation: int
+    pixel_digest: str
+    capture_time: int | None
+    latitude: float | None
+    longitude: float | None
+
+
+def stored_image(row: Row) -> StoredImage:
+    return StoredImage(row.folder, row.width, row.height)
+
+
+def by_checksum(tx: Transaction, checksum: str, *, searchable: bool) -> Row | None:
+    return tx.first(contents, searchable=searchable, checksum=checksum)
+
+
+def add(tx: Transaction, new: NewContent) -> Row:
+    garbage.keep(tx.db, new.folder)
+    tx.library.last_key += new.searchable
+    tx.insert(contents, key=tx.library.last_key if new.searchable else None, **vars(new))
+    return tx.db.execute(tx.select(contents, folder=new.folder)).one()
+
+
+def release(tx: Transaction, folder: str) -> bool:
+    """Delete a content unless something still has it, and say whether it went."""
+    if tx.first(photos, folder=folder) or tx.first(group_photos, folder=folder):
+        return False
+    tx.delete(contents, folder=folder)
+    garbage.discard(tx.db, folder)
+    return True

@@ -1,0 +1,57 @@
+"""Libraries and their change logs."""
+
+import sqlalchemy as sql
+
+from tagweave.domain.errors import AlreadyExists, FailedPrecondition, NotFound
+from tagweave.domain.images import library_folder
+from tagweave.store.catalog import garbage
+from tagweave.store.catalog.database import Library, Page, Row, Transaction, new_id, now
+from tagweave.store.catalog.schema import changes, contents, groups, libraries, photos, requests
+
+
+def create(db: sql.Connection, library_id: str) -> Library:
+    if db.execute(sql.select(libraries).where(libraries.c.library_id == library_id)).first():
+        raise AlreadyExists(f"library_id: there is a library {library_id!r} already")
+    library = Library(new_id(), library_id, now(), change_number=0, index_number=0, last_key=0)
+    db.execute(libraries.insert().values(vars(library)))
+    return library
+
+
+def by_uid(db: sql.Connection, uid: str) -> Library:
+    row = db.execute(sql.select(libraries).where(libraries.c.uid == uid)).first()
+    if row is None:
+        raise NotFound("library_id: the library has been deleted")
+    return Library(**row._asdict())
+
+
+def listed(db: sql.Connection, page: Page) -> list[Library]:
+    return [Library(**row._asdict()) for row in page.read(db, sql.select(libraries), libraries.c.library_id)]
+
+
+def photo_count(tx: Transaction) -> int:
+    return tx.count(photos)
+
+
+def delete(tx: Transaction, *, force: bool) -> None:
+    library = tx.library
+    if not force and (tx.first(photos) or tx.first(groups)):
+        raise FailedPrecondition(f"force: library {library.library_id!r} has photos or groups; force deletes them too")
+    tx.db.execute(libraries.delete().where(libraries.c.uid == library.uid))
+    tx.db.execute(requests.delete().where(requests.c.library_id == library.library_id))
+    garbage.discard(tx.db, library_folder(library.uid), deleted_library=library.uid)
+
+
+def changes_after(tx: Transaction, number: int, limit: int) -> list[Row]:
+    return tx.rows(tx.select(changes).where(changes.c.number > number).order_by(changes.c.number).limit(limit))
+
+
+def index_changes_after(tx: Transaction, number: int, limit: int) -> list[Row]:
+    """With each its picture, if that is still there."""
+    picture = sql.and_(contents.c.library == changes.c.library, contents.c.key == changes.c.index_key)
+    return tx.rows(
+        sql.select(changes, contents.c.folder, contents.c.width, contents.c.height)
+        .outerjoin(contents, picture)
+        .where(tx.where(changes), changes.c.number > number, changes.c.index_key.is_not(None))
+        .order_by(changes.c.number)
+        .limit(limit)
+    )

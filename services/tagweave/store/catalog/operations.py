@@ -1,0 +1,68 @@
+"""Operations, their leases, and what propagations have found."""
+
+from typing import Any
+
+import sqlalchemy as sql
+
+from tagweave.store.catalog import photos, schema
+from tagweave.store.catalog.database import SECOND, Page, Row, Transaction, new_id, now
+from tagweave.store.catalog.schema import operations, propagation_matches
+
+RUNNING, SUCCEEDED, FAILED, CANCELLED = "running", "succeeded", "failed", "cancelled"
+LEASE_SECONDS = 10  # how long an operation stands still after its gateway is killed
+
+
+def get(tx: Transaction, operation_id: str) -> Row:
+    return tx.one(tx.select(operations, operation_id=operation_id), "operation", operation_id)
+
+
+def listed(tx: Transaction, page: Page) -> list[Row]:
+    return page.read(tx.db, tx.select(operations), operations.c.create_time, operations.c.operation_id, descending=True)
+
+
+def create(tx: Transaction, kind: str, user: str, parameters: dict[str, Any]) -> Row:
+    operation_id = new_id()
+    work = {"kind": kind, "user": user, "parameters": parameters, "progress": {}, "steps_done": 0, "steps_total": 0}
+    unclaimed = {"state": RUNNING, "lease": "", "lease_end": 0, "attempts": 0}
+    tx.insert(operations, operation_id=operation_id, create_time=now(), update_time=now(), **work, **unclaimed)
+    return get(tx, operation_id)
+
+
+def change(tx: Transaction, operation_id: str, **values: Any) -> None:
+    tx.update(operations, {**values, "update_time": now()}, operation_id=operation_id)
+
+
+def cancel(tx: Transaction, operation_id: str) -> None:
+    if get(tx, operation_id).state == RUNNING:
+        change(tx, operation_id, state=CANCELLED)
+
+
+def next_unclaimed(db: sql.Connection, kinds: list[str]) -> Row | None:
+    free = (operations.c.state == RUNNING, operations.c.lease_end < now(), operations.c.kind.in_(kinds))
+    return db.execute(sql.select(operations).where(*free).order_by(operations.c.create_time).limit(1)).first()
+
+
+def claim(tx: Transaction, row: Row) -> Row:
+    lease = {"lease": new_id(), "lease_end": now() + LEASE_SECONDS * SECOND, "attempts": row.attempts + 1}
+    tx.update(operations, lease, operation_id=row.operation_id)
+    return get(tx, row.operation_id)
+
+
+def end_lease_in(db: sql.Connection, row: Row, seconds: float) -> None:
+    """Renew a lease or give it up. It does nothing once the lease is another's."""
+    held = (operations.c[name] == getattr(row, name) for name in ("library", "operation_id", "lease"))
+    db.execute(operations.update().where(*held).values(lease_end=now() + round(seconds * SECOND)))
+
+
+def add_match(tx: Transaction, operation_id: str, **values: Any) -> None:
+    tx.insert(propagation_matches, operation_id=operation_id, match_id=new_id(), **values)
+
+
+def matches(tx: Transaction, operation_id: str, page: Page) -> list[Row]:
+    order = (propagation_matches.c.score, propagation_matches.c.match_id)
+    return page.read(tx.db, tx.select(propagation_matches, operation_id=operation_id), *order, descending=True)
+
+
+def matched_keys(tx: Transaction, operation_id: str) -> frozenset[int]:
+    found = sql.select(propagation_matches.c.photo_id).where(tx.where(propagation_matches, operation_id=operation_id))
+    return photos.keys_where(tx, schema.photos.c.photo_id.in_(found))

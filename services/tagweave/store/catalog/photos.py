@@ -1,0 +1,112 @@
+"""Photos and their labels."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sql
+
+from tagweave.domain.tag_history import State
+from tagweave.store.catalog import contents, schema
+from tagweave.store.catalog.database import Condition, Page, Query, Row, Transaction, now
+from tagweave.store.catalog.schema import album_photos, labels, photos, taggings
+
+_KEYS_AT_ONCE = 5000  # SQL limits the number of parameters
+
+
+@dataclass(frozen=True)
+class Details:
+    labels: dict[str, str]
+    album_ids: list[str]
+
+
+def _with_content(tx: Transaction) -> Query:
+    return (
+        sql.select(photos.c.photo_id, photos.c.create_time, schema.contents)
+        .join_from(photos, schema.contents)
+        .where(tx.where(photos))
+    )
+
+
+def labelled(tx: Transaction, photo_id: sql.Column[str], wanted: Mapping[str, str]) -> list[Condition]:
+    """Conditions that the photo in a column has all of the labels."""
+    return [
+        photo_id.in_(sql.select(labels.c.photo_id).where(tx.where(labels, name=name, value=value)))
+        for name, value in wanted.items()
+    ]
+
+
+def get(tx: Transaction, photo_id: str) -> Row:
+    """The photo with its content."""
+    return tx.one(_with_content(tx).where(photos.c.photo_id == photo_id), "photo", photo_id)
+
+
+def find(tx: Transaction, photo_id: str) -> Row | None:
+    return tx.db.execute(_with_content(tx).where(photos.c.photo_id == photo_id)).first()
+
+
+def search(
+    tx: Transaction, page: Page, wanted: Mapping[str, str], album_id: str, identities: Sequence[str]
+) -> list[Row]:
+    query = _with_content(tx).where(*labelled(tx, photos.c.photo_id, wanted))
+    if album_id:
+        members = sql.select(album_photos.c.photo_id).where(tx.where(album_photos, album_id=album_id))
+        query = query.where(photos.c.photo_id.in_(members))
+    for identity in identities:
+        tagged = sql.select(taggings.c.photo_id).where(tx.where(taggings, identity=identity, state=State.ACCEPTED))
+        query = query.where(photos.c.photo_id.in_(tagged))
+    return page.read(tx.db, query, photos.c.photo_id)
+
+
+def details(tx: Transaction, photo_ids: Sequence[str]) -> dict[str, Details]:
+    found = {photo_id: Details({}, []) for photo_id in photo_ids}
+    for row in tx.rows(tx.select(labels).where(labels.c.photo_id.in_(photo_ids))):
+        found[row.photo_id].labels[row.name] = row.value
+    for row in tx.rows(tx.select(album_photos).where(album_photos.c.photo_id.in_(photo_ids))):
+        found[row.photo_id].album_ids.append(row.album_id)
+    return found
+
+
+def keys_where(tx: Transaction, *conditions: Condition) -> frozenset[int]:
+    return frozenset(tx.db.scalars(_with_content(tx).where(*conditions).with_only_columns(schema.contents.c.key)))
+
+
+def labelled_keys(tx: Transaction, wanted: Mapping[str, str]) -> frozenset[int] | None:
+    """The index keys of the photos with all of the labels. None stands for all keys."""
+    return keys_where(tx, *labelled(tx, photos.c.photo_id, wanted)) if wanted else None
+
+
+def ids_by_key(tx: Transaction, keys: Collection[int], wanted: Mapping[str, str]) -> Mapping[int, list[str]]:
+    """Labels apply again here, since a key also stands for photos with equal bytes and other labels."""
+    found: defaultdict[int, list[str]] = defaultdict(list)
+    query, ordered = _with_content(tx).where(*labelled(tx, photos.c.photo_id, wanted)), sorted(keys)
+    for start in range(0, len(ordered), _KEYS_AT_ONCE):
+        for row in tx.rows(query.where(schema.contents.c.key.in_(ordered[start : start + _KEYS_AT_ONCE]))):
+            found[row.key].append(row.photo_id)
+    return found
+
+
+def add(tx: Transaction, photo_id: str, content: Row) -> None:
+    first = tx.first(photos, folder=content.folder) is None
+    tx.insert(photos, photo_id=photo_id, folder=content.folder, create_time=now())
+    tx.log("photo", photo_id, index_key=content.key if first else None)
+
+
+def move(tx: Transaction, photo: Row, content: Row) -> None:
+    """Give a photo other bytes, and keep all else."""
+    first = tx.first(photos, folder=content.folder) is None
+    tx.update(photos, {"folder": content.folder}, photo_id=photo.photo_id)
+    tx.log("photo", photo.photo_id, index_key=content.key if first else None)
+    if contents.release(tx, photo.folder):
+        tx.log("photo", photo.photo_id, index_key=photo.key)
+
+
+def delete(tx: Transaction, photo: Row) -> None:
+    tx.delete(photos, photo_id=photo.photo_id)
+    tx.log("photo", photo.photo_id, deleted=True, index_key=photo.key if contents.release(tx, photo.folder) else None)
+
+
+def set_labels(tx: Transaction, photo_id: str, values: Mapping[str, str]) -> None:
+    tx.delete(labels, photo_id=photo_id)
+    for name, value in values.items():
+        tx.insert(labels, photo_id=photo_id, name=name, value=value)

@@ -1,0 +1,262 @@
+"""The tables. Times are microseconds since 1970, UTC. `library` is a library's uid, which is never reused."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+FORMAT_VERSION = 1
+EDGES = ("x0", "y0", "x1", "y1")
+
+metadata = MetaData()
+
+
+def _required(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _key(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, primary_key=True)
+
+
+def _edges(*, nullable: bool = False) -> list[Column[Any]]:
+    return [Column(edge, Double, nullable=nullable) for edge in EDGES]
+
+
+def _part_of(table: str, name: str) -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(["library", name], [f"{table}.library", f"{table}.{name}"], ondelete="CASCADE")
+
+
+def _library_table(name: str, *parts: Any) -> Table:
+    library = Column("library", Text, ForeignKey("libraries.uid", ondelete="CASCADE"), primary_key=True)
+    return Table(name, metadata, library, *parts)
+
+
+catalog_format = Table("catalog_format", metadata, _key("version", Integer))
+
+libraries = Table(
+    "libraries",
+    metadata,
+    _key("uid"),
+    Column("library_id", Text, nullable=False, unique=True),
+    _required("create_time", BigInteger),
+    # Counted under the row's lock, so that numbers are in the order of commit.
+    _required("change_number", BigInteger),
+    _required("index_number", BigInteger),  # the latest change that the index must know of
+    _required("last_key", BigInteger),
+)
+
+changes = _library_table(
+    "changes",
+    _key("number", BigInteger),
+    _required("time", BigInteger),
+    _required("resource"),
+    _required("resource_id"),
+    _required("deleted", Boolean),
+    _required("photo_id"),
+    Column("index_key", BigInteger),  # of the picture that this change put in the index, or took out
+)
+
+# One row for each distinct file, whatever number of photos or groups has it.
+contents = _library_table(
+    "contents",
+    _key("folder"),
+    _required("searchable", Boolean),  # false for material to learn from
+    _required("checksum"),
+    Column("key", BigInteger),  # in the index
+    _required("width", Integer),
+    _required("height", Integer),
+    _required("orientation", Integer),
+    _required("pixel_digest"),
+    Column("capture_time", BigInteger),
+    Column("latitude", Double),
+    Column("longitude", Double),
+    UniqueConstraint("library", "searchable", "checksum"),
+    UniqueConstraint("library", "key"),
+)
+
+photos = _library_table(
+    "photos",
+    _key("photo_id"),
+    _required("folder"),
+    _required("create_time", BigInteger),
+    _part_of("contents", "folder"),
+    Index("photos_by_content", "library", "folder", "photo_id"),
+)
+
+labels = _library_table(
+    "labels",
+    _key("photo_id"),
+    _key("name"),
+    _required("value"),
+    _part_of("photos", "photo_id"),
+    Index("labels_by_value", "library", "name", "value", "photo_id"),
+)
+
+albums = _library_table("albums", _key("album_id"), _required("create_time", BigInteger))
+
+album_photos = _library_table(
+    "album_photos",
+    _key("album_id"),
+    _key("photo_id"),
+    _part_of("albums", "album_id"),
+    _part_of("photos", "photo_id"),
+    Index("album_photos_by_photo", "library", "photo_id", "album_id"),
+)
+
+tags = _library_table("tags", _key("identity"), _required("tag"))
+
+boxes = _library_table(
+    "boxes",
+    _key("box_id"),
+    _required("photo_id"),
+    *_edges(),
+    _required("by_person", Boolean),
+    _required("shown", Boolean),  # a box that is not stays for its taggings' history
+    _required("create_time", BigInteger),
+    _part_of("photos", "photo_id"),
+    Index("boxes_by_photo", "library", "photo_id", "create_time", "box_id"),
+)
+
+taggings = _library_table(
+    "taggings",
+    _key("tagging_id"),
+    _required("photo_id"),
+    Column("box_id", Text),
+    _required("identity"),
+    _required("create_time", BigInteger),
+    # The rest is derived from tag_events, and kept here to be searched.
+    _required("state"),
+    _required("by_person", Boolean),
+    _required("source"),
+    _required("user"),
+    _required("score", Double),
+    _required("operation_id"),
+    _required("model_version"),
+    _part_of("photos", "photo_id"),
+    _part_of("boxes", "box_id"),
+    Index("taggings_by_photo", "library", "photo_id", "create_time", "tagging_id"),
+    Index("taggings_by_box", "library", "box_id", "identity"),
+    Index("taggings_by_tag", "library", "identity", "state", "photo_id"),
+    Index("taggings_by_score", "library", "state", "score", "tagging_id"),
+)
+
+# Appended, never rewritten.
+tag_events = _library_table(
+    "tag_events",
+    _key("tagging_id"),
+    _key("position", Integer),
+    _required("action"),
+    _required("source"),
+    _required("user"),
+    _required("score", Double),
+    _required("operation_id"),
+    _required("model_version"),
+    _required("time", BigInteger),
+    _part_of("taggings", "tagging_id"),
+    Index("tag_events_by_operation", "library", "operation_id", "tagging_id"),
+)
+
+# Where no machine may put a tag again. No edges: anywhere on the photo.
+blocks = _library_table(
+    "blocks",
+    _key("photo_id"),
+    _key("identity"),
+    _key("block_id"),
+    *_edges(nullable=True),
+    _part_of("photos", "photo_id"),
+)
+
+groups = _library_table("groups", _key("group_id"))
+
+group_photos = _library_table(
+    "group_photos",
+    _key("group_id"),
+    _key("folder"),
+    _required("identities", JSON),
+    _part_of("groups", "group_id"),
+    _part_of("contents", "folder"),
+    Index("group_photos_by_content", "library", "folder", "group_id"),
+)
+
+models = _library_table(
+    "models",
+    _key("kind"),
+    _required("version"),
+    _required("group_count", Integer),
+    _required("tag_count", Integer),
+    _required("photo_count", Integer),
+    _required("train_time", BigInteger),
+)
+
+operations = _library_table(
+    "operations",
+    _key("operation_id"),
+    _required("kind"),
+    _required("state"),
+    _required("user"),
+    _required("parameters", JSON),
+    _required("progress", JSON),  # its counts and cursor
+    _required("steps_done", BigInteger),
+    _required("steps_total", BigInteger),
+    Column("error", LargeBinary),  # a google.rpc.Status
+    _required("lease"),  # new at each claim
+    _required("lease_end", BigInteger),
+    _required("attempts", Integer),  # claims since it last moved on
+    _required("create_time", BigInteger),
+    _required("update_time", BigInteger),
+    Index("operations_by_state", "state", "lease_end"),
+    Index("operations_by_time", "library", "create_time", "operation_id"),
+)
+
+# Also a propagation's cursor: it does not search these photos again.
+propagation_matches = _library_table(
+    "propagation_matches",
+    _key("operation_id"),
+    _key("match_id"),
+    _required("photo_id"),
+    *_edges(),
+    _required("score", Double),
+    _required("certain", Boolean),
+    _required("outcome"),
+    _required("tagging_id"),
+    _part_of("operations", "operation_id"),
+    _part_of("photos", "photo_id"),
+    Index("propagation_matches_by_photo", "library", "photo_id", "operation_id"),
+    Index("propagation_matches_by_score", "library", "operation_id", "score", "match_id"),
+)
+
+# By the caller's library id, not the uid, so that creating and deleting a library are remembered too.
+requests = Table(
+    "requests",
+    metadata,
+    _key("library_id"),
+    _key("request_id"),
+    _required("fingerprint", LargeBinary),
+    _required("response", LargeBinary),
+    _required("time", BigInteger),
+    Index("requests_by_time", "time"),
+)
+
+# Blob folders that nothing refers to: deleted ones, and those being written for a photo that may never commit.
+garbage = Table(
+    "garbage",
+    metadata,
+    _key("folder"),
+    _required("due_time", BigInteger),
+    Column("deleted_library", Text),
+)
