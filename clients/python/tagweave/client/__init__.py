@@ -1,1 +1,35 @@
 """A typed client of the tagweave gateway."""
+
+from tagweave.client.client import Client
+from tagweave.client.errors import (
+    Aborted,
+    AlreadyExists,
+    Cancelled,
+    DeadlineExceeded,
+    FailedPrecondition,
+    InvalidArgument,
+    NotFound,
+    ResourceExhausted,
+    TagweaveError,
+    Unauthenticated,
+    Unavailable,
+)
+from tagweave.client.uploads import GroupPhoto, PhotoFile, UploadResult
+
+__all__ = [
+    "Aborted",
+    "AlreadyExists",
+    "Cancelled",
+    "Client",
+    "DeadlineExceeded",
+    "FailedPrecondition",
+    "GroupPhoto",
+    "InvalidArgument",
+    "NotFound",
+    "PhotoFile",
+    "ResourceExhausted",
+    "TagweaveError",
+    "Unauthenticated",
+    "Unavailable",
+    "UploadResult",
+]

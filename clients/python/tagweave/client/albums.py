@@ -1,0 +1,79 @@
+"""Albums, and tagging them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from tagweave.client.errors import TagweaveError
+from tagweave.client.parts import Part, model_kind
+from tagweave.client.uploads import Source, chunked, unreadable
+from tagweave.v1 import albums_pb2 as pb
+from tagweave.v1.albums_pb2_grpc import AlbumServiceStub
+
+
+class Albums(Part):
+    @cached_property
+    def _stub(self) -> AlbumServiceStub:
+        return AlbumServiceStub(self._connection.channel)
+
+    def create(self, album_id: str) -> pb.Album:
+        return self._call(self._stub.CreateAlbum, pb.CreateAlbumRequest(library_id=self._library, album_id=album_id))
+
+    def get(self, album_id: str) -> pb.Album:
+        return self._call(self._stub.GetAlbum, pb.GetAlbumRequest(library_id=self._library, album_id=album_id))
+
+    def update_photos(self, album_id: str, *, add: Sequence[str] = (), remove: Sequence[str] = ()) -> pb.Album:
+        request = pb.UpdateAlbumPhotosRequest(
+            library_id=self._library, album_id=album_id, add_photo_ids=add, remove_photo_ids=remove
+        )
+        return self._call(self._stub.UpdateAlbumPhotos, request)
+
+    def delete(self, album_id: str) -> None:
+        self._call(self._stub.DeleteAlbum, pb.DeleteAlbumRequest(library_id=self._library, album_id=album_id))
+
+    def annotate(
+        self,
+        album: str | Mapping[str, Source],
+        *,
+        model: str = "embedding",
+        vocabulary: Sequence[str] = (),
+        top: int = 0,
+        context: bool = True,
+        progress: Callable[[int], None] = lambda photos_read: None,
+    ) -> list[pb.PhotoAnnotation]:
+        """Predict tags for a stored album, named by its id, or for files, by name. A bad file has its `error` set."""
+        options = pb.AnnotateOptions(model=model_kind(model), vocabulary=vocabulary, top=top, no_context=not context)
+        unread: dict[str, OSError] = {}
+
+        def files(named: Mapping[str, Source]) -> Iterator[pb.AnnotateUploadsRequest]:
+            header: dict[str, Any] = {"library_id": self._library, "options": options}
+            for name, source in named.items():
+                failed = partial(unread.__setitem__, name)
+                yield from chunked(pb.AnnotateUploadsRequest, source, failed, photo_id=name, **header)
+                header = {}
+
+        def events() -> Iterator[pb.AnnotateAlbumResponse]:
+            if isinstance(album, str):
+                request = pb.AnnotateAlbumRequest(library_id=self._library, album_id=album, options=options)
+                return self._connection.stream(self._stub.AnnotateAlbum, request, self.get(album).photo_count)
+            return self._connection.stream(self._stub.AnnotateUploads, files(album), len(album))
+
+        patience = self._connection.patience()
+        while True:
+            try:
+                annotations = []
+                for event in events():
+                    if event.HasField("annotation"):
+                        annotations.append(event.annotation)
+                    else:
+                        progress(event.photos_read)
+                break
+            except TagweaveError as error:
+                patience.wait_or_raise(error)
+        for annotation in annotations:
+            if annotation.HasField("error") and annotation.photo_id in unread:
+                annotation.error.message = str(unreadable(unread[annotation.photo_id]))
+        return annotations
+
+    def list(self) -> Iterator[pb.Album]:
+        return self._connection.pages(self._stub.ListAlbums, pb.ListAlbumsRequest(library_id=self._library), "albums")

@@ -1,0 +1,58 @@
+"""The client."""
+
+from typing import Self
+
+import grpc
+
+from tagweave.client.albums import Albums
+from tagweave.client.connection import Connection
+from tagweave.client.groups import Groups
+from tagweave.client.libraries import Libraries
+from tagweave.client.objects import Objects
+from tagweave.client.operations import Operations
+from tagweave.client.photos import Photos
+from tagweave.client.tags import Tags
+from tagweave.v1.status_pb2 import GetStatusRequest, ServerStatus
+from tagweave.v1.status_pb2_grpc import StatusServiceStub
+
+
+class Client:
+    """Calls one library of a gateway. Safe to share between threads.
+
+    `user` is recorded with each tag, review and operation. `timeout` is each call's deadline in seconds, and a call
+    that meets UNAVAILABLE or ABORTED is tried again for up to `retry_for` of them. `credentials` turn on TLS, for a
+    gateway behind a proxy.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        key: str,
+        *,
+        library: str = "default",
+        user: str = "",
+        timeout: float = 120,
+        retry_for: float = 30,
+        credentials: grpc.ChannelCredentials | None = None,
+    ) -> None:
+        self._connection = Connection(address, key, timeout, retry_for, credentials)
+        shared = (self._connection, library, user)
+        self.libraries = Libraries(*shared)
+        self.photos = Photos(*shared)
+        self.albums = Albums(*shared)
+        self.tags = Tags(*shared)
+        self.objects = Objects(*shared)
+        self.groups = Groups(*shared)
+        self.operations = Operations(*shared)
+
+    def status(self) -> ServerStatus:
+        return self._connection.call(StatusServiceStub(self._connection.channel).GetStatus, GetStatusRequest())
+
+    def close(self) -> None:
+        self._connection.channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

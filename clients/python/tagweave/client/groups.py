@@ -1,0 +1,39 @@
+"""Groups, and training on them."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+
+from tagweave.client.parts import Part, model_kind
+from tagweave.client.uploads import GroupPhoto, UploadResult, send
+from tagweave.v1 import groups_pb2 as pb
+from tagweave.v1.groups_pb2_grpc import GroupServiceStub
+from tagweave.v1.operations_pb2 import Operation
+from tagweave.v1.resources_pb2 import Model
+
+
+class Groups(Part):
+    @cached_property
+    def _stub(self) -> GroupServiceStub:
+        return GroupServiceStub(self._connection.channel)
+
+    def add_all(self, files: Iterable[GroupPhoto]) -> Iterator[UploadResult[GroupPhoto]]:
+        """As `photos.add_all`."""
+        request = partial(pb.AddGroupPhotosRequest, library_id=self._library)
+        return send(self._connection, self._stub.AddGroupPhotos, request, files)
+
+    def get(self, group_id: str) -> pb.Group:
+        return self._call(self._stub.GetGroup, pb.GetGroupRequest(library_id=self._library, group_id=group_id))
+
+    def list(self) -> Iterator[pb.Group]:
+        return self._connection.pages(self._stub.ListGroups, pb.ListGroupsRequest(library_id=self._library), "groups")
+
+    def delete(self, group_id: str) -> None:
+        self._call(self._stub.DeleteGroup, pb.DeleteGroupRequest(library_id=self._library, group_id=group_id))
+
+    def train(self, model: str = "embedding") -> Operation:
+        """Returns at once. Pass the operation to `operations.wait`."""
+        request = pb.TrainModelRequest(library_id=self._library, model=model_kind(model), user=self._user)
+        return self._call(self._stub.TrainModel, request)
+
+    def model(self, model: str = "embedding") -> Model:
+        return self._call(self._stub.GetModel, pb.GetModelRequest(library_id=self._library, model=model_kind(model)))

@@ -1,0 +1,36 @@
+"""Libraries and their feeds of changes."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from tagweave.client.parts import Part
+from tagweave.v1 import libraries_pb2 as pb
+from tagweave.v1.libraries_pb2_grpc import LibraryServiceStub
+
+
+class Libraries(Part):
+    @cached_property
+    def _stub(self) -> LibraryServiceStub:
+        return LibraryServiceStub(self._connection.channel)
+
+    def create(self, library_id: str) -> pb.Library:
+        return self._call(self._stub.CreateLibrary, pb.CreateLibraryRequest(library_id=library_id))
+
+    def get(self, library_id: str) -> pb.Library:
+        return self._call(self._stub.GetLibrary, pb.GetLibraryRequest(library_id=library_id))
+
+    def list(self) -> Iterator[pb.Library]:
+        return self._connection.pages(self._stub.ListLibraries, pb.ListLibrariesRequest(), "libraries")
+
+    def delete(self, library_id: str, *, force: bool = False) -> None:
+        self._call(self._stub.DeleteLibrary, pb.DeleteLibraryRequest(library_id=library_id, force=force))
+
+    def changes(self, page_token: str = "", page_size: int = 500) -> Iterator[pb.ListChangesResponse]:
+        """Pages of this library's changes, up to the present. Store the last `next_page_token` to resume from."""
+        request = pb.ListChangesRequest(library_id=self._library, page_token=page_token, page_size=page_size)
+        while True:
+            page = self._call(self._stub.ListChanges, request)
+            yield page
+            if not page.more:
+                return
+            request.page_token = page.next_page_token

@@ -1,0 +1,73 @@
+"""Finding objects, and recommending and propagating their tags."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from tagweave.client.parts import BoxLike, Labels, Part, box_message
+from tagweave.client.uploads import Source
+from tagweave.v1 import objects_pb2 as pb
+from tagweave.v1.objects_pb2_grpc import ObjectServiceStub
+from tagweave.v1.operations_pb2 import Operation
+
+
+class Objects(Part):
+    @cached_property
+    def _stub(self) -> ObjectServiceStub:
+        return ObjectServiceStub(self._connection.channel)
+
+    def find(
+        self,
+        photo: str | Source,
+        box: BoxLike,
+        *,
+        labels: Labels = None,
+        min_score: float | None = None,
+        limit: int = 0,
+    ) -> pb.FindObjectResponse:
+        """`photo` is the id of a stored photo, or a file to send."""
+        request = pb.FindObjectRequest(
+            library_id=self._library, query=_query(photo, box), labels=labels, min_score=min_score, limit=limit
+        )
+        return self._call(self._stub.FindObject, request)
+
+    def recommend(
+        self, photo: str | Source, box: BoxLike, *, labels: Labels = None, limit: int = 0
+    ) -> pb.RecommendTagsResponse:
+        request = pb.RecommendTagsRequest(
+            library_id=self._library, query=_query(photo, box), labels=labels, limit=limit
+        )
+        return self._call(self._stub.RecommendTags, request)
+
+    def propagate(
+        self,
+        photo_id: str,
+        tag: str,
+        box: BoxLike | None = None,
+        *,
+        box_id: str | None = None,
+        labels: Labels = None,
+        dry_run: bool = False,
+    ) -> Operation:
+        """Returns at once. Pass the operation to `operations.wait`."""
+        request = pb.PropagateTagRequest(
+            library_id=self._library,
+            photo_id=photo_id,
+            box=box_message(box),
+            tag=tag,
+            labels=labels,
+            dry_run=dry_run,
+            user=self._user,
+        )
+        if box_id is not None:
+            request.box_id = box_id
+        return self._call(self._stub.PropagateTag, request)
+
+    def matches(self, operation_id: str) -> Iterator[pb.PropagationMatch]:
+        request = pb.ListPropagationMatchesRequest(library_id=self._library, operation_id=operation_id)
+        return self._connection.pages(self._stub.ListPropagationMatches, request, "matches")
+
+
+def _query(photo: str | Source, box: BoxLike) -> pb.ObjectQuery:
+    if isinstance(photo, str):
+        return pb.ObjectQuery(photo_id=photo, box=box_message(box))
+    return pb.ObjectQuery(image=photo if isinstance(photo, bytes) else photo.read_bytes(), box=box_message(box))

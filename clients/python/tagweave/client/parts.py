@@ -1,0 +1,32 @@
+"""What the parts of a client share."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from tagweave.client.connection import Connection
+from tagweave.v1.resources_pb2 import Box, ModelKind
+
+# A message, or x0, y0, x1, y1.
+BoxLike: TypeAlias = Box | Sequence[float]
+Labels: TypeAlias = Mapping[str, str] | None
+
+
+class Part:
+    """The calls of one service, on one library, made in one user's name."""
+
+    def __init__(self, connection: Connection, library: str, user: str) -> None:
+        self._connection = connection
+        self._call = connection.call
+        self._library = library
+        self._user = user
+
+
+def model_kind(name: str) -> "ModelKind.ValueType":
+    return ModelKind.Value(f"MODEL_KIND_{name.upper()}")
+
+
+def box_message(box: BoxLike | None) -> Box | None:
+    if box is None or isinstance(box, Box):
+        return box
+    x0, y0, x1, y1 = box
+    return Box(x0=x0, y0=y0, x1=x1, y1=y1)

@@ -1,0 +1,57 @@
+"""Photos."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+
+from tagweave.client.parts import BoxLike, Labels, Part, box_message
+from tagweave.client.uploads import PhotoFile, Source, UploadResult, send
+from tagweave.v1 import photos_pb2 as pb
+from tagweave.v1.photos_pb2_grpc import PhotoServiceStub
+from tagweave.v1.resources_pb2 import Photo
+
+
+class Photos(Part):
+    @cached_property
+    def _stub(self) -> PhotoServiceStub:
+        return PhotoServiceStub(self._connection.channel)
+
+    def add_all(self, files: Iterable[PhotoFile]) -> Iterator[UploadResult[PhotoFile]]:
+        """Uploads as it is iterated. One result for each file, as they come; a file that fails raises nothing."""
+        request = partial(pb.AddPhotosRequest, library_id=self._library)
+        return send(self._connection, self._stub.AddPhotos, request, files)
+
+    def add(
+        self,
+        photo_id: str,
+        source: Source,
+        *,
+        labels: Labels = None,
+        album_ids: Sequence[str] = (),
+        replace: bool = False,
+    ) -> Photo:
+        [result] = self.add_all([PhotoFile(photo_id, source, labels or {}, album_ids, replace)])
+        if result.error:
+            raise result.error
+        return self.get(photo_id)
+
+    def get(self, photo_id: str) -> Photo:
+        return self._call(self._stub.GetPhoto, pb.GetPhotoRequest(library_id=self._library, photo_id=photo_id))
+
+    def list(self, *, tags: Sequence[str] = (), album_id: str = "", labels: Labels = None) -> Iterator[Photo]:
+        request = pb.ListPhotosRequest(library_id=self._library, tags=tags, album_id=album_id, labels=labels)
+        return self._connection.pages(self._stub.ListPhotos, request, "photos")
+
+    def update(self, photo_id: str, *, labels: Labels = None, album_ids: Sequence[str] | None = None) -> Photo:
+        """Overwrites the fields that are given."""
+        photo = Photo(photo_id=photo_id, labels=labels, album_ids=album_ids)
+        request = pb.UpdatePhotoRequest(library_id=self._library, photo=photo)
+        given = {"labels": labels, "album_ids": album_ids}
+        request.update_mask.paths.extend(name for name, value in given.items() if value is not None)
+        return self._call(self._stub.UpdatePhoto, request)
+
+    def delete(self, photo_id: str) -> None:
+        self._call(self._stub.DeletePhoto, pb.DeletePhotoRequest(library_id=self._library, photo_id=photo_id))
+
+    def thumbnail(self, photo_id: str, box: BoxLike | None = None, size: int = 0) -> pb.Thumbnail:
+        request = pb.GetThumbnailRequest(library_id=self._library, photo_id=photo_id, box=box_message(box), size=size)
+        return self._call(self._stub.GetThumbnail, request)

@@ -1,0 +1,142 @@
+"""Sends files in chunks, and only those that the server lacks."""
+
+import hashlib
+import io
+import itertools
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from tagweave.client.connection import Connection
+from tagweave.client.errors import InvalidArgument, TagweaveError, from_status
+from tagweave.v1 import groups_pb2, photos_pb2, resources_pb2
+
+CHUNK_BYTES = 2**20
+_FILES_A_STREAM = 250
+
+Source = Path | bytes
+
+
+@dataclass(frozen=True)
+class PhotoFile:
+    photo_id: str
+    source: Source
+    labels: Mapping[str, str] = field(default_factory=dict)
+    album_ids: Sequence[str] = ()
+    replace: bool = False
+
+    def upload(self) -> photos_pb2.PhotoUpload:
+        return photos_pb2.PhotoUpload(
+            photo_id=self.photo_id, labels=self.labels, album_ids=self.album_ids, replace=self.replace
+        )
+
+
+@dataclass(frozen=True)
+class GroupPhoto:
+    group_id: str
+    source: Source
+    tags: Sequence[str]
+
+    def upload(self) -> groups_pb2.GroupPhotoUpload:
+        return groups_pb2.GroupPhotoUpload(group_id=self.group_id, tags=self.tags)
+
+
+File = TypeVar("File", PhotoFile, GroupPhoto)
+
+
+@dataclass(frozen=True)
+class UploadResult(Generic[File]):
+    file: File
+    outcome: str  # "added", "unchanged", "updated", "replaced" or "failed"
+    error: TagweaveError | None = None
+
+
+def checksum_of(source: Source) -> str:
+    with _opened(source) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def unreadable(error: OSError) -> InvalidArgument:
+    return InvalidArgument(f"the file cannot be read: {error.strerror}")
+
+
+def chunked(
+    request: Callable[..., Any], source: Source, failed: Callable[[OSError], None], **header: Any
+) -> Iterator[Any]:
+    """One photo's messages. If reading fails, its last message has no end, so the server fails that photo alone."""
+    try:
+        with _opened(source) as file:
+            chunk = file.read(CHUNK_BYTES)
+            while following := file.read(CHUNK_BYTES):
+                yield request(**header, chunk=chunk, more_chunks=True)
+                header, chunk = {}, following
+        yield request(**header, chunk=chunk)
+    except OSError as error:
+        failed(error)
+        yield request(**header, more_chunks=True)
+
+
+def send(
+    connection: Connection, method: Any, request: Callable[..., Any], files: Iterable[File]
+) -> Iterator[UploadResult[File]]:
+    """Offer each file's checksum, then the bytes of those that are needed."""
+    remaining = iter(files)
+    while batch := list(itertools.islice(remaining, _FILES_A_STREAM)):
+        offers: list[tuple[File, Any]] = []
+        for file in batch:
+            try:
+                upload = file.upload()
+                upload.checksum, upload.request_id = checksum_of(file.source), uuid.uuid4().hex
+                offers.append((file, upload))
+            except OSError as error:
+                yield UploadResult(file, "failed", unreadable(error))
+            except UnicodeEncodeError:
+                yield UploadResult(file, "failed", InvalidArgument("its name is not valid UTF-8"))
+        for with_bytes in (False, True):
+            needed = []
+            for offer, response in _exchange(connection, method, request, offers, with_bytes=with_bytes):
+                if response.outcome == resources_pb2.UPLOAD_OUTCOME_BYTES_NEEDED and not with_bytes:
+                    needed.append(offer)
+                else:
+                    yield _result(offer[0], response)
+            offers = needed
+
+
+def _exchange(
+    connection: Connection,
+    method: Any,
+    request: Callable[..., Any],
+    offers: list[tuple[File, Any]],
+    *,
+    with_bytes: bool,
+) -> Iterator[tuple[tuple[File, Any], Any]]:
+    """A broken stream goes on from the first file with no answer. Request ids make that safe."""
+
+    def requests(rest: list[tuple[File, Any]]) -> Iterator[Any]:
+        for file, upload in rest:
+            yield from chunked(request, file.source if with_bytes else b"", lambda _: None, upload=upload)
+
+    answered, patience = 0, connection.patience()
+    while rest := offers[answered:]:
+        try:
+            for offer, response in zip(rest, connection.stream(method, requests(rest), len(rest)), strict=True):
+                answered, patience = answered + 1, connection.patience()
+                yield offer, response
+        except TagweaveError as error:
+            patience.wait_or_raise(error)
+
+
+def _result(file: File, response: Any) -> UploadResult[File]:
+    if response.HasField("error"):
+        return UploadResult(file, "failed", from_status(response.error))
+    if response.outcome == resources_pb2.UPLOAD_OUTCOME_BYTES_NEEDED:
+        return UploadResult(file, "failed", InvalidArgument("the file was emptied while it was being sent"))
+    return UploadResult(
+        file, resources_pb2.UploadOutcome.Name(response.outcome).removeprefix("UPLOAD_OUTCOME_").lower()
+    )
+
+
+def _opened(source: Source) -> io.BufferedReader | io.BytesIO:
+    return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")

@@ -1,0 +1,92 @@
+"""Commands that train on groups and tag albums."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tagweave.cli import options
+from tagweave.cli.connecting import connect
+from tagweave.cli.importing import photos_below
+from tagweave.cli.operations import finish
+from tagweave.cli.output import Record, counted, progress_bar, remark, show
+from tagweave.domain.errors import InvalidArgument
+from tagweave.interchange.folders import album_of
+from tagweave.interchange.tables import read_table, read_words
+
+
+def train(model: options.Model = options.ModelKind.EMBEDDING) -> None:
+    """Train a model on the groups. The last one serves until it is done."""
+    with connect() as client:
+        trained = finish(client, client.groups.train(model), "Training").training.model
+    sizes = f"{counted(trained.photo_count, 'photo')} in {counted(trained.group_count, 'group')}"
+    remark(f"Learned {counted(trained.tag_count, 'tag')} from {sizes}.")
+
+
+def annotate(
+    source: Annotated[
+        Path | None,
+        typer.Argument(
+            exists=True,
+            metavar="FOLDER|ALBUMS.csv",
+            help="Each subfolder is an album. A table has the columns photo and album.",
+        ),
+    ] = None,
+    album: Annotated[str | None, typer.Option(metavar="ID", help="An imported album, in place of files.")] = None,
+    model: options.Model = options.ModelKind.EMBEDDING,
+    no_context: Annotated[bool, typer.Option("--no-context", help="Tag each photo on its own, with no group.")] = False,
+    vocabulary: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, metavar="WORDS.txt", help="The only candidates, one a line."),
+    ] = None,
+    top: Annotated[int | None, typer.Option(min=1, max=10_000, help="The N best tags, whatever their score.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Predict tags for albums: by default, those that are likely right. Nothing is stored."""
+    if (source is None) == (album is None):
+        raise InvalidArgument("annotate", "give a folder, a CSV file or --album, and only one")
+    words = read_words(vocabulary) if vocabulary else []
+    albums, failures = _albums_in(source) if source else ({}, 0)
+
+    def records() -> Iterator[Record]:
+        nonlocal failures
+        total = client.albums.get(album).photo_count if album is not None else sum(map(len, albums.values()))
+        work: Mapping[str, str | Mapping[str, Path]] = albums if album is None else {album: album}
+        with progress_bar("Tagging", total) as update:
+            done = 0
+            for name, photos in work.items():
+                annotations = client.albums.annotate(
+                    photos,
+                    model=model,
+                    vocabulary=words,
+                    top=top or 0,
+                    context=not no_context,
+                    progress=lambda read, done=done: update(completed=done + read),  # type: ignore[misc]
+                )
+                done += len(annotations)
+                for each in annotations:
+                    if each.HasField("error"):
+                        failures += 1
+                        remark(f"{each.photo_id}: {each.error.message}")
+                    else:
+                        tags = [{"tag": scored.tag, "score": scored.score} for scored in each.tags]
+                        yield {"photo": each.photo_id, "album": name, "group": each.group_id or None, "tags": tags}
+
+    with connect() as client:
+        show(records(), ["photo", "group", "tags"], as_json=as_json)
+    raise typer.Exit(1 if failures else 0)
+
+
+def _albums_in(source: Path) -> tuple[dict[str, dict[str, Path]], int]:
+    """Each album's files by name, and the number that cannot be read."""
+    albums: defaultdict[str, dict[str, Path]] = defaultdict(dict)
+    if source.is_dir():
+        listing = photos_below(source)
+        for name, path in listing.photos.items():
+            albums[album_of(name)][name] = path
+        return albums, len(listing.failures)
+    for row in read_table(source, ["photo", "album"]):
+        albums[row.required("album")][row.required("photo")] = row.path("photo")
+    return albums, 0

@@ -1,0 +1,94 @@
+"""Commands that list and delete what the server holds."""
+
+from typing import Annotated
+
+import typer
+
+from tagweave.cli import options
+from tagweave.cli.connecting import connect
+from tagweave.cli.output import Record, remark, show
+from tagweave.v1.resources_pb2 import Photo
+
+Name = Annotated[str, typer.Argument(metavar="ID")]
+_PHOTO_COLUMNS = ["photo", "width", "height", "albums", "labels"]
+
+
+def list_photos(
+    tag: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Only photos with this tag. May be repeated.")
+    ] = None,
+    album: Annotated[str, typer.Option(metavar="ID", help="Only this album.")] = "",
+    label: options.Only = None,
+    as_json: options.Json = False,
+) -> None:
+    """List photos, or search them by accepted tag."""
+    with connect() as client:
+        found = client.photos.list(tags=tag or (), album_id=album, labels=options.labels_from(label))
+        show(map(_photo, found), _PHOTO_COLUMNS, as_json=as_json, empty="No photos.")
+
+
+def delete_photos(photos: Annotated[list[str], typer.Argument(metavar="PHOTO...")]) -> None:
+    """Delete photos with their boxes and tags. Your files are not touched."""
+    with connect() as client:
+        for photo in photos:
+            client.photos.delete(photo)
+            remark(f"Deleted {photo}.")
+
+
+def list_albums(as_json: options.Json = False) -> None:
+    """List albums."""
+    with connect() as client:
+        records = ({"album": each.album_id, "photos": each.photo_count} for each in client.albums.list())
+        show(records, ["album", "photos"], as_json=as_json, empty="No albums.")
+
+
+def delete_album(name: Name) -> None:
+    """Delete an album. Its photos stay."""
+    with connect() as client:
+        client.albums.delete(name)
+
+
+def list_groups(as_json: options.Json = False) -> None:
+    """List groups."""
+    with connect() as client:
+        records = ({"group": each.group_id, "photos": each.photo_count} for each in client.groups.list())
+        show(records, ["group", "photos"], as_json=as_json, empty="No groups.")
+
+
+def delete_group(name: Name) -> None:
+    """Delete a group and its photos. The model forgets it at the next `train`."""
+    with connect() as client:
+        client.groups.delete(name)
+
+
+def list_libraries(as_json: options.Json = False) -> None:
+    """List libraries."""
+    with connect() as client:
+        records = ({"library": each.library_id, "photos": each.photo_count} for each in client.libraries.list())
+        show(records, ["library", "photos"], as_json=as_json, empty="No libraries.")
+
+
+def create_library(name: Name) -> None:
+    """Create a library. Other commands use it when TAGWEAVE_LIBRARY names it."""
+    with connect() as client:
+        client.libraries.create(name)
+
+
+def delete_library(
+    name: Name, force: Annotated[bool, typer.Option("--force", help="Even if it has photos or groups.")] = False
+) -> None:
+    """Delete a library."""
+    with connect() as client:
+        client.libraries.delete(name, force=force)
+
+
+def _photo(photo: Photo) -> Record:
+    return {
+        "photo": photo.photo_id,
+        "width": photo.width,
+        "height": photo.height,
+        "albums": list(photo.album_ids),
+        "labels": dict(photo.labels),
+        "checksum": photo.checksum,
+        "capture_time": photo.capture_time.ToJsonString() if photo.HasField("capture_time") else None,
+    }

@@ -1,0 +1,84 @@
+"""The `tagweave` command."""
+
+import sys
+from collections.abc import Callable
+
+import pydantic
+import typer
+
+from tagweave import client
+from tagweave.cli import albums, contents, importing, objects, operations, server, tags
+from tagweave.cli.output import remark
+from tagweave.domain import errors
+
+app = typer.Typer(
+    help="Tag one photo and the rest follow.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _commands(*commands: Callable[..., None]) -> None:
+    for command in commands:
+        app.command()(command)
+
+
+def _family(name: str, about: str, **commands: Callable[..., None]) -> None:
+    family = typer.Typer(help=about, no_args_is_help=True)
+    for word, command in commands.items():
+        family.command(word)(command)
+    app.add_typer(family, name=name)
+
+
+_commands(server.up, server.status, server.serve)
+app.command("import")(importing.import_folder)
+_commands(objects.find, tags.tag, objects.recommend, objects.propagate, tags.tags)
+_commands(tags.review, tags.accept, tags.reject, tags.rename, tags.untag, operations.undo)
+_commands(albums.train, albums.annotate)
+_family(
+    "groups", "Photos to learn from.", add=importing.add_groups, list=contents.list_groups, delete=contents.delete_group
+)
+_family("photos", "List, search and delete photos.", list=contents.list_photos, delete=contents.delete_photos)
+_family("albums", "List and delete albums.", list=contents.list_albums, delete=contents.delete_album)
+_family("boxes", "List, redraw and delete boxes.", list=tags.list_boxes, redraw=tags.redraw_box, delete=tags.delete_box)
+_family(
+    "operations",
+    "Follow and cancel long work.",
+    list=operations.list_operations,
+    wait=operations.wait,
+    cancel=operations.cancel,
+)
+_family(
+    "libraries",
+    "Separate collections.",
+    list=contents.list_libraries,
+    create=contents.create_library,
+    delete=contents.delete_library,
+)
+_family("models", "The image encoder.", fetch=server.fetch_models)
+
+
+def main() -> None:
+    try:
+        app(prog_name="tagweave")
+    except pydantic.ValidationError as error:
+        _fail("; ".join(f"TAGWEAVE_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors()))
+    except client.Unavailable as error:
+        _fail(f"the server cannot answer: {error}")
+    except (client.TagweaveError, errors.TagweaveError) as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except UnicodeEncodeError as error:
+        _fail(f"{error.object!r} cannot be written as {error.encoding}")
+
+
+def _fail(message: str) -> None:
+    remark(f"error: {message}")
+    sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

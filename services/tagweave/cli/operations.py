@@ -1,0 +1,72 @@
+"""Commands on long work."""
+
+import itertools
+from typing import Annotated
+
+import typer
+
+from tagweave.cli import options
+from tagweave.cli.connecting import connect
+from tagweave.cli.output import Record, counted, progress_bar, remark, show, word
+from tagweave.client import Client
+from tagweave.v1.operations_pb2 import Operation
+
+OperationId = Annotated[str, typer.Argument(metavar="OPERATION", help="Its id, as `operations list` shows it.")]
+_COLUMNS = ["id", "started", "kind", "state", "steps_done", "user", "about"]
+
+
+def finish(client: Client, operation: Operation, title: str) -> Operation:
+    try:
+        with progress_bar(title) as update:
+            return client.operations.wait(
+                operation, progress=lambda now: update(completed=now.steps_done, total=now.steps_total or None)
+            )
+    except KeyboardInterrupt:
+        remark(f"It goes on in the server. Stop it with `tagweave operations cancel {operation.operation_id}`.")
+        raise
+
+
+def undo(operation_id: OperationId) -> None:
+    """Withdraw what a propagation tagged. What a person has since decided on stays."""
+    with connect() as client:
+        done = finish(client, client.operations.undo(operation_id), "Undoing").undo
+    remark(f"Withdrew {counted(done.withdrawn_count, 'tag')}, and left {done.kept_count} that a person had decided on.")
+
+
+def list_operations(limit: Annotated[int, typer.Option(min=1)] = 20, as_json: options.Json = False) -> None:
+    """List operations, newest first."""
+    with connect() as client:
+        newest = itertools.islice(client.operations.list(), limit)
+        show(map(_operation, newest), _COLUMNS, as_json=as_json, empty="No operations.")
+
+
+def wait(operation_id: OperationId, as_json: options.Json = False) -> None:
+    """Wait until an operation is done."""
+    with connect() as client:
+        show([_operation(finish(client, client.operations.get(operation_id), "Waiting"))], _COLUMNS, as_json=as_json)
+
+
+def cancel(operation_id: OperationId, as_json: options.Json = False) -> None:
+    """Stop an operation. What it has written stays until `undo`."""
+    with connect() as client:
+        show([_operation(client.operations.cancel(operation_id))], _COLUMNS, as_json=as_json)
+
+
+def _operation(operation: Operation) -> Record:
+    work, about = operation.propagation, operation.undo.undone_operation_id
+    if operation.HasField("propagation"):
+        about = (
+            f"{work.tag} from {work.photo_id}"
+            + " (dry run)" * work.dry_run
+            + " (undone)" * bool(work.undo_operation_id)
+        )
+    return {
+        "id": operation.operation_id,
+        "started": f"{operation.create_time.ToDatetime():%Y-%m-%dT%H:%M:%SZ}",
+        "kind": operation.WhichOneof("work"),
+        "state": word(Operation.State, operation.state),
+        "steps_done": operation.steps_done,
+        "steps_total": operation.steps_total,
+        "user": operation.user,
+        "about": operation.error.message or about,
+    }

@@ -1,0 +1,46 @@
+"""Arguments and options that several commands take."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from tagweave.domain.box import Box
+from tagweave.domain.errors import InvalidArgument
+
+
+class ModelKind(StrEnum):
+    EMBEDDING = "embedding"
+
+
+Photo = Annotated[str, typer.Argument(metavar="PHOTO", help="A photo's id: its path below the imported folder.")]
+AnyPhoto = Annotated[
+    str, typer.Argument(metavar="[PHOTO]", help="A photo's id. All photos by default.", show_default=False)
+]
+BOX_OPTION = typer.Option("--box", metavar="X0,Y0,X1,Y1", help="In pixels of the upright, full-size photo.")
+BoxText = Annotated[str, BOX_OPTION]
+Tag = Annotated[str, typer.Option("--tag", metavar="TEXT")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Only = Annotated[
+    list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only photos with this label. May be repeated.")
+]
+Model = Annotated[ModelKind, typer.Option("--model", help="The kind of group model.")]
+
+
+def box_from(text: str) -> Box:
+    try:
+        x0, y0, x1, y1 = map(float, text.strip("[]() ").split(","))
+    except ValueError:
+        raise InvalidArgument("--box", f"{text!r} is not four numbers, x0,y0,x1,y1") from None
+    return Box(x0, y0, x1, y1)
+
+
+def labels_from(pairs: list[str] | None) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for pair in pairs or ():
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise InvalidArgument("--label", f"{pair!r} is not KEY=VALUE")
+        if labels.setdefault(name, value) != value:
+            raise InvalidArgument("--label", f"{name!r} is given two values, and a photo has one")
+    return labels

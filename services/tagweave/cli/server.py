@@ -1,0 +1,68 @@
+"""Commands that run the server."""
+
+import os
+import time
+from typing import Annotated
+
+import typer
+
+from tagweave.cli import options
+from tagweave.cli.connecting import connect
+from tagweave.cli.output import remark, show
+from tagweave.client import DeadlineExceeded, Unavailable
+from tagweave.domain.errors import InvalidArgument
+from tagweave.runtime.settings import SERVICES, Settings
+
+
+def up(
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="On loopback; 7411 by default. 0 picks a free one.")
+    ] = None,
+) -> None:
+    """Run all six services until Ctrl-C or SIGTERM."""
+    from tagweave.runtime.supervisor import Supervisor
+
+    Supervisor(Settings() if port is None else Settings(port=port), remark).run()
+
+
+def serve(name: Annotated[str, typer.Argument(help=", ".join(SERVICES))]) -> None:
+    """Run one service."""
+    from tagweave.runtime import serving
+
+    if name not in SERVICES:
+        raise InvalidArgument("NAME", f"{name!r} is not one of {', '.join(SERVICES)}")
+    serving.serve(name)
+
+
+def status(
+    wait: Annotated[bool, typer.Option("--wait", help="Wait until everything serves.")] = False,
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait. A first start downloads a model.")] = 900,
+    as_json: options.Json = False,
+) -> None:
+    """Show which services are serving. Exits with 0 if all are."""
+    end = time.monotonic() + (timeout if wait else 0)
+    while True:
+        last = time.monotonic() >= end
+        try:
+            with connect(retry_for=0) as client:  # anew each time: the address may not be there yet
+                serving = client.status().serving
+            if last or all(serving.values()):
+                break
+        except (Unavailable, DeadlineExceeded):
+            if last:
+                raise
+        time.sleep(0.25)
+    show(({"service": name, "serving": serving[name]} for name in SERVICES), ["service", "serving"], as_json=as_json)
+    raise typer.Exit(0 if all(serving.values()) else 1)
+
+
+def fetch_models() -> None:
+    """Download and build the encoder (TAGWEAVE_ENCODER), so that the server can start with no network."""
+    from tagweave.runtime.serving import PROCESS_ENVIRONMENT
+
+    os.environ.update(PROCESS_ENVIRONMENT)
+    from tagweave.features.encoders.loading import fetch_encoder
+
+    settings = Settings()
+    fetch_encoder(settings.encoder, settings.models)
+    remark(f"The {settings.encoder} encoder is ready in {settings.models}.")

@@ -1,0 +1,1 @@
+"""Files as people keep them: folders of photos, tables and word lists."""

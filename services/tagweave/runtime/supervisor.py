@@ -1,0 +1,141 @@
+"""Runs the six services, and Redis if there is one, as child processes, and restarts any that dies."""
+
+import fcntl
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tagweave.domain.errors import FailedPrecondition
+from tagweave.runtime.calls import private_channel
+from tagweave.runtime.serving import PROCESS_ENVIRONMENT, is_serving
+from tagweave.runtime.settings import SERVICES, Settings
+
+_TICK_SECONDS = 0.2
+_STOP_SECONDS = 20
+_MAX_PAUSE_SECONDS = 30  # before another try at a service that keeps dying
+_REDIS_OPTIONS = ["--port", "0", "--save", "", "--maxmemory", "256mb", "--maxmemory-policy", "allkeys-lru"]
+
+
+@dataclass
+class _Child:
+    command: list[str]
+    process: subprocess.Popen[bytes] | None = None
+    started: float = 0.0
+    pause: float = 0.0
+    due: float = 0.0
+
+
+class Supervisor:
+    def __init__(self, settings: Settings, report: Callable[[str], None]) -> None:
+        self._settings = settings
+        self._report = report
+        self._stopping = threading.Event()
+        self._children = {
+            name: _Child([sys.executable, "-P", "-m", "tagweave.cli.main", "serve", name]) for name in SERVICES
+        }
+        self._environment = {**os.environ, **PROCESS_ENVIRONMENT, "TAGWEAVE_PORT": str(settings.port)}
+
+    def run(self) -> None:
+        """Until SIGTERM, SIGINT or SIGHUP. A service that fails before all have served ends the run."""
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, lambda *_: self._stopping.set())
+        os.umask(0o077)
+        with ExitStack() as stack:
+            lock = stack.enter_context(_locked(self._settings.data))
+            self._settings.address_file.unlink(missing_ok=True)
+            # Not in the data folder: a socket's path may have only about 100 bytes.
+            sockets = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tagweave-")))
+            self._settings.sockets = sockets
+            self._environment["TAGWEAVE_SOCKETS"] = str(sockets)
+            self._add_redis(sockets)
+            self._group, self._lock = stack.enter_context(_doomed_group()), lock
+            stack.callback(self._stop_children)
+            self._start_up()
+            while not self._stopping.wait(_TICK_SECONDS):
+                self._restart_the_dead()
+
+    def _add_redis(self, sockets: Path) -> None:
+        if not self._settings.redis_url and (program := shutil.which("redis-server")):
+            place = ["--unixsocket", str(sockets / "redis"), "--dir", str(sockets), "--logfile", os.devnull]
+            self._children["redis"] = _Child([program, *place, *_REDIS_OPTIONS])
+            self._environment["TAGWEAVE_REDIS_URL"] = f"unix://{sockets / 'redis'}"
+
+    def _start_up(self) -> None:
+        for child in self._children.values():
+            self._spawn(child)
+        with ExitStack() as stack:
+            waiting = [stack.enter_context(private_channel(self._settings, name)) for name in SERVICES]
+            while waiting or not self._settings.address_file.exists():
+                if self._stopping.wait(_TICK_SECONDS):
+                    return
+                for name in SERVICES:
+                    if (process := self._children[name].process) and process.poll() is not None:
+                        raise FailedPrecondition(f"the {name} service could not start (exit code {process.returncode})")
+                waiting = [channel for channel in waiting if not is_serving(channel)]
+        address = self._settings.address_file.read_text().strip()
+        self._environment["TAGWEAVE_PORT"] = address.rpartition(":")[2]  # a restarted gateway keeps its port
+        self._report(f"tagweave is serving at {address}. Its key is in {self._settings.key_file}.")
+
+    def _spawn(self, child: _Child) -> None:
+        child.started = time.monotonic()
+        child.process = subprocess.Popen(
+            child.command,
+            env=self._environment,
+            stdin=subprocess.DEVNULL,
+            process_group=self._group,
+            pass_fds=[self._lock],
+        )
+
+    def _restart_the_dead(self) -> None:
+        now = time.monotonic()
+        for name, child in self._children.items():
+            if child.process and child.process.poll() is not None:
+                young = now - child.started < _MAX_PAUSE_SECONDS
+                child.pause = min(max(2 * child.pause, _TICK_SECONDS), _MAX_PAUSE_SECONDS) if young else 0
+                self._report(f"The {name} service ended with exit code {child.process.returncode}; restarting it.")
+                child.process, child.due = None, now + child.pause
+            if child.process is None and now >= child.due:
+                self._spawn(child)
+
+    def _stop_children(self) -> None:
+        """The gateway goes first, so that the calls that it is finishing still reach the others."""
+        for names in (["gateway"], self._children):
+            processes = [process for name in names if (process := self._children[name].process)]
+            for process in processes:
+                process.terminate()
+            end = time.monotonic() + _STOP_SECONDS
+            for process in processes:
+                try:
+                    process.wait(max(0, end - time.monotonic()))
+                except subprocess.TimeoutExpired:
+                    process.kill()
+                    process.wait()
+
+
+@contextmanager
+def _locked(data: Path) -> Iterator[int]:
+    """The children inherit the lock, so it holds until the last of them has gone."""
+    data.mkdir(parents=True, exist_ok=True)
+    with (data / "up.lock").open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise FailedPrecondition(f"another `tagweave up` is using {data}") from None
+        yield file.fileno()
+
+
+@contextmanager
+def _doomed_group() -> Iterator[int]:
+    """A process group that is told to stop when this process ends, even by SIGKILL: its leader's pipe then closes."""
+    with subprocess.Popen(["/bin/sh", "-c", "read _; kill -TERM 0"], stdin=subprocess.PIPE, process_group=0) as leader:
+        yield leader.pid
