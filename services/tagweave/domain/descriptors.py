@@ -1,20 +1,28 @@
 """What follows from the layout of a RootSIFT descriptor: 4 x 4 cells of 8 gradient directions."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagweave.domain.local_features import LocalFeatures
 
 UNIT_LENGTH = 512  # a descriptor's norm; no entry of a real one is much above half of it, so each fits a byte
 
 
-def with_contrast_flipped(features: LocalFeatures) -> LocalFeatures:
-    """The features, then those of the picture's negative: a logo is printed light on dark as often as dark on light.
+def negated(descriptors: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """As in the picture's negative. Every gradient turns by half a turn, and the keypoint too, so the cells reverse."""
+    return descriptors.reshape(-1, 16, 8)[:, ::-1].reshape(-1, 128)
 
-    Negation turns every gradient and so the keypoint by half a turn, which reverses the order of the cells.
-    """
-    keypoints = features.keypoints.copy()
-    keypoints[:, 3] = (keypoints[:, 3] + np.pi) % (2 * np.pi)
-    descriptors = features.descriptors.reshape(-1, 16, 8)[:, ::-1].reshape(-1, 128)
+
+def mirrored(descriptors: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """As in the picture's mirror image."""
+    return descriptors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)].reshape(-1, 128)
+
+
+def with_contrast_flipped(features: LocalFeatures) -> LocalFeatures:
+    """The features, then those of the negative: a logo is printed light on dark as often as dark on light."""
+    turned = features.keypoints.copy()
+    turned[:, 3] = (turned[:, 3] + np.pi) % (2 * np.pi)
     return LocalFeatures(
-        np.concatenate([features.keypoints, keypoints]), np.concatenate([features.descriptors, descriptors])
+        np.concatenate([features.keypoints, turned]),
+        np.concatenate([features.descriptors, negated(features.descriptors)]),
     )

@@ -1,0 +1,41 @@
+"""Query expansion (Chum et al. 2007): the best copies show the object in other light and from other sides."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagweave.detector.detection import Detection
+from tagweave.detector.pose import carry
+from tagweave.detector.query import Query
+from tagweave.domain.local_features import LocalFeatures
+
+
+@dataclass(frozen=True)
+class ExpansionOptions:
+    min_score: float = 0.8  # of a source; a wrong one would bring in its own look-alikes
+    sources: int = 5
+    features: int = 1000  # from all sources together
+
+
+def expand(
+    query: Query,
+    detections: Sequence[Detection],
+    photo_of: Callable[[int], LocalFeatures | None],
+    options: ExpansionOptions,
+) -> tuple[LocalFeatures, list[int]]:
+    """Features from the best detections, in the query photo's pixels, and the keys that they come from."""
+    sources: dict[int, Detection] = {}
+    for detection in detections:
+        if detection.hit.score >= options.min_score and len(sources) < options.sources:
+            sources.setdefault(detection.hit.key, detection)
+    keypoints, descriptors, keys = [np.empty((0, 4), np.float32)], [np.empty((0, 128), np.uint8)], []
+    for key, detection in sources.items():
+        if photo := photo_of(key):
+            carried = carry(np.linalg.inv(detection.alignment.photo_from_box), photo.keypoints.astype(np.float64))
+            inside = np.flatnonzero((np.abs(carried[:, :2]) <= query.half_sides).all(axis=1))
+            inside = inside[: options.features // len(sources)]
+            keypoints.append(query.in_pixels(carried[inside]))
+            descriptors.append(photo.descriptors[inside])
+            keys += [key] if len(inside) else []
+    return LocalFeatures(np.concatenate(keypoints), np.concatenate(descriptors)), keys

@@ -1,0 +1,22 @@
+"""Compiles the detector's kernels, or loads them from Numba's cache, before the first call needs them."""
+
+import numpy as np
+
+from tagweave.detector.detection import DetectionOptions, detect
+from tagweave.detector.expansion import ExpansionOptions, expand
+from tagweave.detector.query import prepare_query
+from tagweave.domain.box import Box
+from tagweave.domain.images import StoredImage
+from tagweave.domain.local_features import LocalFeatures
+from tagweave.domain.matches import Candidate, Matches
+
+
+def warm_up() -> None:
+    """Finds a made-up picture in itself."""
+    random, count = np.random.default_rng(0), 100
+    keypoints = random.uniform((0, 0, 2, 0), (100, 100, 6, 6), (count, 4)).astype(np.float32)
+    features = LocalFeatures(keypoints, random.integers(90, size=(count, 128), dtype=np.uint8))
+    query = prepare_query(features, Box(0, 0, 100, 100))
+    matches = Matches(np.arange(count, dtype=np.int32), keypoints, np.ones(count, np.float32))
+    found = detect(query, Candidate(1, StoredImage("warm-up", 100, 100), matches), features, False, DetectionOptions())
+    expand(query, found, lambda _: features, ExpansionOptions())

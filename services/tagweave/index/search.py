@@ -1,0 +1,58 @@
+"""One search of one generation."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagweave.domain.matches import Candidate
+from tagweave.index.generation import Generation
+from tagweave.index.ranking import RankingOptions, shortlist
+from tagweave.index.scan import ScanOptions, scan_exactly, scan_inverted_files
+from tagweave.index.tree import Turn
+from tagweave.index.vocabulary import ReadFeatures
+
+# Comparing a query with this many descriptors costs about as much as a search of the tree.
+_EXACT_FEATURES = 10_000
+_READING_COST = 100  # of opening one picture's blob, in descriptors
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    matches: int = 80_000  # shared among the query's features; at 24 bytes each, they fit one message
+    max_neighbours: int = 200  # of one feature, however few the query has
+    neighbours_a_picture: int = 8  # in a narrow scope: enough for a picture that shows several copies
+    scan: ScanOptions = field(default_factory=ScanOptions)
+    ranking: RankingOptions = field(default_factory=RankingOptions)
+
+
+def is_small(feature_counts: NDArray[np.int32]) -> bool:
+    """Whether pictures with these numbers of features are cheaper to scan exactly."""
+    return bool(feature_counts.sum() + _READING_COST * len(feature_counts) <= _EXACT_FEATURES)
+
+
+def search(
+    generation: Generation,
+    in_scope: NDArray[np.bool_],
+    descriptors: NDArray[np.uint8],
+    limit: int,
+    read: ReadFeatures,
+    turn: Turn,
+    options: SearchOptions,
+) -> list[Candidate]:
+    """`in_scope` has an entry for each of the generation's keys. Other pictures play no part, even in the weights."""
+    searched = in_scope & generation.live
+    if not searched.any() or not len(descriptors):
+        return []
+    count = min(options.matches // len(descriptors), options.max_neighbours)
+    count = min(count, options.neighbours_a_picture * (int(searched.sum()) + 1))
+    if generation.vocabulary is None or is_small(generation.feature_counts[searched]):
+        rows = np.flatnonzero(searched).tolist()
+        stored = {row: features for row in rows if (features := read(generation.picture(row).image))}
+        if not stored:
+            return []
+        with turn():
+            return shortlist(generation, scan_exactly(generation, stored, descriptors, count), limit, options.ranking)
+    with turn():
+        neighbours = scan_inverted_files(generation, searched, descriptors, count, options.scan)
+        return shortlist(generation, neighbours, limit, options.ranking)

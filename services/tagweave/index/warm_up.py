@@ -1,0 +1,21 @@
+"""Compiles the index's kernels, or loads them from Numba's cache, before the first call needs them."""
+
+from contextlib import nullcontext
+
+import numpy as np
+
+from tagweave.domain.images import StoredImage
+from tagweave.domain.local_features import LocalFeatures
+from tagweave.index.generation import Generation
+from tagweave.index.scan import ScanOptions, scan_inverted_files
+from tagweave.index.segment import encode
+from tagweave.index.vocabulary import Picture, TrainingOptions, train_vocabulary
+
+
+def warm_up() -> None:
+    descriptors = np.random.default_rng(0).integers(90, size=(128, 128), dtype=np.uint8)
+    features = LocalFeatures(np.ones((len(descriptors), 4), np.float32), descriptors)
+    picture = Picture(1, StoredImage("warm-up", 2, 2), len(features))
+    vocabulary = train_vocabulary([picture], lambda _: features, nullcontext, TrainingOptions())
+    generation = Generation(vocabulary=vocabulary).adding([encode(picture, features, vocabulary)]).compacted()
+    scan_inverted_files(generation, generation.live, descriptors, 2, ScanOptions())
