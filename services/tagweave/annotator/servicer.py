@@ -1,0 +1,134 @@
+"""The annotator's gRPC face."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+
+import grpc
+import numpy as np
+
+from tagweave.annotator.tagging import AlbumScorer, LearnedModels, choose_tags
+from tagweave.annotator.training import Example, TrainingSet, train
+from tagweave.annotator.versions import prune_models
+from tagweave.contexts.families import family_named
+from tagweave.contexts.family import WeightedGroup
+from tagweave.contexts.manifest import Manifest
+from tagweave.contexts.records import Record
+from tagweave.contexts.words import WordVectors, word_vectors_from_bytes
+from tagweave.domain.errors import InvalidArgument
+from tagweave.domain.tags import tag_identity
+from tagweave.internal.v1 import annotator_pb2 as messages
+from tagweave.internal.v1 import annotator_pb2_grpc
+from tagweave.runtime.calls import stop_if_cancelled
+from tagweave.runtime.serving import listening
+from tagweave.runtime.settings import Settings
+from tagweave.runtime.wire import array_from
+from tagweave.store.blobs import Blobs
+from tagweave.store.cache import RedisCache
+from tagweave.store.models import ModelStore
+
+_MEMORY_BYTES = 256 * 2**20  # the largest global model and about a thousand usual groups
+_TAGS_PER_MESSAGE = 1000
+
+
+class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
+    def __init__(self, blobs: Blobs, store: ModelStore) -> None:
+        self._blobs = blobs
+        self._store = store
+
+    def Train(
+        self, request_iterator: Iterator[messages.TrainRequest], context: grpc.ServicerContext
+    ) -> Iterator[messages.TrainResponse]:
+        requests = list(request_iterator)
+        stop_if_cancelled()  # a cancelled stream can look like one that ended
+        groups = defaultdict(list)
+        for request in requests:
+            for example in request.examples:
+                groups[example.group].append(Example(example.features_key, tuple(example.tags)))
+        if not requests:
+            raise InvalidArgument("library", "must not be empty")
+        first = requests[0]
+        material = TrainingSet(first.family, first.encoder_version, groups, _words(r.word_vectors for r in requests))
+
+        def read(key: str) -> np.ndarray:
+            stop_if_cancelled()
+            return self._blobs.read_arrays(key)[first.array_name]
+
+        def write(part: bytes) -> str:
+            stop_if_cancelled()
+            return self._store.write(first.library, part)
+
+        for progress in train(material, family_named(first.family), read, write):
+            model = self._model(first.library, progress.version) if progress.version else None
+            yield messages.TrainResponse(groups_done=progress.groups_done, model=model)
+
+    def GetModel(self, request: messages.GetModelRequest, context: grpc.ServicerContext) -> messages.Model:
+        return self._model(request.library, request.version)
+
+    def Annotate(
+        self, request_iterator: Iterator[messages.AnnotateRequest], context: grpc.ServicerContext
+    ) -> Iterator[messages.AnnotateResponse]:
+        requests = list(request_iterator)
+        photos = [array_from(request.photos) for request in requests if request.HasField("photos")]
+        if not photos:
+            raise InvalidArgument("photos", "an album needs at least one photo")
+        first = requests[0]
+        learned, learned_words = self._learned(first) if first.model_version else (None, {})
+        words = {**learned_words, **_words(request.word_vectors for request in requests)}
+        scorer = AlbumScorer(learned, words, [tag for request in requests for tag in request.vocabulary])
+        for start in range(0, len(scorer.candidates), _TAGS_PER_MESSAGE):
+            yield messages.AnnotateResponse(candidates=scorer.candidates[start : start + _TAGS_PER_MESSAGE])
+        for scores in scorer.scores(np.concatenate(photos), first.use_context):
+            chosen = choose_tags(scores, first.top if first.HasField("top") else None)
+            tags = messages.PhotoTags(candidates=chosen.tolist(), scores=scores[chosen].tolist())
+            yield messages.AnnotateResponse(photo=tags)
+
+    def PruneModels(
+        self, request: messages.PruneModelsRequest, context: grpc.ServicerContext
+    ) -> messages.PruneModelsResponse:
+        prune_models(self._store, request.library, request.kept_versions)
+        return messages.PruneModelsResponse()
+
+    def ForgetModels(
+        self, request: messages.ForgetModelsRequest, context: grpc.ServicerContext
+    ) -> messages.ForgetModelsResponse:
+        self._store.forget(request.library)
+        return messages.ForgetModelsResponse()
+
+    def _model(self, library: str, version: str) -> messages.Model:
+        manifest = self._store.read(library, version, Manifest.from_bytes)
+        return messages.Model(
+            version=version,
+            encoder_version=manifest.encoder_version,
+            groups=manifest.groups,
+            tags=manifest.tags,
+            photos=manifest.photos,
+            embedded_tags=list(self._store.read(library, manifest.word_vectors, word_vectors_from_bytes)),
+        )
+
+    def _learned(self, request: messages.AnnotateRequest) -> tuple[LearnedModels, WordVectors]:
+        manifest = self._store.read(request.library, request.model_version, Manifest.from_bytes)
+        record = partial(self._store.read, request.library, parse=Record.from_bytes)
+        groups = [WeightedGroup(record(group.digest), group.score) for group in request.groups]
+        learned = LearnedModels(family_named(manifest.family), record(manifest.global_model), groups)
+        return learned, self._store.read(request.library, manifest.word_vectors, word_vectors_from_bytes)
+
+
+def _words(parts: Iterable[messages.WordVectors]) -> WordVectors:
+    return {
+        tag_identity(word): vector
+        for part in parts
+        if part.words
+        for word, vector in zip(part.words, array_from(part.vectors), strict=True)
+    }
+
+
+@contextmanager
+def serving(settings: Settings) -> Iterator[None]:
+    blobs = Blobs(settings.blobs_folder)
+    with closing(RedisCache(settings.redis_url)) as cache:
+        annotator = Annotator(blobs, ModelStore(blobs, cache, _MEMORY_BYTES))
+        register = partial(annotator_pb2_grpc.add_AnnotatorServiceServicer_to_server, annotator)
+        with listening(settings.private_address("annotator"), register, ["tagweave.internal.v1.AnnotatorService"]):
+            yield

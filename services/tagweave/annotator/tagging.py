@@ -1,0 +1,73 @@
+"""Scores an album's photos against the candidate tags, and chooses each photo's."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagweave.contexts.family import Family, Features, WeightedGroup
+from tagweave.contexts.records import Record
+from tagweave.contexts.words import WordScorer, WordVectors
+from tagweave.domain.errors import FailedPrecondition
+from tagweave.domain.tags import tag_identity
+from tagweave.domain.vocabulary import built_in_vocabulary
+
+_BATCH = 128  # photos scored together: with 10,000 candidates, a table of their scores is 10 MB
+_LIKELY = 0.5
+
+
+@dataclass(frozen=True)
+class LearnedModels:
+    family: Family
+    global_model: Record
+    groups: Sequence[WeightedGroup]
+
+    def spellings(self) -> dict[str, str]:
+        """Of the tags that these models know, by identity."""
+        models = [self.global_model, *(group.model for group in self.groups)]
+        return {tag: shown for m in models for tag, shown in zip(m.texts["tags"], m.texts["spellings"], strict=True)}
+
+
+class AlbumScorer:
+    """Learned models speak for the tags they know and the photos they find familiar. Words speak for the rest.
+
+    With no vocabulary, the candidates are the learned tags and the built-in ones. The latter then only stand in
+    on unfamiliar photos, so that a library's own kind of photo gets the library's own tags.
+    """
+
+    def __init__(self, learned: LearnedModels | None, words: WordVectors, vocabulary: Sequence[str]) -> None:
+        known = learned.spellings() if learned else {}
+        shown: dict[str, str] = {}
+        for tag in vocabulary or [*known.values(), *(word for word in built_in_vocabulary() if word in words)]:
+            shown.setdefault(tag_identity(tag), tag)
+        tags = list(shown)
+        if not any(tag in known or tag in words for tag in tags):
+            cause = "none of the vocabulary has been learned" if learned else "no model is trained"
+            raise FailedPrecondition(
+                f"{cause}, and this encoder cannot tag from words alone; "
+                "add tagged groups and run `tagweave train`, or set TAGWEAVE_ENCODER=siglip"
+            )
+        self.candidates = list(shown.values())
+        self._words = WordScorer(words, tags)
+        self._scorer = learned.family.scorer(learned.global_model, learned.groups, tags) if learned else None
+        self._known = np.array([tag in known for tag in tags])
+        self._yields_to_model = self._known | (not vocabulary)
+
+    def scores(self, album: Features, use_context: bool) -> Iterator[NDArray[np.float64]]:
+        """For each photo, the probability of each candidate."""
+        album_mean = album.mean(axis=0) if use_context else None
+        for start in range(0, len(album), _BATCH):
+            photos = album[start : start + _BATCH]
+            scores = self._words.probabilities(photos, album_mean)
+            if self._scorer:
+                estimate = self._scorer.estimate(photos, self._words.affinities(photos))
+                trust = np.outer(estimate.familiarity, self._yields_to_model)
+                scores = trust * self._known * estimate.probabilities + (1 - trust) * scores
+            yield from scores
+
+
+def choose_tags(scores: NDArray[np.float64], top: int | None) -> NDArray[np.intp]:
+    """Places in `scores`, best first: the `top` best, or else those more likely right than wrong."""
+    places = np.flatnonzero(scores >= _LIKELY) if top is None else np.arange(len(scores))
+    return places[np.argsort(-scores[places], kind="stable")[:top]]

@@ -1,0 +1,40 @@
+"""The settings of the embedding model. They were chosen on held-out training photos; see docs/album-tagging.md.
+
+Likeness is a cosine rescaled so that unrelated photos are at 0 and equal ones at 1, whatever the encoder.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    kernel_sharpness: float = 1.2  # the kernel is exp(this * (likeness - 1)); accuracy is flat from 0.8 to 2
+    ridge: float = 0.2  # less favours rare tags in a photo's top five, more favours each tag's ranking of photos
+    global_landmarks: int = 2048  # bounds the global model, so that training time is linear in the photos
+    group_landmarks: int = 512  # a group up to this size is solved exactly
+    global_tags: int = 10_000  # the most used; a rarer tag is known to its groups alone
+    group_tags: int = 2000  # the most used in the group
+    scatter_shrinkage: float = 1.0  # identity added to the within-group scatter, whose mean variance is 1
+    usual_tightness: float = 0.6  # likeness of a photo to its nearest in a usual group
+    usual_tightness_photos: float = 3  # how many photos that counts for, so that a group of one has a tightness
+    usual_affinity: float = -4.0  # of a tag's word to a photo with that tag; it counts for one photo
+
+
+@dataclass(frozen=True)
+class MatchingOptions:
+    # Closeness is the album's mean likeness to its nearest photos in the group, less half the group's tightness.
+    full_closeness: float = 0.3  # scores 1; the median for an album of the group itself
+    min_score: float = 0.25  # under one in a hundred ten-photo albums score lower against their own group
+
+
+@dataclass(frozen=True)
+class ScoringOptions:
+    group_share: float = 0.5  # of a fully matched group against the global model
+    # A model is trusted with a photo according to the photo's likeness to its nearest landmark.
+    unfamiliar_likeness: float = 0.1  # not at all: unrelated photos often come this near
+    familiar_likeness: float = 0.4  # fully
+    # The logistic regression from the evidence for a tag to its probability.
+    ridge_knee: float = 0.1  # ridge outputs count linearly below this and logarithmically above
+    ridge_weight: float = 2.4
+    affinity_weight: float = 0.8  # on the word's affinity, less its usual one to photos with the tag
+    bias: float = -4.2

@@ -1,0 +1,35 @@
+"""The stored form of every part of a model: named arrays and lists of text in one safetensors file."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from tagweave.domain.errors import FailedPrecondition
+
+FORMAT = 1
+_HEADER = "header.json"
+
+
+@dataclass(frozen=True)
+class Record:
+    arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def to_bytes(self) -> bytes:
+        """Equal records give equal bytes. The text is not in safetensors' metadata, whose order varies."""
+        header = json.dumps({"format": FORMAT, "texts": self.texts}, sort_keys=True).encode()
+        arrays = {name: np.asarray(array, order="C") for name, array in self.arrays.items()}
+        return safetensors.numpy.save({**arrays, _HEADER: np.frombuffer(header, np.uint8)})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Record":
+        arrays = safetensors.numpy.load(data)
+        header = json.loads(arrays.pop(_HEADER).tobytes())
+        if header["format"] != FORMAT:
+            raise FailedPrecondition("the model was trained by another release of tagweave; run `tagweave train` again")
+        return cls(arrays, header["texts"])

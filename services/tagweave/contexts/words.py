@@ -1,0 +1,67 @@
+"""Tagging from words alone, by how near a word's vector lies to a photo's."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagweave.contexts.records import Record
+from tagweave.domain.vocabulary import built_in_vocabulary
+
+# Unit vectors by tag identity. Empty if the encoder reads no text.
+WordVectors = Mapping[str, NDArray[np.float32]]
+
+
+@dataclass(frozen=True)
+class WordOptions:
+    sharpness: float = 50  # on cosines; SigLIP's own, about 117, lets a photo's best word crowd out its others
+    album_share: float = 0.2  # of the album's mean in each photo; more begins to give every photo the same tags
+    slope: float = 1.2  # of the logistic curve from affinity to probability, fitted on held-out photos
+    even_odds_affinity: float = -2.9  # where that curve crosses one half
+
+
+class WordScorer:
+    """A word's affinity is the log of its softmax share against the built-in vocabulary.
+
+    The other candidates play no part, so a word scores the same in a list of two as in a list of thousands.
+    """
+
+    def __init__(self, vectors: WordVectors, candidates: Sequence[str], options: WordOptions | None = None) -> None:
+        self._options = options or WordOptions()
+        self._candidates = len(candidates)
+        self._columns = [column for column, word in enumerate(candidates) if word in vectors]
+        self._words = np.array([vectors[candidates[column]] for column in self._columns], np.float32)
+        self._background = np.array([vectors[word] for word in built_in_vocabulary() if word in vectors], np.float32)
+
+    def affinities(self, photos: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(photos, candidates), with NaN for a candidate that has no vector."""
+        affinities = np.full((len(photos), self._candidates), np.nan, np.float32)
+        if self._columns:
+            sharpened = photos * np.float32(self._options.sharpness)
+            total = np.exp(sharpened @ self._background.T).sum(axis=1, keepdims=True)
+            affinities[:, self._columns] = sharpened @ self._words.T - np.log(total)
+        return affinities
+
+    def probabilities(self, photos: NDArray[np.float32], album_mean: NDArray[np.float32] | None) -> NDArray[np.float64]:
+        """(photos, candidates), with 0 for a candidate that has no vector."""
+        if album_mean is not None:
+            photos = photos + np.float32(self._options.album_share) * (album_mean - photos)
+            photos = photos / np.linalg.norm(photos, axis=1, keepdims=True)
+        logits = self._options.slope * (self.affinities(photos) - self._options.even_odds_affinity)
+        return np.nan_to_num(logistic(logits))
+
+
+def logistic(logits: NDArray[np.floating]) -> NDArray[np.float64]:
+    """In double precision, so that very sure tags still have an order."""
+    return np.asarray(1 / (1 + np.exp(-logits.astype(np.float64))))
+
+
+def word_vectors_to_bytes(vectors: WordVectors, words: Iterable[str]) -> bytes:
+    kept = [word for word in words if word in vectors]
+    return Record({"vectors": np.array([vectors[word] for word in kept], np.float32)}, {"words": kept}).to_bytes()
+
+
+def word_vectors_from_bytes(data: bytes) -> WordVectors:
+    record = Record.from_bytes(data)
+    return dict(zip(record.texts["words"], record.arrays["vectors"], strict=True))

@@ -1,0 +1,96 @@
+"""Made-up embeddings with known groups and tags: a photo is its scene plus its subject plus noise."""
+
+import numpy as np
+
+from tagweave.annotator.tagging import AlbumScorer, LearnedModels
+from tagweave.annotator.training import Example, TrainingSet, train
+from tagweave.contexts.embedding.family import EmbeddingFamily
+from tagweave.contexts.family import WeightedGroup
+from tagweave.contexts.manifest import GroupTable, Manifest
+from tagweave.contexts.records import Record
+from tagweave.domain.vocabulary import built_in_vocabulary
+from tagweave.store.cache import content_hash
+
+SCENES = {"Rome": ["ruins", "pasta"], "safari": ["lion", "zebra"], "wedding": ["bride", "cake"]}
+
+
+def unit(vectors):
+    return (vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)).astype(np.float32)
+
+
+class World:
+    def __init__(self, seed=0, width=384):
+        self._random = np.random.default_rng(seed)
+        self._width = width
+        self._directions = {}
+
+    def direction(self, name):
+        if name not in self._directions:
+            self._directions[name] = unit(self._random.normal(size=self._width))
+        return self._directions[name]
+
+    def photos(self, scene, subject, count=1):
+        noise = unit(self._random.normal(size=(count, self._width)))
+        return unit(self.direction(scene) + self.direction(subject) + 0.8 * noise)
+
+    def groups(self, scenes=SCENES, each=8):
+        """Lists of (embedding, tags) by group name."""
+        return {
+            scene: [(photo, (subject,)) for subject in subjects for photo in self.photos(scene, subject, each)]
+            for scene, subjects in scenes.items()
+        }
+
+    def words(self, *others):
+        """As short of a photo's direction as a text encoder's vectors are."""
+        names = [*built_in_vocabulary(), *others]
+        return {name: unit(0.17 * self.direction(name) + self._aside()) for name in names}
+
+    def _aside(self):
+        return self.direction("the direction of all text")
+
+
+class Trained:
+    """A model version in memory."""
+
+    def __init__(self, groups, words=None, family=None):
+        self.family = family or EmbeddingFamily()
+        self.words = words or {}
+        self.parts = {}
+        features = {content_hash(photo.tobytes()): photo for group in groups.values() for photo, _ in group}
+        examples = {
+            name: [Example(content_hash(photo.tobytes()), tuple(tags)) for photo, tags in group]
+            for name, group in groups.items()
+        }
+        material = TrainingSet("embedding", "dinov2-planted", examples, self.words)
+        *_, last = train(material, self.family, features.__getitem__, self._write)
+        self.version = last.version
+        self.manifest = Manifest.from_bytes(self.parts[self.version])
+        self.table = GroupTable.from_bytes(self.parts[self.manifest.group_table])
+
+    def _write(self, part):
+        self.parts[content_hash(part)] = part
+        return content_hash(part)
+
+    def record(self, digest):
+        return Record.from_bytes(self.parts[digest])
+
+    def group_model(self, row):
+        return self.record(self.table.digests[row])
+
+    def matches(self, album):
+        return self.family.match(self.record(self.manifest.signatures), album, self.group_model)
+
+    def group(self, album):
+        return next((self.table.names[match.row] for match in self.matches(album)), None)
+
+    def scores(self, album, vocabulary=(), use_context=True):
+        """A {tag: score} for each photo."""
+        matches = self.matches(album) if use_context else []
+        groups = [WeightedGroup(self.group_model(match.row), match.score) for match in matches]
+        learned = LearnedModels(self.family, self.record(self.manifest.global_model), groups)
+        scorer = AlbumScorer(learned, self.words, vocabulary)
+        return [dict(zip(scorer.candidates, row, strict=True)) for row in scorer.scores(album, use_context)]
+
+
+def likely(scores):
+    return {tag for tag, score in scores.items() if score >= 0.5}

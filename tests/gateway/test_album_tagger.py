@@ -1,0 +1,298 @@
+"""The album tagger against real features, matcher and annotator services and a real Redis."""
+
+import io
+import shutil
+import tempfile
+import uuid
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+import skimage.data
+from PIL import Image
+
+from tagweave.annotator import servicer as annotator
+from tagweave.domain.errors import Cancelled, FailedPrecondition, InvalidArgument
+from tagweave.domain.images import StoredImage, library_folder
+from tagweave.features import servicer as features
+from tagweave.features.encoders.checkpoints import CHECKPOINTS
+from tagweave.features.encoders.loading import fetch_encoder
+from tagweave.gateway.album_tagger import AlbumTagger, Example, TrainingGroup
+from tagweave.matcher import servicer as matcher
+from tagweave.runtime.settings import Settings
+from tagweave.store.blobs import Blobs
+from tests import needs
+from tests.contexts.planted import World
+from tests.redis_server import running_redis
+
+
+def jpeg(pixels):
+    file = io.BytesIO()
+    Image.fromarray(pixels).convert("RGB").save(file, "JPEG", quality=95)
+    return file.getvalue()
+
+
+@contextmanager
+def features_serving(encoder, data):
+    try:
+        fetch_encoder(encoder, Settings().models)
+    except FailedPrecondition as error:
+        needs.missing(str(error))
+    with tempfile.TemporaryDirectory() as sockets:  # a socket's path must be short
+        settings = Settings(data=data, sockets=Path(sockets), encoder=encoder, redis_url=None)
+        with features.serving(settings):
+            yield settings
+
+
+@contextmanager
+def tagging(settings):
+    with matcher.serving(settings), annotator.serving(settings), closing(AlbumTagger(settings)) as tagger:
+        yield tagger
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return tmp_path_factory.mktemp("data")
+
+
+@pytest.fixture(scope="module")
+def dinov2(data):
+    with features_serving("dinov2", data) as settings:
+        yield settings
+
+
+@pytest.fixture(scope="module")
+def siglip(data):
+    with features_serving("siglip", data) as settings:
+        yield settings
+
+
+@pytest.fixture
+def tagger(dinov2):
+    with tagging(dinov2) as tagger:
+        yield tagger
+
+
+@pytest.fixture
+def word_tagger(siglip):
+    with tagging(siglip) as tagger:
+        yield tagger
+
+
+class Library:
+    def __init__(self, data):
+        self.uid = uuid.uuid4().hex
+        self.world = World()
+        self.blobs = Blobs(Settings(data=data).blobs_folder)
+        self.models = Settings(data=data).blobs_folder / library_folder(self.uid) / "models"
+
+    def image(self):
+        return StoredImage(f"{library_folder(self.uid)}/images/{uuid.uuid4().hex}", 100, 100)
+
+    def planted(self, groups=None):
+        def example(embedding, tags):
+            image = self.image()
+            self.blobs.write_arrays(image.embedding_key(CHECKPOINTS["dinov2"].version), {"embedding": embedding})
+            return Example(image, tags)
+
+        groups = groups or self.world.groups(each=4)
+        return [TrainingGroup(name, [example(*pair) for pair in pairs]) for name, pairs in groups.items()]
+
+    def photo(self, pixels, *tags):
+        """Only its working copy is stored."""
+        image = self.image()
+        self.blobs.write(image.working_copy_key, jpeg(pixels))
+        return Example(image, tags)
+
+    def train(self, tagger, groups):
+        return tagger.train(self.uid, groups, lambda done, total: None)
+
+    def annotate(self, tagger, version, album, vocabulary=(), use_context=True, top=None):
+        answer = tagger.annotate(self.uid, version, album, vocabulary=vocabulary, use_context=use_context, top=top)
+        return answer.group, [{tag.tag: tag.score for tag in tags} for tags in answer.photos]
+
+
+@pytest.fixture
+def library(data):
+    return Library(data)
+
+
+def test_an_album_gets_its_group_and_each_photo_its_own_tag(tagger, library):
+    reports = []
+    model = tagger.train(library.uid, library.planted(), lambda *report: reports.append(report))
+    album = [*library.world.photos("safari", "zebra"), *library.world.photos("safari", "lion")]
+
+    group, photos = library.annotate(tagger, model.version, album)
+
+    assert (model.groups, model.tags, model.photos) == (3, 6, 24)
+    assert reports == sorted(reports)
+    assert reports[-1][0] == reports[-1][1]
+    assert (group, [list(tags) for tags in photos]) == ("safari", [["zebra"], ["lion"]])
+    assert library.annotate(tagger, model.version, album, use_context=False)[0] is None
+
+
+def test_a_vocabulary_is_the_candidates_in_the_callers_spelling(tagger, library):
+    version = library.train(tagger, library.planted()).version
+    album = library.world.photos("safari", "zebra")
+
+    _, [tags] = library.annotate(tagger, version, album, ["unheard of", "Cake", " ZEBRA", "zebra"], top=9)
+
+    assert list(tags) == ["ZEBRA", "Cake", "unheard of"]
+    with pytest.raises(FailedPrecondition, match="none of the vocabulary"):
+        library.annotate(tagger, version, album, ["unheard of"])
+
+
+def test_the_largest_album_and_vocabulary_fit_in_messages(tagger, library):
+    version = library.train(tagger, library.planted()).version
+    album = library.world.photos("Rome", "pasta", 10_000)
+    vocabulary = ["pasta", *(f"{number:04}" + "𠮷" * 250 for number in range(9999))]
+
+    group, photos = library.annotate(tagger, version, album)
+    _, [tags] = library.annotate(tagger, version, album[:1], vocabulary, top=10_000)
+
+    assert (group, len(photos)) == ("Rome", 10_000)
+    assert list(tags) == vocabulary
+
+
+@pytest.mark.parametrize(
+    ("field", "photos", "options"),
+    [
+        ("photos", 0, {}),
+        ("photos", 10_001, {}),
+        ("top", 1, {"top": 0}),
+        ("vocabulary", 1, {"vocabulary": [" "]}),
+        ("vocabulary", 1, {"vocabulary": [str(number) for number in range(10_001)]}),
+    ],
+)
+def test_bad_input_names_its_field(tagger, library, field, photos, options):
+    with pytest.raises(InvalidArgument) as refusal:
+        library.annotate(tagger, None, [np.ones(384, np.float32)] * photos, **options)
+    assert refusal.value.field == field
+
+
+def test_a_file_that_is_no_image_is_refused(tagger):
+    with pytest.raises(InvalidArgument):
+        tagger.embed(b"not an image")
+
+
+def test_training_needs_a_tag(tagger, library):
+    for groups in ([], [TrainingGroup("empty", [])], [TrainingGroup("bare", [Example(library.image(), ())])]):
+        with pytest.raises(FailedPrecondition, match="has a tag"):
+            library.train(tagger, groups)
+
+
+def test_training_again_writes_nothing_but_what_was_damaged(dinov2, library):
+    groups, album = library.planted(), library.world.photos("Rome", "ruins")
+    with tagging(dinov2) as tagger:
+        version = library.train(tagger, groups).version
+    (library.models / f"{version}.safetensors").write_bytes(b"damaged")
+    before = {path: path.stat().st_ino for path in library.models.iterdir()}
+
+    with tagging(dinov2) as tagger:
+        with pytest.raises(FailedPrecondition, match="train` again"):
+            library.annotate(tagger, version, album)
+        assert library.train(tagger, groups[::-1]).version == version
+        assert library.annotate(tagger, version, album)[0] == "Rome"
+
+    assert [path.stem for path in library.models.iterdir() if path.stat().st_ino != before[path]] == [version]
+
+
+def test_cancelling_stops_the_training(dinov2, library):
+    groups = library.planted(library.world.groups({f"scene {n}": [f"subject {n}"] for n in range(300)}, each=1))
+
+    def cancel_at_the_first_group(done, total):
+        if done > 300:
+            raise Cancelled("stop")
+
+    with tagging(dinov2) as tagger, pytest.raises(Cancelled):
+        tagger.train(library.uid, groups, cancel_at_the_first_group)
+
+    assert len(list(library.models.iterdir())) < 300
+
+
+def test_pruning_keeps_what_the_kept_versions_share(dinov2, library):
+    groups, album = library.planted(), library.world.photos("Rome", "ruins")
+    with tagging(dinov2) as tagger:
+        new = library.train(tagger, groups).version
+        needed = set(library.models.iterdir())
+        old = library.train(tagger, groups[:2]).version
+        tagger.prune(library.uid, [new, "0" * 64])
+    assert set(library.models.iterdir()) == needed
+    with tagging(dinov2) as tagger:
+        assert library.annotate(tagger, new, album)[0] == "Rome"
+        with pytest.raises(FailedPrecondition):
+            library.annotate(tagger, old, album)
+
+
+def test_the_answers_are_the_same_whatever_state_redis_is_in(dinov2, library):
+    album = library.world.photos("wedding", "cake", 3)
+    with tagging(dinov2) as tagger:
+        version = library.train(tagger, library.planted()).version
+        expected = library.annotate(tagger, version, album, top=6)
+
+    with running_redis() as redis:
+
+        def spoil():
+            assert redis.client.keys()
+            redis.client.mset(dict.fromkeys(redis.client.keys(), b"garbage"))
+
+        for upset in (redis.client.ping, redis.client.ping, spoil, redis.client.flushall, redis.hang, redis.stop):
+            upset()
+            with tagging(dinov2.model_copy(update={"redis_url": redis.url})) as tagger:
+                assert library.annotate(tagger, version, album, top=6) == expected
+
+
+def test_a_model_serves_only_its_library_and_only_until_that_is_forgotten(dinov2, library, data):
+    album = library.world.photos("wedding", "cake")
+    with ExitStack() as stack:
+        redis = stack.enter_context(running_redis())
+        tagger = stack.enter_context(tagging(dinov2.model_copy(update={"redis_url": redis.url})))
+        version = library.train(tagger, library.planted()).version
+        library.annotate(tagger, version, album)
+        with pytest.raises(FailedPrecondition):
+            Library(data).annotate(tagger, version, album)
+
+        shutil.rmtree(library.models)
+        tagger.forget(library.uid)
+
+        assert redis.client.keys() == []
+        with pytest.raises(FailedPrecondition):
+            library.annotate(tagger, version, album)
+
+
+def test_dinov2_cannot_tag_untrained(tagger, library):
+    with pytest.raises(FailedPrecondition, match="no model is trained"):
+        library.annotate(tagger, None, library.world.photos("Rome", "ruins"))
+
+
+def test_a_model_of_another_encoder_must_be_trained_again(tagger, word_tagger, library):
+    version = library.train(tagger, library.planted()).version
+    with pytest.raises(FailedPrecondition, match=r"dinov2.*siglip.*train` again"):
+        library.annotate(word_tagger, version, [np.ones(768, np.float32)])
+
+
+def test_real_photos_are_tagged_from_words_alone(word_tagger, library):
+    cat, coffee = (word_tagger.embed(jpeg(pixels)) for pixels in (skimage.data.chelsea(), skimage.data.coffee()))
+
+    group, photos = library.annotate(word_tagger, None, [cat, coffee])
+    _, [own] = library.annotate(word_tagger, None, [coffee], ["Espresso", "a garden shed"])
+
+    assert group is None
+    assert "cat" in photos[0]
+    assert "coffee" in photos[1]
+    assert all(len(tags) < 10 for tags in photos)
+    assert list(own) == ["Espresso"]
+
+
+def test_one_real_photo_teaches_a_name_that_is_not_forced_on_other_photos(word_tagger, library):
+    cat = skimage.data.chelsea()
+    version = library.train(word_tagger, [TrainingGroup("pets", [library.photo(cat, "Chelsea")])]).version
+
+    same = library.annotate(word_tagger, version, [word_tagger.embed(jpeg(cat[20:, :40:-1]))])
+    other = library.annotate(word_tagger, version, [word_tagger.embed(jpeg(skimage.data.coffee()))])
+
+    assert (same[0], list(same[1][0])) == ("pets", ["Chelsea"])
+    assert other[0] is None
+    assert "coffee" in other[1][0]
+    assert "Chelsea" not in other[1][0]
