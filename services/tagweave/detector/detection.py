@@ -1,5 +1,7 @@
-"""Finds every copy of the object in one picture."""
+"""Finds every copy of the object in the shortlisted pictures."""
 
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +12,7 @@ from tagweave.detector.refinement import Aligner, Alignment, RefinementOptions
 from tagweave.detector.scoring import ScoringOptions, judge
 from tagweave.detector.voting import Ballot, VotingOptions
 from tagweave.domain.box import Box
+from tagweave.domain.images import StoredImage
 from tagweave.domain.local_features import LocalFeatures
 from tagweave.domain.matches import Candidate, Hit
 
@@ -18,7 +21,8 @@ _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 @dataclass(frozen=True)
 class DetectionOptions:
-    patience: int = 2  # peaks that may come to nothing before a picture is left
+    failed_pictures: int = 25  # in a row, before the rest of the shortlist is left
+    failed_peaks: int = 3  # that a picture is allowed: one for each copy found in it, up to this many
     promising_score: float = 0.1  # a peak that scores less came to nothing
     max_copies: int = 64  # in one picture
     min_side: float = 6  # pixels; nothing smaller has features to be recognised by
@@ -36,27 +40,49 @@ class Detection:
 
 
 def detect(
-    query: Query, candidate: Candidate, photo: LocalFeatures, second_hand: bool, options: DetectionOptions
+    query: Query,
+    candidates: Sequence[Candidate],
+    read: Callable[[StoredImage], LocalFeatures | None],
+    turn: Callable[[], AbstractContextManager[None]],
+    options: DetectionOptions,
 ) -> list[Detection]:
-    """Best first. `photo` holds all of the candidate's features."""
-    ballot, aligner = Ballot(query, candidate.matches, options.voting), Aligner(query, photo, options.refinement)
+    """Best first. Pictures are refined in the order of their votes, until a long run of them has come to nothing."""
+    with turn():
+        ballots = [(Ballot(query, candidate.matches, options.voting), candidate) for candidate in candidates]
+    ballots.sort(key=lambda pair: -pair[0].peak.votes if pair[0].peak else 0)
+    found: list[Detection] = []
+    failures = 0
+    for ballot, candidate in ballots:
+        if failures == options.failed_pictures:
+            break
+        if photo := read(candidate.image):
+            with turn():
+                copies = _copies(query, candidate, ballot, Aligner(query, photo, options.refinement), options)
+            found += copies
+            failures = 0 if any(copy.hit.score >= options.promising_score for copy in copies) else failures + 1
+    return sorted(found, key=lambda detection: -detection.hit.score)
+
+
+def _copies(
+    query: Query, candidate: Candidate, ballot: Ballot, aligner: Aligner, options: DetectionOptions
+) -> list[Detection]:
     frame = Box(0, 0, candidate.image.width, candidate.image.height)
     found: list[Detection] = []
     failures = 0
-    while failures < options.patience and len(found) < options.max_copies and (peak := ballot.take_peak()):
-        alignment = aligner.align(*ballot.pairs(peak))
-        box = _outline(query, alignment.photo_from_box, frame, options) if len(alignment.weights) else None
-        if box is None:
-            failures += 1
-            continue
-        hit = Hit(candidate.key, box, *judge(query, alignment, second_hand, options.scoring))
-        rivals = [other.hit for other in found if hit.is_same_copy(other.hit)]
-        if all(hit.score > rival.score for rival in rivals):
-            found = [*(other for other in found if other.hit not in rivals), Detection(hit, alignment)]
-        failures += bool(rivals) or hit.score < options.promising_score
-        if hit.certain:
-            ballot.withdraw(*box)
-    return sorted(found, key=lambda detection: -detection.hit.score)
+    while ballot.peak and len(found) < options.max_copies:
+        alignment = aligner.align(ballot.peak)
+        explained, is_new = None, False
+        if len(alignment.weights) and (box := _outline(query, alignment.photo_from_box, frame, options)):
+            hit = Hit(candidate.key, box, *judge(query, alignment, options.scoring))
+            rivals = [other.hit for other in found if hit.is_same_copy(other.hit)]
+            if all(hit.score > rival.score for rival in rivals):
+                found = [*(other for other in found if other.hit not in rivals), Detection(hit, alignment)]
+            explained, is_new = box if hit.certain else None, not rivals and hit.score >= options.promising_score
+        failures += not is_new
+        if failures > min(options.failed_peaks, sum(copy.hit.score >= options.promising_score for copy in found)):
+            break
+        ballot.advance(explained)
+    return found
 
 
 def _outline(query: Query, pose: NDArray[np.float64], frame: Box, options: DetectionOptions) -> Box | None:

@@ -8,6 +8,7 @@ import numpy as np
 from tagweave.detector.detection import Detection
 from tagweave.detector.pose import carry
 from tagweave.detector.query import Query
+from tagweave.domain.descriptors import contrast_flipped
 from tagweave.domain.local_features import LocalFeatures
 
 
@@ -35,7 +36,9 @@ def expand(
             carried = carry(np.linalg.inv(detection.alignment.photo_from_box), photo.keypoints.astype(np.float64))
             inside = np.flatnonzero((np.abs(carried[:, :2]) <= query.half_sides).all(axis=1))
             inside = inside[: options.features // len(sources)]
-            keypoints.append(query.in_pixels(carried[inside]))
-            descriptors.append(photo.descriptors[inside])
+            seen = LocalFeatures(query.in_pixels(carried[inside]), photo.descriptors[inside])
+            seen = contrast_flipped(seen) if detection.alignment.flipped else seen
+            keypoints.append(seen.keypoints)
+            descriptors.append(seen.descriptors)
             keys += [key] if len(inside) else []
     return LocalFeatures(np.concatenate(keypoints), np.concatenate(descriptors)), keys

@@ -14,7 +14,7 @@ _OUTLIER = 0.05  # in the box's frame: a match that misses by this counts half
 _REWEIGHTINGS = 3
 
 
-@numba.njit(nogil=True, cache=True, inline="always")
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def project(pose: NDArray[np.float64], x: float, y: float) -> tuple[float, float, float, float, float, float]:
     """Where a point lands, and the four entries of the Jacobian there."""
     depth = max(pose[2, 0] * x + pose[2, 1] * y + pose[2, 2], 1e-9)
@@ -25,7 +25,7 @@ def project(pose: NDArray[np.float64], x: float, y: float) -> tuple[float, float
     return u, v, ux, uy, vx, vy
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def carry(pose: NDArray[np.float64], keypoints: NDArray[np.float64]) -> NDArray[np.float64]:
     """Keypoints as they would be found after the warp."""
     carried = np.empty_like(keypoints)
@@ -37,7 +37,7 @@ def carry(pose: NDArray[np.float64], keypoints: NDArray[np.float64]) -> NDArray[
     return carried
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def fit_pose(
     here: NDArray[np.float64], there: NDArray[np.float64], weights: NDArray[np.float64]
 ) -> NDArray[np.float64]:
@@ -75,7 +75,7 @@ def fit_pose(
     return pose
 
 
-@numba.njit(nogil=True, cache=True, inline="always")
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def _add_equation(normal: NDArray[np.float64], equation: tuple[float, ...], weight: float) -> None:
     for row in range(8):
         if equation[row]:
@@ -83,7 +83,7 @@ def _add_equation(normal: NDArray[np.float64], equation: tuple[float, ...], weig
                 normal[row, column] += weight * equation[row] * equation[column]
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def _eliminate(normal: NDArray[np.float64]) -> None:
     """Gauss-Jordan in place, which leaves the solution in the last column. The priors keep every pivot positive."""
     for pivot in range(8):

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from tagweave.detector.pose import fit_pose, project
 from tagweave.detector.query import Query
+from tagweave.detector.voting import Peak
 from tagweave.domain.descriptors import UNIT_LENGTH
 from tagweave.domain.distance import squared_distance
 from tagweave.domain.local_features import LocalFeatures
 
-_CELLS = 32  # along each side of the grid over a photo's features
+_CELLS = 20  # along each side of the grid over a photo's features
 
 
 class RefinementOptions(NamedTuple):
@@ -25,13 +26,14 @@ class RefinementOptions(NamedTuple):
     scale_ratio: float = 1.6  # between a keypoint's size and the predicted one
     angle: float = 0.5  # radians
     max_distance: float = 0.35  # squared, between descriptors of unit length
-    rivals: int = 256  # features of the photo that show how close a chance match comes
+    rivals: int = 192  # features of the photo that show how close a chance match comes
     min_gain: float = 0.8  # a pose whose first pass finds less weight is chance, and is refined no further
 
 
 @dataclass(frozen=True)
 class Alignment:
     photo_from_box: NDArray[np.float64]  # (3, 3)
+    flipped: bool
     # One row an inlier. No spot of the query and no feature of the photo occurs twice.
     features: NDArray[np.int64]  # of the query
     partners: NDArray[np.int64]  # in the photo
@@ -49,22 +51,23 @@ class Aligner:
         self._grid = _grid(self._keypoints)
         self._horizons = np.zeros(len(query.keypoints))  # filled in as they are needed
 
-    def align(self, here: NDArray[np.float64], there: NDArray[np.float64]) -> Alignment:
-        """Start from pairs of keypoints that roughly agree."""
+    def align(self, peak: Peak) -> Alignment:
         query, options = self._query, self._options
-        pose = fit_pose(here, there, np.ones(len(here)))
+        rows = slice(query.own_count, None) if peak.flipped else slice(query.own_count)
+        keypoints = query.keypoints[rows]
+        pose = fit_pose(peak.here, peak.there, np.ones(len(peak.here)))
         for radius in options.radii:
             features, partners, weights = _match(
-                query.keypoints, query.descriptors, query.spots, self._horizons,
-                self._keypoints, self._descriptors, *self._grid, pose, radius, options,
+                keypoints, query.directions[rows], query.descriptors[rows], query.spots[rows], self._horizons[rows],
+                self._descriptors, *self._grid, pose, radius, options,
             )  # fmt: skip
             if weights.sum() < options.min_gain:
                 break
-            pose = fit_pose(query.keypoints[features], self._keypoints[partners], weights)
-        return Alignment(pose, features, partners, weights)
+            pose = fit_pose(keypoints[features], self._keypoints[partners], weights)
+        return Alignment(pose, peak.flipped, features, partners, weights)
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def _grid(keypoints: NDArray[np.float64]) -> tuple[float, NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]]:
     """The side of a cell, where each cell starts, the features in cell order, and their x, y, size, cos and sin."""
     side = (max(keypoints[:, 0].max(), keypoints[:, 1].max()) + 1) / _CELLS
@@ -83,7 +86,7 @@ def _grid(keypoints: NDArray[np.float64]) -> tuple[float, NDArray[np.int64], NDA
     return side, starts, order, frames
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def _horizon(wanted: NDArray[np.uint8], feature: int, descriptors: NDArray[np.uint8], rivals: int) -> float:
     """How close the photo's features come by chance: the third nearest of an even sample.
 
@@ -99,13 +102,13 @@ def _horizon(wanted: NDArray[np.uint8], feature: int, descriptors: NDArray[np.ui
     return third / UNIT_LENGTH**2
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def _match(
     keypoints: NDArray[np.float64],
+    directions: NDArray[np.float64],
     wanted: NDArray[np.uint8],
     spots: NDArray[np.int64],
     horizons: NDArray[np.float64],
-    photo_keypoints: NDArray[np.float64],
     descriptors: NDArray[np.uint8],
     side: float,
     starts: NDArray[np.int64],
@@ -124,7 +127,7 @@ def _match(
         if not (scale > 0 and -reach < u < side * _CELLS + reach and -reach < v < side * _CELLS + reach):
             continue
         # A keypoint's angle is that of a gradient, which the inverse transpose carries.
-        cosine, sine = math.cos(keypoints[i, 3]), math.sin(keypoints[i, 3])
+        cosine, sine = directions[i, 0], directions[i, 1]
         cosine, sine = vy * cosine - vx * sine, ux * sine - uy * cosine
         aligned = least_cosine * math.sqrt(cosine**2 + sine**2)
         smallest, largest = size / options.scale_ratio, size * options.scale_ratio
@@ -144,9 +147,9 @@ def _match(
                 if weight > weights[i]:
                     partners[i], weights[i] = order[j], weight
     found = np.flatnonzero(weights)
-    spot_taken, partner_taken = np.zeros(spots.max() + 1, np.bool_), np.zeros(len(photo_keypoints), np.bool_)
+    spot_taken, partner_taken = np.zeros(spots.max() + 1, np.bool_), np.zeros(len(descriptors), np.bool_)
     inliers, count = np.empty(len(found), np.int64), 0
-    for i in found[np.argsort(-weights[found])]:
+    for i in found[np.argsort(-weights[found], kind="mergesort")]:
         if not spot_taken[spots[i]] and not partner_taken[partners[i]]:
             spot_taken[spots[i]] = partner_taken[partners[i]] = True
             inliers[count] = i

@@ -17,9 +17,9 @@ class ScoringOptions:
     certain_score: float = 0.97
 
 
-def judge(query: Query, alignment: Alignment, second_hand: bool, options: ScoringOptions) -> tuple[float, bool]:
+def judge(query: Query, alignment: Alignment, options: ScoringOptions) -> tuple[float, bool]:
     """The score, and whether the match is certain."""
-    evidence = float(np.sum(alignment.weights**1.5)) * (options.second_hand if second_hand else 1)
+    evidence = float(np.sum(alignment.weights**1.5)) * (options.second_hand if query.second_hand else 1)
     odds = math.pow(evidence / options.even_odds, options.steepness)
     score = odds / (1 + odds)
-    return score, score >= options.certain_score and not second_hand
+    return score, score >= options.certain_score and not query.second_hand

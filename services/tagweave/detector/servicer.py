@@ -33,14 +33,9 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
     def Detect(self, request: detector_pb2.DetectRequest, context: grpc.ServicerContext) -> detector_pb2.DetectResponse:
         if not (box := wire.box_from(request.box)).area > 0:
             raise InvalidArgument("box", f"{box} has no area")
-        query = prepare_query(wire.local_features_from(request.features), box)
+        query = prepare_query(wire.local_features_from(request.features), box, request.second_hand)
         candidates = {message.key: candidate_from(message) for message in request.candidates}
-        found: list[Detection] = []
-        for candidate in candidates.values():
-            if photo := self._read(candidate.image):
-                with self._cores.turn():
-                    found += detect(query, candidate, photo, request.second_hand, self._detection)
-        found.sort(key=lambda detection: -detection.hit.score)
+        found = detect(query, list(candidates.values()), self._read, self._cores.turn, self._detection)
         response = detector_pb2.DetectResponse(detections=map(_detection_message, found))
         if request.expand:
             others = [detection for detection in found if detection.hit.key != request.own_key]

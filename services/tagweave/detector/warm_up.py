@@ -1,5 +1,7 @@
 """Compiles the detector's kernels, or loads them from Numba's cache, before the first call needs them."""
 
+from contextlib import nullcontext
+
 import numpy as np
 
 from tagweave.detector.detection import DetectionOptions, detect
@@ -18,5 +20,6 @@ def warm_up() -> None:
     features = LocalFeatures(keypoints, random.integers(90, size=(count, 128), dtype=np.uint8))
     query = prepare_query(features, Box(0, 0, 100, 100))
     matches = Matches(np.arange(count, dtype=np.int32), keypoints, np.ones(count, np.float32))
-    found = detect(query, Candidate(1, StoredImage("warm-up", 100, 100), matches), features, False, DetectionOptions())
+    candidate = Candidate(1, StoredImage("warm-up", 100, 100), matches)
+    found = detect(query, [candidate], lambda _: features, nullcontext, DetectionOptions())
     expand(query, found, lambda _: features, ExpansionOptions())

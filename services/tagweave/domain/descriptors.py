@@ -18,11 +18,16 @@ def mirrored(descriptors: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return descriptors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)].reshape(-1, 128)
 
 
-def with_contrast_flipped(features: LocalFeatures) -> LocalFeatures:
-    """The features, then those of the negative: a logo is printed light on dark as often as dark on light."""
+def contrast_flipped(features: LocalFeatures) -> LocalFeatures:
     turned = features.keypoints.copy()
     turned[:, 3] = (turned[:, 3] + np.pi) % (2 * np.pi)
+    return LocalFeatures(turned, negated(features.descriptors))
+
+
+def with_contrast_flipped(features: LocalFeatures) -> LocalFeatures:
+    """The features, then those of the negative: a logo is printed light on dark as often as dark on light."""
+    flipped = contrast_flipped(features)
     return LocalFeatures(
-        np.concatenate([features.keypoints, turned]),
-        np.concatenate([features.descriptors, negated(features.descriptors)]),
+        np.concatenate([features.keypoints, flipped.keypoints]),
+        np.concatenate([features.descriptors, flipped.descriptors]),
     )

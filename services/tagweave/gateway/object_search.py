@@ -31,7 +31,7 @@ DEFAULT_MIN_SCORE = 0.3  # below it a match is not worth a person's review
 
 _MIN_FEATURES = 4  # fewer cannot be told from chance
 _SHORTLIST = 150  # pictures verified in one pass
-_CROWDED = 15  # a pass that verifies this many pictures has probably left others out
+_CROWDED = 60  # a pass that verifies this many pictures has probably left others out
 _HINT_SECONDS = 5
 
 
@@ -112,9 +112,8 @@ class ObjectSearch:
         """Search again without the pictures found until nothing new verifies: near copies crowd one another out."""
         if self.why_empty(region) or scope.allowed_keys == frozenset():
             return
-        features = with_contrast_flipped(region.features)
         first = detector_pb2.DetectRequest(
-            features=wire.local_features_message(features),
+            features=wire.local_features_message(region.features),
             box=wire.box_message(region.box),
             expand=True,
             own_key=own_key or 0,
@@ -125,10 +124,7 @@ class ObjectSearch:
             hits = _hits(response)
             if response.expansion_keys:
                 first.expand = False
-                expansion = wire.local_features_message(
-                    with_contrast_flipped(wire.local_features_from(response.expansion))
-                )
-                second = detector_pb2.DetectRequest(features=expansion, box=first.box, second_hand=True)
+                second = detector_pb2.DetectRequest(features=response.expansion, box=first.box, second_hand=True)
             if second is not None:
                 # Query expansion (Chum et al. 2007). Its sources would only match themselves.
                 settled = {hit.key for hit in hits if hit.certain}.union(response.expansion_keys)
@@ -143,7 +139,7 @@ class ObjectSearch:
         search = index_pb2.SearchRequest(
             library=scope.library,
             change_number=scope.change_number,
-            descriptors=query.features.descriptors,
+            descriptors=wire.array_message(with_contrast_flipped(wire.local_features_from(query.features)).descriptors),
             allowed=None if scope.allowed_keys is None else _key_set(scope.allowed_keys),
             excluded=_key_set(scope.excluded_keys),
             limit=_SHORTLIST,
