@@ -89,7 +89,7 @@ class Trained:
         groups = [WeightedGroup(self.group_model(match.row), match.score) for match in matches]
         learned = LearnedModels(self.family, self.record(self.manifest.global_model), groups)
         scorer = AlbumScorer(learned, self.words, vocabulary)
-        return [dict(zip(scorer.candidates, row, strict=True)) for row in scorer.scores(album, use_context)]
+        return [dict(zip(scorer.candidates, row, strict=True)) for row in scorer.scores(album)]
 
 
 def likely(scores):

@@ -79,7 +79,7 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
         scorer = AlbumScorer(learned, words, [tag for request in requests for tag in request.vocabulary])
         for start in range(0, len(scorer.candidates), _TAGS_PER_MESSAGE):
             yield messages.AnnotateResponse(candidates=scorer.candidates[start : start + _TAGS_PER_MESSAGE])
-        for scores in scorer.scores(np.concatenate(photos), first.use_context):
+        for scores in scorer.scores(np.concatenate(photos)):
             chosen = choose_tags(scores, first.top if first.HasField("top") else None)
             tags = messages.PhotoTags(candidates=chosen.tolist(), scores=scores[chosen].tolist())
             yield messages.AnnotateResponse(photo=tags)

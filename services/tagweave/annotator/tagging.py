@@ -54,14 +54,14 @@ class AlbumScorer:
         self._known = np.array([tag in known for tag in tags])
         self._yields_to_model = self._known | (not vocabulary)
 
-    def scores(self, album: Features, use_context: bool) -> Iterator[NDArray[np.float64]]:
+    def scores(self, album: Features) -> Iterator[NDArray[np.float64]]:
         """For each photo, the probability of each candidate."""
-        album_mean = album.mean(axis=0) if use_context else None
         for start in range(0, len(album), _BATCH):
             photos = album[start : start + _BATCH]
-            scores = self._words.probabilities(photos, album_mean)
+            affinities = self._words.affinities(photos)
+            scores = self._words.probabilities(affinities)
             if self._scorer:
-                estimate = self._scorer.estimate(photos, self._words.affinities(photos))
+                estimate = self._scorer.estimate(photos, affinities)
                 trust = np.outer(estimate.familiarity, self._yields_to_model)
                 scores = trust * self._known * estimate.probabilities + (1 - trust) * scores
             yield from scores

@@ -16,9 +16,8 @@ WordVectors = Mapping[str, NDArray[np.float32]]
 @dataclass(frozen=True)
 class WordOptions:
     sharpness: float = 50  # on cosines; SigLIP's own, about 117, lets a photo's best word crowd out its others
-    album_share: float = 0.2  # of the album's mean in each photo; more begins to give every photo the same tags
-    slope: float = 1.2  # of the logistic curve from affinity to probability, fitted on held-out photos
-    even_odds_affinity: float = -2.9  # where that curve crosses one half
+    slope: float = 1.3  # of the logistic curve from affinity to probability
+    even_odds_affinity: float = -3.5  # above it, half the tags given are in Corel-5K's labels, which omit much
 
 
 class WordScorer:
@@ -43,12 +42,9 @@ class WordScorer:
             affinities[:, self._columns] = sharpened @ self._words.T - np.log(total)
         return affinities
 
-    def probabilities(self, photos: NDArray[np.float32], album_mean: NDArray[np.float32] | None) -> NDArray[np.float64]:
-        """(photos, candidates), with 0 for a candidate that has no vector."""
-        if album_mean is not None:
-            photos = photos + np.float32(self._options.album_share) * (album_mean - photos)
-            photos = photos / np.linalg.norm(photos, axis=1, keepdims=True)
-        logits = self._options.slope * (self.affinities(photos) - self._options.even_odds_affinity)
+    def probabilities(self, affinities: NDArray[np.float32]) -> NDArray[np.float64]:
+        """0 for a candidate that has no vector."""
+        logits = self._options.slope * (affinities - self._options.even_odds_affinity)
         return np.nan_to_num(logistic(logits))
 
 

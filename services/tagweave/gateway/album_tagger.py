@@ -146,7 +146,7 @@ class AlbumTagger:
 
         Request = annotator_pb2.AnnotateRequest
         requests = chain(
-            [Request(library=library, model_version=version or "", groups=groups, use_context=use_context, top=top)],
+            [Request(library=library, model_version=version or "", groups=groups, top=top)],
             (Request(vocabulary=words) for words in batches(vocabulary, _TAGS_PER_MESSAGE)),
             (Request(word_vectors=part) for part in vectors),
             (Request(photos=part) for part in photos),

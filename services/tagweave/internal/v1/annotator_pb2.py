@@ -26,7 +26,7 @@ from tagweave.internal.v1 import matcher_pb2 as tagweave_dot_internal_dot_v1_dot
 from tagweave.internal.v1 import records_pb2 as tagweave_dot_internal_dot_v1_dot_records__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$tagweave/internal/v1/annotator.proto\x12\x14tagweave.internal.v1\x1a\"tagweave/internal/v1/matcher.proto\x1a\"tagweave/internal/v1/records.proto\"J\n\x0bWordVectors\x12\r\n\x05words\x18\x01 \x03(\t\x12,\n\x07vectors\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"\xce\x01\n\x0cTrainRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x0e\n\x06\x66\x61mily\x18\x02 \x01(\t\x12\x17\n\x0f\x65ncoder_version\x18\x03 \x01(\t\x12\x12\n\narray_name\x18\x04 \x01(\t\x12\x37\n\x08\x65xamples\x18\x05 \x03(\x0b\x32%.tagweave.internal.v1.TrainingExample\x12\x37\n\x0cword_vectors\x18\x06 \x01(\x0b\x32!.tagweave.internal.v1.WordVectors\"D\n\x0fTrainingExample\x12\r\n\x05group\x18\x01 \x01(\t\x12\x14\n\x0c\x66\x65\x61tures_key\x18\x02 \x01(\t\x12\x0c\n\x04tags\x18\x03 \x03(\t\"P\n\rTrainResponse\x12\x13\n\x0bgroups_done\x18\x01 \x01(\x05\x12*\n\x05model\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Model\"3\n\x0fGetModelRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"v\n\x05Model\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x17\n\x0f\x65ncoder_version\x18\x02 \x01(\t\x12\x0e\n\x06groups\x18\x03 \x01(\x05\x12\x0c\n\x04tags\x18\x04 \x01(\x05\x12\x0e\n\x06photos\x18\x05 \x01(\x05\x12\x15\n\rembedded_tags\x18\x06 \x03(\t\"\x94\x02\n\x0f\x41nnotateRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\t\x12\x30\n\x06groups\x18\x03 \x03(\x0b\x32 .tagweave.internal.v1.GroupMatch\x12\x13\n\x0buse_context\x18\x04 \x01(\x08\x12\x10\n\x03top\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nvocabulary\x18\x06 \x03(\t\x12\x37\n\x0cword_vectors\x18\x07 \x01(\x0b\x32!.tagweave.internal.v1.WordVectors\x12+\n\x06photos\x18\x08 \x01(\x0b\x32\x1b.tagweave.internal.v1.ArrayB\x06\n\x04_top\"V\n\x10\x41nnotateResponse\x12\x12\n\ncandidates\x18\x01 \x03(\t\x12.\n\x05photo\x18\x02 \x01(\x0b\x32\x1f.tagweave.internal.v1.PhotoTags\"/\n\tPhotoTags\x12\x12\n\ncandidates\x18\x01 \x03(\x05\x12\x0e\n\x06scores\x18\x02 \x03(\x01\"<\n\x12PruneModelsRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rkept_versions\x18\x02 \x03(\t\"\x15\n\x13PruneModelsResponse\"&\n\x13\x46orgetModelsRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\"\x16\n\x14\x46orgetModelsResponse2\xe2\x03\n\x10\x41nnotatorService\x12T\n\x05Train\x12\".tagweave.internal.v1.TrainRequest\x1a#.tagweave.internal.v1.TrainResponse(\x01\x30\x01\x12N\n\x08GetModel\x12%.tagweave.internal.v1.GetModelRequest\x1a\x1b.tagweave.internal.v1.Model\x12]\n\x08\x41nnotate\x12%.tagweave.internal.v1.AnnotateRequest\x1a&.tagweave.internal.v1.AnnotateResponse(\x01\x30\x01\x12\x62\n\x0bPruneModels\x12(.tagweave.internal.v1.PruneModelsRequest\x1a).tagweave.internal.v1.PruneModelsResponse\x12\x65\n\x0c\x46orgetModels\x12).tagweave.internal.v1.ForgetModelsRequest\x1a*.tagweave.internal.v1.ForgetModelsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$tagweave/internal/v1/annotator.proto\x12\x14tagweave.internal.v1\x1a\"tagweave/internal/v1/matcher.proto\x1a\"tagweave/internal/v1/records.proto\"J\n\x0bWordVectors\x12\r\n\x05words\x18\x01 \x03(\t\x12,\n\x07vectors\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"\xce\x01\n\x0cTrainRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x0e\n\x06\x66\x61mily\x18\x02 \x01(\t\x12\x17\n\x0f\x65ncoder_version\x18\x03 \x01(\t\x12\x12\n\narray_name\x18\x04 \x01(\t\x12\x37\n\x08\x65xamples\x18\x05 \x03(\x0b\x32%.tagweave.internal.v1.TrainingExample\x12\x37\n\x0cword_vectors\x18\x06 \x01(\x0b\x32!.tagweave.internal.v1.WordVectors\"D\n\x0fTrainingExample\x12\r\n\x05group\x18\x01 \x01(\t\x12\x14\n\x0c\x66\x65\x61tures_key\x18\x02 \x01(\t\x12\x0c\n\x04tags\x18\x03 \x03(\t\"P\n\rTrainResponse\x12\x13\n\x0bgroups_done\x18\x01 \x01(\x05\x12*\n\x05model\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Model\"3\n\x0fGetModelRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"v\n\x05Model\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x17\n\x0f\x65ncoder_version\x18\x02 \x01(\t\x12\x0e\n\x06groups\x18\x03 \x01(\x05\x12\x0c\n\x04tags\x18\x04 \x01(\x05\x12\x0e\n\x06photos\x18\x05 \x01(\x05\x12\x15\n\rembedded_tags\x18\x06 \x03(\t\"\xff\x01\n\x0f\x41nnotateRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\t\x12\x30\n\x06groups\x18\x03 \x03(\x0b\x32 .tagweave.internal.v1.GroupMatch\x12\x10\n\x03top\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nvocabulary\x18\x05 \x03(\t\x12\x37\n\x0cword_vectors\x18\x06 \x01(\x0b\x32!.tagweave.internal.v1.WordVectors\x12+\n\x06photos\x18\x07 \x01(\x0b\x32\x1b.tagweave.internal.v1.ArrayB\x06\n\x04_top\"V\n\x10\x41nnotateResponse\x12\x12\n\ncandidates\x18\x01 \x03(\t\x12.\n\x05photo\x18\x02 \x01(\x0b\x32\x1f.tagweave.internal.v1.PhotoTags\"/\n\tPhotoTags\x12\x12\n\ncandidates\x18\x01 \x03(\x05\x12\x0e\n\x06scores\x18\x02 \x03(\x01\"<\n\x12PruneModelsRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rkept_versions\x18\x02 \x03(\t\"\x15\n\x13PruneModelsResponse\"&\n\x13\x46orgetModelsRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\"\x16\n\x14\x46orgetModelsResponse2\xe2\x03\n\x10\x41nnotatorService\x12T\n\x05Train\x12\".tagweave.internal.v1.TrainRequest\x1a#.tagweave.internal.v1.TrainResponse(\x01\x30\x01\x12N\n\x08GetModel\x12%.tagweave.internal.v1.GetModelRequest\x1a\x1b.tagweave.internal.v1.Model\x12]\n\x08\x41nnotate\x12%.tagweave.internal.v1.AnnotateRequest\x1a&.tagweave.internal.v1.AnnotateResponse(\x01\x30\x01\x12\x62\n\x0bPruneModels\x12(.tagweave.internal.v1.PruneModelsRequest\x1a).tagweave.internal.v1.PruneModelsResponse\x12\x65\n\x0c\x46orgetModels\x12).tagweave.internal.v1.ForgetModelsRequest\x1a*.tagweave.internal.v1.ForgetModelsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,19 +46,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_MODEL']._serialized_start=624
   _globals['_MODEL']._serialized_end=742
   _globals['_ANNOTATEREQUEST']._serialized_start=745
-  _globals['_ANNOTATEREQUEST']._serialized_end=1021
-  _globals['_ANNOTATERESPONSE']._serialized_start=1023
-  _globals['_ANNOTATERESPONSE']._serialized_end=1109
-  _globals['_PHOTOTAGS']._serialized_start=1111
-  _globals['_PHOTOTAGS']._serialized_end=1158
-  _globals['_PRUNEMODELSREQUEST']._serialized_start=1160
-  _globals['_PRUNEMODELSREQUEST']._serialized_end=1220
-  _globals['_PRUNEMODELSRESPONSE']._serialized_start=1222
-  _globals['_PRUNEMODELSRESPONSE']._serialized_end=1243
-  _globals['_FORGETMODELSREQUEST']._serialized_start=1245
-  _globals['_FORGETMODELSREQUEST']._serialized_end=1283
-  _globals['_FORGETMODELSRESPONSE']._serialized_start=1285
-  _globals['_FORGETMODELSRESPONSE']._serialized_end=1307
-  _globals['_ANNOTATORSERVICE']._serialized_start=1310
-  _globals['_ANNOTATORSERVICE']._serialized_end=1792
+  _globals['_ANNOTATEREQUEST']._serialized_end=1000
+  _globals['_ANNOTATERESPONSE']._serialized_start=1002
+  _globals['_ANNOTATERESPONSE']._serialized_end=1088
+  _globals['_PHOTOTAGS']._serialized_start=1090
+  _globals['_PHOTOTAGS']._serialized_end=1137
+  _globals['_PRUNEMODELSREQUEST']._serialized_start=1139
+  _globals['_PRUNEMODELSREQUEST']._serialized_end=1199
+  _globals['_PRUNEMODELSRESPONSE']._serialized_start=1201
+  _globals['_PRUNEMODELSRESPONSE']._serialized_end=1222
+  _globals['_FORGETMODELSREQUEST']._serialized_start=1224
+  _globals['_FORGETMODELSREQUEST']._serialized_end=1262
+  _globals['_FORGETMODELSRESPONSE']._serialized_start=1264
+  _globals['_FORGETMODELSRESPONSE']._serialized_end=1286
+  _globals['_ANNOTATORSERVICE']._serialized_start=1289
+  _globals['_ANNOTATORSERVICE']._serialized_end=1771
 # @@protoc_insertion_point(module_scope)

@@ -181,7 +181,6 @@ class AnnotateRequest(google.protobuf.message.Message):
     LIBRARY_FIELD_NUMBER: builtins.int
     MODEL_VERSION_FIELD_NUMBER: builtins.int
     GROUPS_FIELD_NUMBER: builtins.int
-    USE_CONTEXT_FIELD_NUMBER: builtins.int
     TOP_FIELD_NUMBER: builtins.int
     VOCABULARY_FIELD_NUMBER: builtins.int
     WORD_VECTORS_FIELD_NUMBER: builtins.int
@@ -189,17 +188,15 @@ class AnnotateRequest(google.protobuf.message.Message):
     library: builtins.str
     model_version: builtins.str
     """Empty to tag from words alone."""
-    use_context: builtins.bool
-    """Whether the photos may inform one another."""
     top: builtins.int
     """This many tags a photo, whatever their score. If absent, those that are likely to be right."""
     @property
     def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.internal.v1.matcher_pb2.GroupMatch]:
-        """From the matcher."""
+        """From the matcher. With none, the global model works alone."""
 
     @property
     def vocabulary(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The candidates. If there are none, they are the model's tags, or with no model the built-in vocabulary."""
+        """The candidates. If there are none, they are the model's tags and the built-in vocabulary."""
 
     @property
     def word_vectors(self) -> global___WordVectors:
@@ -215,14 +212,13 @@ class AnnotateRequest(google.protobuf.message.Message):
         library: builtins.str = ...,
         model_version: builtins.str = ...,
         groups: collections.abc.Iterable[tagweave.internal.v1.matcher_pb2.GroupMatch] | None = ...,
-        use_context: builtins.bool = ...,
         top: builtins.int | None = ...,
         vocabulary: collections.abc.Iterable[builtins.str] | None = ...,
         word_vectors: global___WordVectors | None = ...,
         photos: tagweave.internal.v1.records_pb2.Array | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_top", b"_top", "photos", b"photos", "top", b"top", "word_vectors", b"word_vectors"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_top", b"_top", "groups", b"groups", "library", b"library", "model_version", b"model_version", "photos", b"photos", "top", b"top", "use_context", b"use_context", "vocabulary", b"vocabulary", "word_vectors", b"word_vectors"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_top", b"_top", "groups", b"groups", "library", b"library", "model_version", b"model_version", "photos", b"photos", "top", b"top", "vocabulary", b"vocabulary", "word_vectors", b"word_vectors"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_top", b"_top"]) -> typing.Literal["top"] | None: ...
 
 global___AnnotateRequest = AnnotateRequest
