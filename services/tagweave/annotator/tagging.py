@@ -15,6 +15,7 @@ from tagweave.domain.vocabulary import built_in_vocabulary
 
 _BATCH = 128  # photos scored together: with 10,000 candidates, a table of their scores is 10 MB
 _LIKELY = 0.5
+_STAND_IN_SHARE = 0.01  # of its score that a built-in word keeps on a familiar photo, so that a long top has an order
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class AlbumScorer:
         self._words = WordScorer(words, tags)
         self._scorer = learned.family.scorer(learned.global_model, learned.groups, tags) if learned else None
         self._known = np.array([tag in known for tag in tags])
-        self._yields_to_model = self._known | (not vocabulary)
+        self._yields_to_model = np.where(self._known, 1, 0 if vocabulary else 1 - _STAND_IN_SHARE)
 
     def scores(self, album: Features) -> Iterator[NDArray[np.float64]]:
         """For each photo, the probability of each candidate."""

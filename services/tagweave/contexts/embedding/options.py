@@ -31,10 +31,10 @@ class MatchingOptions:
 class ScoringOptions:
     group_share: float = 0.5  # of a fully matched group against the global model
     # A model is trusted with a photo according to the photo's likeness to its nearest landmark.
-    unfamiliar_likeness: float = 0.1  # not at all: unrelated photos often come this near
-    familiar_likeness: float = 0.4  # fully
+    unfamiliar_likeness: float = 0.2  # not at all: one pair of unrelated photos in thirty comes this near
+    familiar_likeness: float = 0.45  # fully
     # The logistic regression from the evidence for a tag to its probability.
     ridge_knee: float = 0.1  # ridge outputs count linearly below this and logarithmically above
-    ridge_weight: float = 2.4
-    affinity_weight: float = 0.8  # on the word's affinity, less its usual one to photos with the tag
-    bias: float = -4.2
+    ridge_weight: float = 2.6
+    affinity_weight: float = 0.75  # on the word's affinity, less its usual one to photos with the tag
+    bias: float = -4.9

@@ -158,7 +158,7 @@ class Model(google.protobuf.message.Message):
     photos: builtins.int
     @property
     def embedded_tags(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The tags whose vectors the model holds, so that Annotate need not be sent them. At most 1,000."""
+        """The tags whose vectors the model holds, so that Annotate need not be sent them."""
 
     def __init__(
         self,
