@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+GENERATOR := .venv-protos/installed
+
+.PHONY: install demo run test lint protos bench constraints
+
+install: $(INSTALLED)
+
+demo: $(INSTALLED)
+	$(BIN)/python docs/demo.py build/demo
+
+run: $(INSTALLED)
+	$(BIN)/tagweave up
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+lint: $(INSTALLED) $(GENERATOR)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	.venv-protos/bin/python protos/generate.py --check
+
+protos: $(GENERATOR)
+	.venv-protos/bin/python protos/generate.py
+
+# PHOTOS=FOLDER measures on your own photos.
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/import_rate.py $(PHOTOS)
+
+# Pins the newest versions that work together.
+constraints:
+	rm -rf .venv
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip list --format=freeze --exclude tagweave --exclude pip --exclude setuptools > constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tagweave needs Python 3.11 or later: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(GENERATOR): protos/requirements.txt
+	$(PYTHON) -m venv .venv-protos
+	.venv-protos/bin/pip install --quiet --requirement $<
+	touch $@

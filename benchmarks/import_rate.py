@@ -1,0 +1,124 @@
+"""Import's rate beside that of bare decoding, SIFT and encoder on all cores, and the idle stack's memory.
+
+    python benchmarks/import_rate.py [FOLDER]
+
+Without a folder it makes 120 photos out of scikit-image's samples. It exits with 1 if a goal is missed.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from tagweave.runtime.serving import PROCESS_ENVIRONMENT
+
+os.environ.update(PROCESS_ENVIRONMENT)  # before NumPy and ONNX Runtime are imported
+
+import numpy as np
+import psutil
+from PIL import Image, ImageOps
+
+from tagweave.features import rootsift
+from tagweave.features.decoding import WORKING_SIDE
+from tagweave.features.encoders.loading import Encoder, load_encoder
+from tagweave.interchange.folders import list_photos
+from tagweave.runtime.settings import Settings
+
+TAGWEAVE = Path(sysconfig.get_path("scripts"), "tagweave")
+ROUNDS = 3
+LEAST_RATIO, MOST_BYTES = 0.75, 2.5e9
+
+
+def make_photos(folder: Path) -> Path:
+    names = ["astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg", "ihc.png"]
+    random = np.random.default_rng(0)
+    for number in range(120):
+        photo = Image.open(str(files("skimage") / "data" / names[number % len(names)])).convert("RGB")
+        turned = photo.rotate(random.uniform(-20, 20), Image.Resampling.BICUBIC)
+        ImageOps.fit(turned, (1024, 768), bleed=random.uniform(0, 0.15)).save(folder / f"{number}.jpg", quality=90)
+    return folder
+
+
+def bare_seconds(paths: list[Path], encoder: Encoder, workers: int) -> float:
+    """No working copy, disk, catalog, index or gRPC."""
+
+    def extract(path: Path) -> None:
+        photo = Image.open(path).convert("RGB")
+        photo.thumbnail((WORKING_SIDE, WORKING_SIDE))
+        pixels = np.asarray(photo)
+        rootsift.extract(pixels, photo.width, photo.height)
+        encoder.embed_image(pixels)
+
+    with ThreadPoolExecutor(workers) as pool:
+        started = time.perf_counter()
+        list(pool.map(extract, paths))
+        return time.perf_counter() - started
+
+
+def tagweave(*words: str | Path) -> float:
+    started = time.perf_counter()
+    subprocess.run([TAGWEAVE, *words], check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+@contextmanager
+def new_stack() -> Iterator[psutil.Process]:
+    with tempfile.TemporaryDirectory() as data:
+        os.environ.update(TAGWEAVE_DATA=data, TAGWEAVE_ADDRESS="", TAGWEAVE_KEY="", TAGWEAVE_LIBRARY="")
+        with subprocess.Popen([TAGWEAVE, "up", "--port", "0"], stderr=subprocess.DEVNULL) as server:
+            try:
+                tagweave("status", "--wait")
+                yield psutil.Process(server.pid)
+            finally:
+                server.terminate()
+
+
+def resident_bytes(server: psutil.Process) -> int:
+    """Summed, so a library that several processes share counts once for each."""
+    return sum(process.memory_info().rss for process in (server, *server.children(recursive=True)))
+
+
+def use_every_model(photo: Path, scratch: Path, *, reads_text: bool) -> None:
+    with Image.open(photo) as picture:
+        side = min(picture.size)
+    tagweave("find", "--file", photo, "--box", f"0,0,{side},{side}")
+    if reads_text:
+        (scratch / "album.csv").write_text(f'photo,album\n"{photo.absolute()}",one\n')
+        (scratch / "words.txt").write_text("a word that is not built in\n")
+        tagweave("annotate", scratch / "album.csv", "--vocabulary", scratch / "words.txt")
+
+
+def main() -> bool:
+    settings = Settings()
+    encoder = load_encoder(settings.encoder, settings.models)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(sys.argv[1]) if len(sys.argv) > 1 else make_photos(Path(scratch))
+        paths = list(list_photos(folder).photos.values())
+        print(f"{len(paths)} photos, {settings.encoder}, {settings.workers} workers")
+        ratios, memory = [], []
+        for _ in range(ROUNDS):
+            bare = bare_seconds(paths, encoder, settings.workers)
+            with new_stack() as server:
+                fresh = resident_bytes(server)
+                whole = tagweave("import", folder)
+                use_every_model(paths[0], Path(scratch), reads_text=encoder.reads_text)
+                memory.append(resident_bytes(server))
+            ratios.append(bare / whole)
+            rates = f"bare {len(paths) / bare:.2f} photos/s, import {len(paths) / whole:.2f} photos/s"
+            print(f"{rates}; idle {fresh / 1e9:.2f} GB at the start, {memory[-1] / 1e9:.2f} GB after both jobs")
+    ratio = statistics.median(ratios)
+    print(f"import runs at {ratio:.0%} of the bare rate (goal {LEAST_RATIO:.0%}, median of {ROUNDS})")
+    print(f"the idle stack holds at most {max(memory) / 1e9:.2f} GB (goal {MOST_BYTES / 1e9} GB)")
+    return ratio >= LEAST_RATIO and max(memory) < MOST_BYTES
+
+
+if __name__ == "__main__":
+    sys.exit(not main())
