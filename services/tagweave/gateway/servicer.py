@@ -64,7 +64,7 @@ def serving(settings: Settings) -> Iterator[None]:
         stack.enter_context(
             listening(settings.private_address("gateway"), log, ["tagweave.internal.v1.ChangeLogService"])
         )
-        # Trainings take turns, since each prunes the models that it does not use. Undo never waits for a search.
+        # A lane for each kind, so that an undo never waits for a search or a training.
         lanes: list[dict[str, Work]] = [{training.KIND: training.train}, {undo.KIND: undo.undo}]
         runner = Runner(backends, [*lanes, *[{propagation.KIND: propagation.propagate}] * settings.workers])
         stack.enter_context(runner.running())

@@ -68,6 +68,7 @@ class GroupServicer(groups_pb2_grpc.GroupServiceServicer):
     def DeleteGroup(self, request: pb.DeleteGroupRequest, context: grpc.ServicerContext) -> Empty:
         write_once(self._catalog, request, Empty, lambda tx: groups.delete(tx, fields.group_id(request.group_id)))
         janitor.sweep(self._backends)
+        training.drop_unused_models(self._backends, request.library_id)
         return Empty()
 
     def TrainModel(self, request: pb.TrainModelRequest, context: grpc.ServicerContext) -> Operation:

@@ -1,16 +1,19 @@
 """Trains a library's model on its groups."""
 
 import itertools
+import threading
 import time
 
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.gateway.album_tagger import Example, TrainingGroup
+from tagweave.gateway.backends import Backends
 from tagweave.gateway.work.runner import Job
 from tagweave.store.catalog import contents, groups, operations, tags
 from tagweave.store.catalog.database import Row, Transaction, now
 
 KIND = "training"
 _REPORT_SECONDS = 0.5
+_models_turn = threading.Lock()  # pruning would take the models that a training has yet to commit
 
 
 def start(tx: Transaction, model_kind: str, user: str) -> Row:
@@ -19,6 +22,23 @@ def start(tx: Transaction, model_kind: str, user: str) -> Row:
 
 
 def train(job: Job) -> None:
+    with _models_turn:
+        _train(job)
+
+
+def drop_unused_models(backends: Backends, library_id: str) -> None:
+    """Once a library has no groups. While a training runs, they are left to the library's next one."""
+    if _models_turn.acquire(blocking=False):
+        try:
+            with backends.catalog.reading(library_id) as tx:
+                unused = not groups.exist(tx)
+            if unused:
+                backends.tagger.prune(tx.library.uid, ())
+        finally:
+            _models_turn.release()
+
+
+def _train(job: Job) -> None:
     """It needs no cursor: models are stored by content hash, so a second run finds what the first one made."""
     with job.backends.catalog.reading(job.library) as tx:
         _need_groups(tx)

@@ -1,0 +1,171 @@
+import hashlib
+import io
+import queue
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tagweave.client import AlreadyExists, InvalidArgument, NotFound, PhotoFile
+from tagweave.v1 import photos_pb2 as pb
+from tagweave.v1 import photos_pb2_grpc, resources_pb2
+from tests.scenes import HERE, THERE, emblem, encoded, scene
+
+
+@pytest.fixture
+def add(stack, library):
+    """AddPhotos with no client in between."""
+    with stack.channel() as channel:
+        method = photos_pb2_grpc.PhotoServiceStub(channel).AddPhotos
+
+        def stream(requests):
+            return method(
+                (pb.AddPhotosRequest(library_id=library, **each) for each in requests),
+                metadata=stack.metadata,
+                timeout=120,
+            )
+
+        yield stream
+
+
+def ids(photos):
+    return [photo.photo_id for photo in photos]
+
+
+def test_a_photo_larger_than_a_message_arrives_whole(client):
+    noise = encoded(Image.fromarray(np.random.default_rng(0).integers(0, 256, (1300, 1400, 3), np.uint8)), "BMP")
+    assert len(noise) > 5 * 2**20
+    photo = client.photos.add("big.bmp", noise, labels={"owner": "a"}, album_ids=["x", "y"])
+    assert (photo.width, photo.height, photo.checksum) == (1400, 1300, hashlib.sha256(noise).hexdigest())
+    assert (dict(photo.labels), list(photo.album_ids)) == ({"owner": "a"}, ["x", "y"])
+
+
+def test_each_bad_photo_fails_alone_and_leaves_nothing(stack, client, add):
+    before, good = stack.blobs(), scene(1)
+    results = list(
+        add(
+            [
+                {"upload": {"photo_id": "text"}, "chunk": b"hello"},
+                {"upload": {"photo_id": "empty"}},
+                {"upload": {"photo_id": " "}, "chunk": good},
+                {"upload": {"photo_id": "album", "album_ids": [""]}, "chunk": good},
+                {"upload": {"photo_id": "sum", "checksum": "0" * 64}, "chunk": good},
+                {"upload": {"photo_id": "unfinished"}, "chunk": good[:99], "more_chunks": True},
+                {"upload": {"photo_id": "good"}, "chunk": good[:99], "more_chunks": True},
+                {"chunk": good[99:]},
+                {"upload": {"photo_id": "good"}, "chunk": scene(2)},
+                {"upload": {"photo_id": "last"}, "chunk": good, "more_chunks": True},
+            ]
+        )
+    )
+    fields = [result.error.message.partition(":")[0] for result in results]
+    assert fields == [
+        "image",
+        "image",
+        "photo_id",
+        "album_ids",
+        "checksum",
+        "more_chunks",
+        "",
+        "photo_id",
+        "more_chunks",
+    ]
+    assert ids(client.photos.list()) == ["good"]
+    assert len({path.parent for path in stack.blobs() - before}) == 1
+
+
+def test_a_caller_may_wait_for_each_result_before_it_sends_more(add):
+    requests = queue.SimpleQueue()
+    results = add(iter(requests.get, None))
+    for number in range(2):
+        requests.put({"upload": {"photo_id": str(number)}, "chunk": scene(number)})
+        assert next(results).outcome == resources_pb2.UPLOAD_OUTCOME_ADDED
+    requests.put(None)
+    assert list(results) == []
+
+
+def test_a_repeated_upload_does_not_bring_back_a_deleted_photo(client, add):
+    request = {"upload": {"photo_id": "a", "request_id": "once"}, "chunk": scene(1)}
+    first = list(add([request]))
+    client.photos.delete("a")
+    assert list(add([request])) == first
+    assert ids(client.photos.list()) == []
+    assert "request_id" in next(add([request | {"chunk": scene(2)}])).error.message
+
+
+def test_the_same_bytes_change_nothing_in_either_unicode_form(client, library):
+    client.photos.add("caf\u00e9.jpg", scene(1))
+    before = client.libraries.get(library)
+    assert [each.outcome for each in client.photos.add_all([PhotoFile("cafe\u0301.jpg", scene(1))])] == ["unchanged"]
+    assert client.libraries.get(library) == before
+
+
+def test_replacing_keeps_tags_only_if_the_pixels_are_the_same(stack, client):
+    before = stack.blobs()
+    client.photos.add("a", encoded(emblem(1), "JPEG"), album_ids=["trip"])
+    client.photos.add("b", scene(1, (1, THERE)))
+    client.tags.create("a", "badge", HERE)
+    captioned = encoded(emblem(1), "JPEG", comment="a caption")
+    with pytest.raises(AlreadyExists, match="photo_id"):
+        client.photos.add("a", captioned)
+    assert client.photos.add("a", captioned, replace=True).album_ids == ["trip"]
+    assert [each.tag for each in client.tags.list("a")] == ["badge"]
+    assert ids(client.objects.find("b", THERE).matches) == ["a"]
+
+    assert client.photos.add("a", scene(2), replace=True).album_ids == []
+    assert list(client.tags.list("a")) == list(client.tags.boxes("a")) == []
+    assert ids(client.objects.find("b", THERE).matches) == []
+    assert len({path.parent for path in stack.blobs() - before}) == 2
+
+
+def test_two_photos_can_swap_their_bytes(client):
+    client.photos.add("a", scene(1))
+    second = client.photos.add("b", scene(2))
+    swap = [PhotoFile("a", scene(2), replace=True), PhotoFile("b", scene(1), replace=True)]
+    assert [each.outcome for each in client.photos.add_all(swap)] == ["replaced"] * 2
+    assert client.photos.get("a").checksum == second.checksum
+
+
+def test_equal_bytes_are_stored_once_and_go_with_their_last_id(stack, client):
+    before, data = stack.blobs(), scene(1, (1, HERE))
+    client.photos.add("a", data)
+    stored = stack.blobs()
+    client.photos.add("b", data)
+    assert ids(client.objects.find("a", HERE).matches) == ["b"]
+    client.photos.delete("a")
+    assert stack.blobs() == stored
+    assert ids(client.objects.find(data, HERE).matches) == ["b"]
+    client.photos.delete("b")
+    assert stack.blobs() == before
+    assert ids(client.objects.find(data, HERE).matches) == []
+    client.photos.add("a", data)
+    assert ids(client.objects.find(data, HERE).matches) == ["a"]
+
+
+def test_photos_are_searched_by_tag_album_and_label(client):
+    for name, owner, albums in [("a", "x", ["trip"]), ("b", "x", ["trip", "home"]), ("c", "y", [])]:
+        client.photos.add(name, scene(1), labels={"owner": owner}, album_ids=albums)
+        client.tags.create(name, "Sky")
+    client.tags.create("b", "100%_sea")
+    client.tags.review(reject=[client.tags.create("c", "100%_sea").tagging_id])
+    assert ids(client.photos.list(tags=["sky"])) == ["a", "b", "c"]
+    assert ids(client.photos.list(tags=["sky", "100%_SEA"])) == ["b"]
+    assert ids(client.photos.list(album_id="trip")) == ["a", "b"]
+    client.photos.update("a", labels={"owner": "y"})
+    assert ids(client.photos.list(labels={"owner": "y"})) == ["a", "c"]
+    assert client.photos.get("a").album_ids == ["trip"]
+    assert client.photos.update("b", album_ids=["home"]).labels == {"owner": "x"}
+    assert ids(client.photos.list(album_id="trip")) == ["a"]
+    with pytest.raises(InvalidArgument, match="update_mask"):
+        client.photos.update("a")
+
+
+def test_a_thumbnail_shows_the_box_in_full_size_pixels(client):
+    picture = Image.new("RGB", (4000, 2000), "blue")
+    picture.paste("red", (3000, 1000, 4000, 2000))
+    client.photos.add("a", encoded(picture, "PNG"))
+    whole, part = client.photos.thumbnail("a"), client.photos.thumbnail("a", (3100, 1100, 3900, 1500), 100)
+    assert (whole.width, whole.height, part.width, part.height) == (256, 128, 100, 50)
+    assert np.asarray(Image.open(io.BytesIO(part.jpeg))).mean((0, 1)) == pytest.approx([255, 0, 0], abs=5)
+    with pytest.raises(NotFound, match="photo_id: there is no photo 'b'"):
+        client.photos.thumbnail("b")

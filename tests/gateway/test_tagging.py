@@ -1,0 +1,136 @@
+"""The rules between people and the machine, on a real catalog, with matches of any strength made to order."""
+
+from contextlib import closing
+
+import pytest
+
+from tagweave.domain.box import Box
+from tagweave.domain.errors import FailedPrecondition
+from tagweave.domain.tag_history import Action, Event, Source
+from tagweave.gateway import tagging
+from tagweave.store.catalog import boxes, contents, garbage, libraries, photos, taggings
+from tagweave.store.catalog.database import Catalog
+
+BOX, NEAR, WIDE, BESIDE = Box(10, 10, 50, 50), Box(12, 12, 53, 53), Box(0, 0, 90, 90), Box(48, 10, 90, 50)
+
+
+@pytest.fixture
+def tx(tmp_path):
+    with closing(Catalog(tmp_path / "catalog")) as catalog:
+        with catalog.changing() as db:
+            libraries.create(db, "one")
+            garbage.reserve(db, "folder")
+        with catalog.writing("one") as tx:
+            photos.add(
+                tx, "p", contents.add(tx, contents.NewContent("folder", True, "", 100, 100, 1, "", None, None, None))
+            )
+            yield tx
+
+
+def machine(tx, box=BOX, tag="cup", *, certain=True, operation="first", dry_run=False):
+    action, score = (Action.TAGGED, 0.99) if certain else (Action.SUGGESTED, 0.5)
+    return tagging.tag_by_machine(
+        tx, "p", box, tag, Event(action, "", Source.PROPAGATED, score, operation), dry_run=dry_run
+    )
+
+
+def person(tx, box=BOX, tag="cup"):
+    return tagging.tag_by_person(tx, "p", tagging.box_for_person(tx, "p", box), tag, "tester")
+
+
+def state(tx, placed):
+    row = taggings.get(tx, placed.tagging_id)
+    return row.state, "person" if row.by_person else "machine"
+
+
+def undo(tx, placed, operation="first"):
+    return tagging.withdraw(tx, taggings.get(tx, placed.tagging_id), operation, "tester")
+
+
+def outlines(tx):
+    return [boxes.outline(row) for row in boxes.on_photo(tx, "p")]
+
+
+def test_certain_matches_are_accepted_and_others_wait(tx):
+    assert state(tx, machine(tx)) == ("accepted", "machine")
+    assert state(tx, machine(tx, BESIDE, certain=False)) == ("suggested", "machine")
+
+
+def test_a_match_on_a_persons_box_merges_tags_and_keeps_the_outline(tx):
+    own = person(tx, tag="mug")
+    assert taggings.get(tx, machine(tx, NEAR).tagging_id).box_id == own.box_id
+    assert outlines(tx) == [BOX]
+
+
+def test_a_persons_outline_replaces_the_machines_but_not_another_persons(tx):
+    machine(tx, NEAR)
+    person(tx, BOX, "mug")
+    person(tx, NEAR, "beaker")
+    assert outlines(tx) == [BOX]
+    assert len(taggings.on_photo(tx, "p")) == 3
+
+
+@pytest.mark.parametrize("drawn", [NEAR, WIDE])
+def test_the_machine_does_not_repeat_a_persons_tag(tx, drawn):
+    own = person(tx, tag="Cup")
+    assert machine(tx, drawn) == tagging.Placement("already_tagged", own.tagging_id)
+    assert len(taggings.history(tx, own.tagging_id)) == 1
+
+
+@pytest.mark.parametrize("refusal", ["reject", "delete", "rename", "delete box"])
+def test_a_refused_tag_is_blocked_on_overlapping_boxes_for_good(tx, refusal):
+    placed = machine(tx)
+    match refusal:
+        case "reject":
+            tagging.review(tx, placed.tagging_id, "tester", accept=False)
+        case "delete":
+            tagging.delete(tx, placed.tagging_id, "tester")
+        case "rename":
+            tagging.rename(tx, placed.tagging_id, "vase", "tester")
+        case "delete box":
+            tagging.delete_box(tx, taggings.get(tx, placed.tagging_id).box_id, "tester")
+    undo(tx, placed)
+    assert [machine(tx, box, "CUP", operation="second").outcome for box in (BOX, NEAR, WIDE)] == ["blocked"] * 3
+    assert machine(tx, BESIDE, operation="second").outcome == "accepted"
+    assert machine(tx, BOX, "mug", operation="second").outcome == "accepted"
+    assert state(tx, person(tx)) == ("accepted", "person")
+
+
+def test_rejecting_takes_the_machines_overlapping_twins_along(tx):
+    first, twin = machine(tx), machine(tx, Box(30, 10, 70, 50))
+    tagging.review(tx, first.tagging_id, "tester", accept=False)
+    assert state(tx, twin) == ("rejected", "person")
+    assert outlines(tx) == []
+
+
+def test_a_tag_that_a_person_took_off_comes_back_only_as_a_suggestion(tx):
+    tagging.delete(tx, person(tx).tagging_id, "tester")
+    assert state(tx, machine(tx)) == ("suggested", "machine")
+
+
+def test_undo_keeps_what_a_person_confirmed(tx):
+    confirmed, untouched = machine(tx, certain=False), machine(tx, BESIDE)
+    tagging.review(tx, confirmed.tagging_id, "tester", accept=True)
+    assert (undo(tx, confirmed), undo(tx, untouched)) == (False, True)
+    assert (state(tx, confirmed), state(tx, untouched)) == (("accepted", "person"), ("removed", "machine"))
+    assert outlines(tx) == [BOX]
+    with pytest.raises(FailedPrecondition, match="undone"):
+        tagging.review(tx, untouched.tagging_id, "tester", accept=True)
+
+
+def test_undo_falls_back_to_what_another_operation_found(tx):
+    placed = machine(tx, certain=False)
+    assert machine(tx, NEAR, operation="second") == tagging.Placement("accepted", placed.tagging_id)
+    undo(tx, placed, "second")
+    assert state(tx, placed) == ("suggested", "machine")
+
+
+def test_undo_blocks_nothing(tx):
+    undo(tx, machine(tx))
+    assert state(tx, machine(tx, operation="second")) == ("accepted", "machine")
+
+
+def test_a_dry_run_writes_nothing(tx):
+    before = tx.library.change_number
+    assert machine(tx, dry_run=True).outcome == "accepted"
+    assert (tx.library.change_number, outlines(tx)) == (before, [])

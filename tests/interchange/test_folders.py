@@ -1,0 +1,15 @@
+from tagweave.interchange.folders import album_of, list_photos
+from tests.scenes import scene
+
+
+def test_photos_are_told_from_clutter(tmp_path):
+    photos = ["A.JPG", "no suffix", "trip/day 1/b.jpg"]
+    for name in [*photos, ".hidden.jpg", "trip/._b.jpg", "@eaDir/thumb.jpg", "clip.THM"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(scene(1))
+    (tmp_path / "raw.nef").write_bytes(b"II*\0")
+    (tmp_path / "clip.mp4").write_bytes(b"\0\0\0\x18ftypmp42")
+    (tmp_path / "trip/loop").symlink_to(tmp_path)
+    listing = list_photos(tmp_path)
+    assert (list(listing.photos), listing.skipped, listing.failures) == (photos, 7, {})
+    assert [album_of(name) for name in photos] == ["", "", "trip/day 1"]

@@ -1,0 +1,70 @@
+import threading
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+
+import grpc
+import pytest
+
+from tagweave.domain.errors import InvalidArgument
+from tagweave.runtime.calls import call, private_channel, time_remaining
+from tagweave.runtime.serving import listening
+from tagweave.runtime.settings import Settings
+
+
+@pytest.fixture
+def relay():
+    """Makes a front service that passes each call on to a back one with the given behaviour."""
+    with ExitStack() as stack:
+        settings = Settings(sockets=stack.enter_context(TemporaryDirectory()))
+
+        def serve(name, behaviour):
+            handler = grpc.method_handlers_generic_handler(
+                "Test", {"Do": grpc.unary_unary_rpc_method_handler(behaviour)}
+            )
+            stack.enter_context(
+                listening(settings.private_address(name), lambda s: s.add_generic_rpc_handlers([handler]), [])
+            )
+            return stack.enter_context(private_channel(settings, name)).unary_unary("/Test/Do")
+
+        def chain(behaviour):
+            back = serve("back", behaviour)
+            return serve("front", lambda request, _: call(back, request))
+
+        yield chain
+
+
+def test_a_deadline_is_passed_on(relay):
+    front = relay(lambda *_: str(time_remaining()).encode())
+    assert 0 < float(front(b"", timeout=1000)) < 1100  # gRPC rounds a timeout up on each hop
+    assert front(b"") == b"None"
+
+
+def test_cancelling_is_passed_on(relay):
+    began, ended = threading.Event(), threading.Event()
+
+    def wait(_, context):
+        context.add_callback(ended.set)
+        began.set()
+        ended.wait(120)
+
+    pending = relay(wait).future(b"")
+    assert began.wait(60)
+    pending.cancel()
+    assert ended.wait(60)
+
+
+@pytest.mark.parametrize(
+    ("error", "code", "details"),
+    [
+        (InvalidArgument("box", "too: wide"), grpc.StatusCode.INVALID_ARGUMENT, "box: too: wide"),
+        (KeyError("a secret"), grpc.StatusCode.INTERNAL, "internal error; the server's log has the details"),
+        (OSError(28, "No space"), grpc.StatusCode.RESOURCE_EXHAUSTED, "the server's disk is full"),
+    ],
+)
+def test_errors_come_back_as_statuses(relay, error, code, details):
+    def fail(*_):
+        raise error
+
+    with pytest.raises(grpc.RpcError) as failure:
+        relay(fail)(b"")
+    assert (failure.value.code(), failure.value.details()) == (code, details)

@@ -1,0 +1,94 @@
+import shutil
+import stat
+from pathlib import Path
+
+import grpc
+import psutil
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
+
+from tagweave.runtime.serving import is_serving
+from tagweave.runtime.settings import SERVICES
+from tests import needs
+from tests.scenes import HERE, add_copies
+from tests.stack import Stack, until
+
+
+def reflected(channel, metadata=()):
+    request = reflection_pb2.ServerReflectionRequest(list_services="")
+    [answer] = reflection_pb2_grpc.ServerReflectionStub(channel).ServerReflectionInfo(
+        iter([request]), metadata=metadata
+    )
+    return {service.name for service in answer.list_services_response.service}
+
+
+def gone(processes):
+    def alive(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(alive, processes))
+
+
+def test_every_service_has_health_and_reflection(stack):
+    sockets = Path(stack.service("gateway").environ()["TAGWEAVE_SOCKETS"])
+    for name in SERVICES:
+        with grpc.insecure_channel(f"unix:{sockets / name}") as channel:
+            assert is_serving(channel)
+            assert any(service.startswith("tagweave.internal.v1.") for service in reflected(channel))
+    with stack.channel() as channel:
+        public = reflected(channel, stack.metadata)
+    assert "tagweave.v1.ObjectService" in public
+    assert not any("internal" in service for service in public)
+
+
+def test_only_the_gateway_has_a_port_and_only_the_owner_can_read(stack):
+    needs.program("redis-server")
+    assert any("redis" in child.name() for child in stack.children())
+    ports = [each.laddr for child in stack.children() for each in child.net_connections() if each.status == "LISTEN"]
+    assert [f"{ip.removeprefix('::ffff:')}:{port}" for ip, port in ports] == [stack.address]
+    assert stack.address.startswith("127.0.0.1:")
+    sockets = Path(stack.service("gateway").environ()["TAGWEAVE_SOCKETS"])
+    for path in (sockets, stack.data, *stack.data.iterdir()):
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+
+
+def test_a_data_folder_or_port_in_use_is_refused(stack, tmp_path):
+    assert "another `tagweave up` is using" in stack.run("up", "--port", 0, check=False).stderr
+    clash = Stack(tmp_path).run("up", "--port", stack.address.rpartition(":")[2], check=False)
+    assert clash.returncode == 1
+    assert f"cannot listen on {stack.address}" in clash.stderr
+
+
+def test_it_stops_whole_and_starts_again_from_disk(tmp_path):
+    def found():
+        with stack.client() as client:
+            return sorted(match.photo_id for match in client.objects.find("seed", HERE).matches)
+
+    with Stack(tmp_path / ("long" * 40) / "data") as stack:
+        with stack.client() as client:
+            add_copies(client)
+        assert found() == ["one", "two", "two"]
+        children, written = stack.children(), {path: path.stat().st_mtime_ns for path in stack.blobs()}
+        assert stack.stop() == 0
+        until(lambda: gone(children))
+        assert stack.run("status", check=False).returncode == 1
+
+        stack.start()
+        assert found() == ["one", "two", "two"]
+        assert {path: path.stat().st_mtime_ns for path in stack.blobs()} == written
+
+        children = stack.children()
+        sockets = stack.service("gateway").environ()["TAGWEAVE_SOCKETS"]
+        stack.process.kill()
+        until(lambda: gone(children))
+        shutil.rmtree(sockets, ignore_errors=True)
+
+        # All but the catalog and the working copies can be made again.
+        shutil.rmtree(stack.data / "index", ignore_errors=True)
+        for path in written:
+            if path.name != "working.jpg":
+                path.unlink()
+        stack.start()
+        assert found() == ["one", "two", "two"]
