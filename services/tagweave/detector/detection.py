@@ -23,7 +23,7 @@ _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 class DetectionOptions:
     failed_pictures: int = 25  # in a row, before the rest of the shortlist is left
     failed_peaks: int = 3  # that a picture is allowed: one for each copy found in it, up to this many
-    promising_score: float = 0.1  # a peak that scores less came to nothing
+    promising_score: float = 0.2  # a peak that scores less came to nothing
     max_copies: int = 64  # in one picture
     min_side: float = 6  # pixels; nothing smaller has features to be recognised by
     max_stretch: float = 4  # between the directions of a pose; SIFT does not survive a steeper view

@@ -1,5 +1,6 @@
 """Query expansion (Chum et al. 2007): the best copies show the object in other light and from other sides."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -15,8 +16,8 @@ from tagweave.domain.local_features import LocalFeatures
 @dataclass(frozen=True)
 class ExpansionOptions:
     min_score: float = 0.8  # of a source; a wrong one would bring in its own look-alikes
-    sources: int = 5
-    features: int = 1000  # from all sources together
+    sources: int = 8
+    features: int = 800  # from all sources together
 
 
 def expand(
@@ -26,10 +27,10 @@ def expand(
     options: ExpansionOptions,
 ) -> tuple[LocalFeatures, list[int]]:
     """Features from the best detections, in the query photo's pixels, and the keys that they come from."""
-    sources: dict[int, Detection] = {}
-    for detection in detections:
-        if detection.hit.score >= options.min_score and len(sources) < options.sources:
-            sources.setdefault(detection.hit.key, detection)
+    best = {each.hit.key: each for each in reversed(detections) if each.hit.score >= options.min_score}
+    # Taken from all down the list, since the very best are the query over again.
+    ranked = sorted(best.items(), key=lambda pair: -pair[1].hit.score)
+    sources = dict(ranked[:: math.ceil(len(ranked) / options.sources) or 1])
     keypoints, descriptors, keys = [np.empty((0, 4), np.float32)], [np.empty((0, 128), np.uint8)], []
     for key, detection in sources.items():
         if photo := photo_of(key):

@@ -19,6 +19,7 @@ from tagweave.domain.distance import squared_distance
 from tagweave.domain.local_features import LocalFeatures
 
 _CELLS = 20  # along each side of the grid over a photo's features
+_STRONG_MARGIN = 0.25  # of squared distance: a match that beats chance by this much has weight 1
 
 
 class RefinementOptions(NamedTuple):
@@ -27,7 +28,7 @@ class RefinementOptions(NamedTuple):
     angle: float = 0.5  # radians
     max_distance: float = 0.35  # squared, between descriptors of unit length
     rivals: int = 192  # features of the photo that show how close a chance match comes
-    min_gain: float = 0.8  # a pose whose first pass finds less weight is chance, and is refined no further
+    min_gain: float = 1.0  # a pose whose squared weights sum to less is chance, and is refined no further
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Alignment:
     # One row an inlier. No spot of the query and no feature of the photo occurs twice.
     features: NDArray[np.int64]  # of the query
     partners: NDArray[np.int64]  # in the photo
-    weights: NDArray[np.float64]  # from 0 to 1: how much closer the pair is than chance, less its miss
+    weights: NDArray[np.float64]  # how much closer the pair is than chance, less its miss
 
 
 class Aligner:
@@ -61,7 +62,7 @@ class Aligner:
                 keypoints, query.directions[rows], query.descriptors[rows], query.spots[rows], self._horizons[rows],
                 self._descriptors, *self._grid, pose, radius, options,
             )  # fmt: skip
-            if weights.sum() < options.min_gain:
+            if weights @ weights < options.min_gain:
                 break
             pose = fit_pose(keypoints[features], self._keypoints[partners], weights)
         return Alignment(pose, peak.flipped, features, partners, weights)
@@ -143,7 +144,7 @@ def _match(
                     continue
                 if not horizons[i]:
                     horizons[i] = min(max(_horizon(wanted, i, descriptors, options.rivals), 0.05), 0.5)
-                weight = (1 - distance / horizons[i]) * (1 - miss / reach**2)
+                weight = (horizons[i] - distance) / _STRONG_MARGIN * (1 - miss / reach**2)
                 if weight > weights[i]:
                     partners[i], weights[i] = order[j], weight
     found = np.flatnonzero(weights)

@@ -33,6 +33,8 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
     def Detect(self, request: detector_pb2.DetectRequest, context: grpc.ServicerContext) -> detector_pb2.DetectResponse:
         if not (box := wire.box_from(request.box)).area > 0:
             raise InvalidArgument("box", f"{box} has no area")
+        if not request.candidates or not request.features.keypoints.data:
+            return detector_pb2.DetectResponse()
         query = prepare_query(wire.local_features_from(request.features), box, request.second_hand)
         candidates = {message.key: candidate_from(message) for message in request.candidates}
         found = detect(query, list(candidates.values()), self._read, self._cores.turn, self._detection)

@@ -18,6 +18,12 @@ def mirrored(descriptors: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return descriptors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)].reshape(-1, 128)
 
 
+def variety(descriptors: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """How evenly the gradients point all ways: about 0.5 for a plain edge, and 1 for rich texture."""
+    by_direction = np.linalg.norm(descriptors.reshape(-1, 16, 8).astype(np.float32), axis=1)
+    return np.asarray(by_direction.sum(axis=1) / (UNIT_LENGTH * 8**0.5), np.float32)
+
+
 def contrast_flipped(features: LocalFeatures) -> LocalFeatures:
     turned = features.keypoints.copy()
     turned[:, 3] = (turned[:, 3] + np.pi) % (2 * np.pi)

@@ -24,7 +24,7 @@ class SiftOptions:
 
 PHOTO = SiftOptions()
 # A query is matched against every photo, so it is kept smaller.
-REGION = SiftOptions(max_features=800, min_side=480, max_side=800, max_zoom=3.0)
+REGION = SiftOptions(max_features=600, min_side=480, max_side=800, max_zoom=3.0, size_preference=1)
 
 _CONTEXT = 0.15  # of the box's side: a descriptor near the edge reads pixels beyond it
 _MIN_SIDE = 8

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.domain.descriptors import variety
 from tagweave.domain.matches import Candidate, Matches
 from tagweave.index.generation import Generation
 from tagweave.index.geometry import unpack_keypoints
@@ -14,20 +15,26 @@ from tagweave.index.scan import Neighbours
 @dataclass(frozen=True)
 class RankingOptions:
     # A match counts by its margin over the feature's farthest neighbour (Jégou et al. 2011, "Exploiting descriptor
-    # distances"). Among a thousand copies the farthest is a copy too, so margins are taken from at least this far.
-    min_horizon: float = 0.12
-    max_horizon: float = 0.35  # and from at most this far: in a few pictures, the farthest is no rival at all
+    # distances"). Among a thousand copies the farthest is a copy too, so the horizon has a floor. Plain edges are
+    # close to one another in any library, so the floor rises with the variety of the feature's gradients.
+    varieties: tuple[float, ...] = (0.6, 0.8, 0.95)
+    min_horizons: tuple[float, ...] = (0.04, 0.075, 0.13)
+    max_horizon: float = 0.35  # in a few pictures, the farthest neighbour is no rival at all
     min_margin: float = 0.002  # neighbours that tie still vote
+    usual_matches: int = 30  # a picture with many more than this gathers them by being busy, and is marked down
     max_matches: int = 600  # handed on for one picture; more add nothing to a vote on its pose
 
 
-def shortlist(generation: Generation, neighbours: Neighbours, limit: int, options: RankingOptions) -> list[Candidate]:
+def shortlist(
+    generation: Generation, descriptors: NDArray[np.uint8], neighbours: Neighbours, limit: int, options: RankingOptions
+) -> list[Candidate]:
     """The pictures with the most TF-IDF weight, best first."""
     present = np.isfinite(neighbours.distances)
     features = np.nonzero(present)[0]
     if not len(features):
         return []
-    horizons = neighbours.distances.max(axis=1).clip(options.min_horizon, options.max_horizon)
+    floors = np.interp(variety(descriptors), options.varieties, options.min_horizons)
+    horizons = neighbours.distances.max(axis=1).clip(floors, options.max_horizon)
     margins = np.maximum(horizons[features] - neighbours.distances[present], 0) + options.min_margin
     # Ivanov et al. 2010, equation 1, plus one: an object in every picture must still be found.
     idf = 1 + np.log(neighbours.searched_pictures / neighbours.word_pictures[present])
@@ -37,7 +44,8 @@ def shortlist(generation: Generation, neighbours: Neighbours, limit: int, option
     bursts = _repeats(pictures << 32 | features) * _repeats(pictures << 32 | geometry)
     weights = (margins * idf / np.sqrt(bursts)).astype(np.float32)
 
-    votes = np.bincount(pictures, weights * margins)
+    # With no geometry to check them yet, a few close matches say more than many loose ones.
+    votes = np.bincount(pictures, weights * margins**2) / np.sqrt(np.bincount(pictures) + options.usual_matches)
     order = np.argsort(pictures << 32 | ~weights.view(np.uint32))  # by picture, heaviest first
     starts = np.append(0, np.bincount(pictures).cumsum())
     candidates = []

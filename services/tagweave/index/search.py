@@ -52,7 +52,8 @@ def search(
         if not stored:
             return []
         with turn():
-            return shortlist(generation, scan_exactly(generation, stored, descriptors, count), limit, options.ranking)
+            neighbours = scan_exactly(generation, stored, descriptors, count)
+            return shortlist(generation, descriptors, neighbours, limit, options.ranking)
     with turn():
         neighbours = scan_inverted_files(generation, searched, descriptors, count, options.scan)
-        return shortlist(generation, neighbours, limit, options.ranking)
+        return shortlist(generation, descriptors, neighbours, limit, options.ranking)
