@@ -19,7 +19,7 @@ def saved(tmp_path):
         "photo,group,tags\nin/café.jpg,Rome,sky;São Paulo\n",
         "\ufeffphoto,group,tags\r\nin/café.jpg,Rome,sky;São Paulo",
         'Photo;GROUP;Tags\rin\\café.jpg;Rome;"sky;São Paulo"\r',
-        "My photos,,\n\nphoto , group, tags,\n,,\n in/cafe\u0301.jpg , Rome, sky ; São Paulo;,\n",
+        "My photos,,\n\nphoto , group, tags,\n,,\n in/cafe\u0301.jpg , Rome, sky ; São\xa0Paulo;,\n",
         "sep=\t\ntags\tnote\tphoto\tgroup\nsky;São Paulo\tany\tin/café.jpg\tRome\n",
     ],
 )
@@ -27,7 +27,7 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, tmp_path, text):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/café.jpg").write_bytes(b"it")
     [row] = read_table(saved(text), ["photo", "group", "tags"])
-    assert (row.path("photo").read_bytes(), row.required("group"), row.tags("tags")) == (
+    assert (row.path("photo").read_bytes(), row.name("group"), row.tags("tags")) == (
         b"it",
         "Rome",
         ["sky", "São Paulo"],

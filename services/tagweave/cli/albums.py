@@ -88,5 +88,5 @@ def _albums_in(source: Path) -> tuple[dict[str, dict[str, Path]], int]:
             albums[album_of(name)][name] = path
         return albums, len(listing.failures)
     for row in read_table(source, ["photo", "album"]):
-        albums[row.required("album")][row.required("photo")] = row.path("photo")
+        albums[row.name("album")][row.required("photo")] = row.path("photo")
     return albums, 0

@@ -56,7 +56,7 @@ def add_groups(
             known_as = str(path)
             with suppress(OSError):  # reported with the file's result
                 known_as = checksum_of(path)
-            joined.setdefault((row.required("group"), known_as), (path, []))[1].extend(row.tags("tags"))
+            joined.setdefault((row.name("group"), known_as), (path, []))[1].extend(row.tags("tags"))
             update(advance=1)
     files = [GroupPhoto(group, path, tags) for (group, _), (path, tags) in joined.items()]
     with connect() as client:

@@ -1,5 +1,6 @@
 """The `tagweave` command."""
 
+import io
 import sys
 from collections.abc import Callable
 
@@ -61,6 +62,8 @@ _family("models", "The image encoder.", fetch=server.fetch_models)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # any tag can be shown in any locale
     try:
         app(prog_name="tagweave")
     except pydantic.ValidationError as error:

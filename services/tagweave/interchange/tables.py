@@ -29,15 +29,18 @@ class Row:
             raise InvalidArgument(self.place, f"the column {column!r} is empty")
         return self.cells[column]
 
+    def name(self, column: str) -> str:
+        return _plain_spaces(self.required(column))
+
     def path(self, column: str) -> Path:
         """Relative to the table. It may be written with backslashes, or with accents in the other Unicode form."""
         text = self.required(column)
-        forms = [unicodedata.normalize(form, text.replace("\\", "/")) for form in ("NFC", "NFD")]
+        forms = [unicodedata.normalize(form, _plain_spaces(text).replace("\\", "/")) for form in ("NFC", "NFD")]
         paths = [self.file.parent / each for each in (text, *forms)]
         return next(filter(os.path.exists, paths), paths[0])
 
     def tags(self, column: str) -> list[str]:
-        return [checked_tag(text, self.place) for text in self.cells[column].split(";") if text.strip()]
+        return [checked_tag(text, self.place) for text in _plain_spaces(self.cells[column]).split(";") if text.strip()]
 
 
 def read_table(file: Path, columns: Sequence[str]) -> list[Row]:
@@ -78,10 +81,15 @@ def read_words(file: Path) -> list[str]:
                 place, f"{text!r} looks like several words; give each a line, or put one tag in quotes"
             )
         if text.strip():
-            words.append(checked_tag(text, place))
+            words.append(checked_tag(_plain_spaces(text), place))
     if not words:
         raise InvalidArgument(str(file), "holds no words")
     return words
+
+
+def _plain_spaces(text: str) -> str:
+    """A no-break space comes with pasted text, and would make a second tag that looks like the first."""
+    return text.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _text(file: Path) -> str:
