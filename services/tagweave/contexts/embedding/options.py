@@ -29,12 +29,13 @@ class MatchingOptions:
 
 @dataclass(frozen=True)
 class ScoringOptions:
-    group_share: float = 0.5  # of a fully matched group against the global model
+    group_share: float = 0.55  # of a fully matched group; more gains little, and costs more when the group is wrong
     # A model is trusted with a photo according to the photo's likeness to its nearest landmark.
     unfamiliar_likeness: float = 0.2  # not at all: one pair of unrelated photos in thirty comes this near
     familiar_likeness: float = 0.45  # fully
+    album_credit: float = 0.15  # added to a photo's likeness to a group that its album matches fully
     # The logistic regression from the evidence for a tag to its probability.
     ridge_knee: float = 0.1  # ridge outputs count linearly below this and logarithmically above
-    ridge_weight: float = 2.6
-    affinity_weight: float = 0.75  # on the word's affinity, less its usual one to photos with the tag
-    bias: float = -4.9
+    ridge_weight: float = 2.7
+    affinity_weight: float = 0.65  # on the word's affinity, less its usual one to photos with the tag
+    bias: float = -5.2

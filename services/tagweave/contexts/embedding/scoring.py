@@ -23,12 +23,12 @@ class _CandidateRidge:
         self.places = [places[tag] for tag in candidates if tag in places]
         self._weights = self._ridge.weights[:, self.places]
 
-    def predict(self, photos: Features) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The outputs, and each photo's familiarity."""
+    def predict(self, photos: Features, credit: float = 0) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The outputs, and each photo's familiarity once `credit` is added to its likeness."""
         likeness = self._ridge.likeness(photos)
         outputs = np.zeros((len(photos), len(self.known)))
         outputs[:, self.known] = self._ridge.kernel.of(likeness) @ self._weights
-        return outputs, np.interp(likeness.max(axis=1), self._ramp, (0, 1))
+        return outputs, np.interp(likeness.max(axis=1) + credit, self._ramp, (0, 1))
 
 
 class EmbeddingScorer:
@@ -50,7 +50,7 @@ class EmbeddingScorer:
         global_outputs, familiarity = self._global.predict(photos)
         outputs = global_outputs.copy()
         for group, weight in self._groups:
-            group_outputs, in_group = group.predict(photos)
+            group_outputs, in_group = group.predict(photos, weight * options.album_credit)
             # An odd photo in the album is left to the global model. A tag too rare for that model has the group only.
             shares = np.outer(weight * in_group, np.where(self._global.known, options.group_share, 1))
             outputs += shares * (group_outputs - global_outputs) / len(self._groups)
