@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.detector.pose import fit_pose
 from tagweave.detector.query import Query
 from tagweave.detector.refinement import Aligner, Alignment, RefinementOptions
 from tagweave.detector.scoring import ScoringOptions, judge
-from tagweave.detector.voting import Ballot, VotingOptions
+from tagweave.detector.voting import Ballot, Peak, VotingOptions
 from tagweave.domain.box import Box
 from tagweave.domain.images import StoredImage
 from tagweave.domain.local_features import LocalFeatures
@@ -24,6 +25,7 @@ class DetectionOptions:
     failed_pictures: int = 25  # in a row, before the rest of the shortlist is left
     failed_peaks: int = 3  # that a picture is allowed: one for each copy found in it, up to this many
     promising_score: float = 0.2  # a peak that scores less came to nothing
+    confirmable_score: float = 0.5  # an expansion's hit below this is not worth trying with the query itself
     max_copies: int = 64  # in one picture
     min_side: float = 6  # pixels; nothing smaller has features to be recognised by
     max_stretch: float = 4  # between the directions of a pose; SIFT does not survive a steeper view
@@ -41,14 +43,18 @@ class Detection:
 
 def detect(
     query: Query,
+    expansion: Query | None,
     candidates: Sequence[Candidate],
     read: Callable[[StoredImage], LocalFeatures | None],
     turn: Callable[[], AbstractContextManager[None]],
     options: DetectionOptions,
 ) -> list[Detection]:
-    """Best first. Pictures are refined in the order of their votes, until a long run of them has come to nothing."""
+    """Best first. Pictures are refined in the order of their votes, until a long run of them has come to nothing.
+
+    The candidates were matched with the expansion if there is one, and otherwise with the query.
+    """
     with turn():
-        ballots = [(Ballot(query, candidate.matches, options.voting), candidate) for candidate in candidates]
+        ballots = [(Ballot(expansion or query, each.matches, options.voting), each) for each in candidates]
     ballots.sort(key=lambda pair: -pair[0].peak.votes if pair[0].peak else 0)
     found: list[Detection] = []
     failures = 0
@@ -57,32 +63,48 @@ def detect(
             break
         if photo := read(candidate.image):
             with turn():
-                copies = _copies(query, candidate, ballot, Aligner(query, photo, options.refinement), options)
+                aligners = [Aligner(each, photo, options.refinement) for each in (expansion, query) if each]
+                copies = _copies(candidate, ballot, aligners, options)
             found += copies
             failures = 0 if any(copy.hit.score >= options.promising_score for copy in copies) else failures + 1
     return sorted(found, key=lambda detection: -detection.hit.score)
 
 
 def _copies(
-    query: Query, candidate: Candidate, ballot: Ballot, aligner: Aligner, options: DetectionOptions
+    candidate: Candidate, ballot: Ballot, aligners: Sequence[Aligner], options: DetectionOptions
 ) -> list[Detection]:
-    frame = Box(0, 0, candidate.image.width, candidate.image.height)
     found: list[Detection] = []
     failures = 0
     while ballot.peak and len(found) < options.max_copies:
-        alignment = aligner.align(ballot.peak)
         explained, is_new = None, False
-        if len(alignment.weights) and (box := _outline(query, alignment.photo_from_box, frame, options)):
-            hit = Hit(candidate.key, box, *judge(query, alignment, options.scoring))
+        if detection := _verified(candidate, ballot.peak, aligners, options):
+            hit = detection.hit
             rivals = [other.hit for other in found if hit.is_same_copy(other.hit)]
-            if all(hit.score > rival.score for rival in rivals):
-                found = [*(other for other in found if other.hit not in rivals), Detection(hit, alignment)]
-            explained, is_new = box if hit.certain else None, not rivals and hit.score >= options.promising_score
+            if all(hit.standing > rival.standing for rival in rivals):
+                found = [*(other for other in found if other.hit not in rivals), detection]
+            explained, is_new = hit.box if hit.certain else None, not rivals and hit.score >= options.promising_score
         failures += not is_new
         if failures > min(options.failed_peaks, sum(copy.hit.score >= options.promising_score for copy in found)):
             break
         ballot.advance(explained)
     return found
+
+
+def _verified(
+    candidate: Candidate, peak: Peak, aligners: Sequence[Aligner], options: DetectionOptions
+) -> Detection | None:
+    """Each aligner starts where the last one ended, so what an expansion finds can be confirmed by the query."""
+    frame = Box(0, 0, candidate.image.width, candidate.image.height)
+    pose, found = fit_pose(peak.here, peak.there, np.ones(len(peak.here))), []
+    for aligner in aligners:
+        alignment = aligner.align(pose, peak.flipped)
+        pose = alignment.photo_from_box
+        if not len(alignment.weights) or not (box := _outline(aligner.query, pose, frame, options)):
+            break
+        found.append(Detection(Hit(candidate.key, box, *judge(aligner.query, alignment, options.scoring)), alignment))
+        if found[-1].hit.score < options.confirmable_score:
+            break
+    return max(found, key=lambda detection: detection.hit.standing, default=None)
 
 
 def _outline(query: Query, pose: NDArray[np.float64], frame: Box, options: DetectionOptions) -> Box | None:

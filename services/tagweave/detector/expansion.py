@@ -34,7 +34,8 @@ def expand(
     keypoints, descriptors, keys = [np.empty((0, 4), np.float32)], [np.empty((0, 128), np.uint8)], []
     for key, detection in sources.items():
         if photo := photo_of(key):
-            carried = carry(np.linalg.inv(detection.alignment.photo_from_box), photo.keypoints.astype(np.float64))
+            box_from_photo = np.linalg.inv(detection.alignment.photo_from_box).astype(np.float64)
+            carried = carry(box_from_photo, photo.keypoints.astype(np.float64))
             inside = np.flatnonzero((np.abs(carried[:, :2]) <= query.half_sides).all(axis=1))
             inside = inside[: options.features // len(sources)]
             seen = LocalFeatures(query.in_pixels(carried[inside]), photo.descriptors[inside])

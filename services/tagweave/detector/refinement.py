@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from tagweave.detector.pose import fit_pose, project
 from tagweave.detector.query import Query
-from tagweave.detector.voting import Peak
 from tagweave.domain.descriptors import UNIT_LENGTH
 from tagweave.domain.distance import squared_distance
 from tagweave.domain.local_features import LocalFeatures
@@ -45,18 +44,17 @@ class Aligner:
     """Aligns one query with one photo, from as many starts as it is given."""
 
     def __init__(self, query: Query, photo: LocalFeatures, options: RefinementOptions) -> None:
-        self._query = query
+        self.query = query
         self._options = options
         self._keypoints = photo.keypoints.astype(np.float64)
-        self._descriptors = np.require(photo.descriptors, requirements="CW")
+        self._descriptors = np.require(photo.descriptors, requirements=["C", "W"])
         self._grid = _grid(self._keypoints)
         self._horizons = np.zeros(len(query.keypoints))  # filled in as they are needed
 
-    def align(self, peak: Peak) -> Alignment:
-        query, options = self._query, self._options
-        rows = slice(query.own_count, None) if peak.flipped else slice(query.own_count)
+    def align(self, pose: NDArray[np.float64], flipped: bool) -> Alignment:
+        query, options = self.query, self._options
+        rows = slice(query.own_count, None) if flipped else slice(query.own_count)
         keypoints = query.keypoints[rows]
-        pose = fit_pose(peak.here, peak.there, np.ones(len(peak.here)))
         for radius in options.radii:
             features, partners, weights = _match(
                 keypoints, query.directions[rows], query.descriptors[rows], query.spots[rows], self._horizons[rows],
@@ -65,7 +63,7 @@ class Aligner:
             if weights @ weights < options.min_gain:
                 break
             pose = fit_pose(keypoints[features], self._keypoints[partners], weights)
-        return Alignment(pose, peak.flipped, features, partners, weights)
+        return Alignment(pose, flipped, features, partners, weights)
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy")

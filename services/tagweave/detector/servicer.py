@@ -35,9 +35,12 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
             raise InvalidArgument("box", f"{box} has no area")
         if not request.candidates or not request.features.keypoints.data:
             return detector_pb2.DetectResponse()
-        query = prepare_query(wire.local_features_from(request.features), box, request.second_hand)
+        query = prepare_query(wire.local_features_from(request.features), box)
+        expansion = None
+        if request.expansion.keypoints.data:
+            expansion = prepare_query(wire.local_features_from(request.expansion), box, second_hand=True)
         candidates = {message.key: candidate_from(message) for message in request.candidates}
-        found = detect(query, list(candidates.values()), self._read, self._cores.turn, self._detection)
+        found = detect(query, expansion, list(candidates.values()), self._read, self._cores.turn, self._detection)
         response = detector_pb2.DetectResponse(detections=map(_detection_message, found))
         if request.expand:
             others = [detection for detection in found if detection.hit.key != request.own_key]

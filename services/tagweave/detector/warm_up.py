@@ -21,5 +21,5 @@ def warm_up() -> None:
     query = prepare_query(features, Box(0, 0, 100, 100))
     matches = Matches(np.arange(count, dtype=np.int32), keypoints, np.ones(count, np.float32))
     candidate = Candidate(1, StoredImage("warm-up", 100, 100), matches)
-    found = detect(query, [candidate], lambda _: features, nullcontext, DetectionOptions())
+    found = detect(query, None, [candidate], lambda _: features, nullcontext, DetectionOptions())
     expand(query, found, lambda _: features, ExpansionOptions())

@@ -1,10 +1,10 @@
 """The distance between descriptors, for Numba kernels."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -35,4 +35,4 @@ def _typing(context: Any, these: Any, i: Any, those: Any, j: Any) -> Any:
 
 # squared_distance(these, i, those, j) compares row i of one (n, 128) array with row j of another.
 # It is written as LLVM vector code, which suits any processor, because Numba's own loop is several times slower.
-squared_distance: Callable[[NDArray[np.uint8], Any, NDArray[np.uint8], Any], int] = intrinsic(_typing)
+squared_distance = cast(Callable[[NDArray[np.uint8], Any, NDArray[np.uint8], Any], int], intrinsic(_typing))

@@ -36,6 +36,11 @@ class Hit:
     score: float  # from 0 to 1, roughly the chance that it is right
     certain: bool  # may be tagged with nobody looking
 
+    @property
+    def standing(self) -> tuple[bool, float]:
+        """Of two hits on one copy, the one with the higher standing is kept."""
+        return self.certain, self.score
+
     def is_same_copy(self, other: "Hit") -> bool:
         """Whether most of the smaller box lies in the larger. A part of an object often resembles the whole."""
         shared = self.box.intersection(other.box).area

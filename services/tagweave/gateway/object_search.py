@@ -82,7 +82,7 @@ class ObjectSearch:
         hits: list[Hit] = []
         for found in self._rounds(region, scope, own_key):
             hits += found
-            verified = {hit.key for hit in found if hit.score >= DEFAULT_MIN_SCORE}
+            verified = _verified_keys(found)
             if len(verified) < _CROWDED or sum(hit.score >= DEFAULT_MIN_SCORE for hit in hits) >= limit:
                 break
         return _best_first([hit for hit in _distinct(hits) if hit.score >= min_score])[:limit]
@@ -97,7 +97,7 @@ class ObjectSearch:
         """Tell the index of a write. A lost hint costs only time, since a search carries the number too."""
         request = index_pb2.FollowRequest(library=library, change_number=change_number)
         pending = self._index.Follow.future(request, timeout=_HINT_SECONDS)
-        pending.add_done_callback(lambda _: pending)  # gRPC cancels a call that nothing refers to
+        pending.add_done_callback(lambda _: None)  # gRPC cancels a call that nothing refers to
 
     def forget(self, library: str) -> None:
         # An index that is down finds out when it starts again.
@@ -124,22 +124,25 @@ class ObjectSearch:
             hits = _hits(response)
             if response.expansion_keys:
                 first.expand = False
-                second = detector_pb2.DetectRequest(features=response.expansion, box=first.box, second_hand=True)
-            if second is not None:
+                second = detector_pb2.DetectRequest(
+                    features=first.features, box=first.box, expansion=response.expansion
+                )
+            if second is not None and len(_verified_keys(hits)) < _CROWDED:
                 # Query expansion (Chum et al. 2007). Its sources would only match themselves.
                 settled = {hit.key for hit in hits if hit.certain}.union(response.expansion_keys)
                 hits += _hits(self._detect(second, scope.without(settled)))
             yield _distinct(hits)
-            verified = {hit.key for hit in hits if hit.score >= DEFAULT_MIN_SCORE}
+            verified = _verified_keys(hits)
             if not verified:
                 return
             scope = scope.without(verified)
 
     def _detect(self, query: detector_pb2.DetectRequest, scope: Scope) -> detector_pb2.DetectResponse:
+        sought = query.expansion if query.HasField("expansion") else query.features
         search = index_pb2.SearchRequest(
             library=scope.library,
             change_number=scope.change_number,
-            descriptors=wire.array_message(with_contrast_flipped(wire.local_features_from(query.features)).descriptors),
+            descriptors=wire.array_message(with_contrast_flipped(wire.local_features_from(sought)).descriptors),
             allowed=None if scope.allowed_keys is None else _key_set(scope.allowed_keys),
             excluded=_key_set(scope.excluded_keys),
             limit=_SHORTLIST,
@@ -160,6 +163,10 @@ def _hits(response: detector_pb2.DetectResponse) -> list[Hit]:
     return [Hit(found.key, wire.box_from(found.box), found.score, found.certain) for found in response.detections]
 
 
+def _verified_keys(hits: list[Hit]) -> set[int]:
+    return {hit.key for hit in hits if hit.score >= DEFAULT_MIN_SCORE}
+
+
 def _best_first(hits: list[Hit]) -> list[Hit]:
     return sorted(hits, key=lambda hit: (-hit.score, hit.key))
 
@@ -167,7 +174,7 @@ def _best_first(hits: list[Hit]) -> list[Hit]:
 def _distinct(hits: list[Hit]) -> list[Hit]:
     """Of the hits that several passes make on one copy, the best."""
     kept: dict[int, list[Hit]] = {}
-    for hit in sorted(hits, key=lambda hit: (hit.certain, hit.score), reverse=True):
+    for hit in sorted(hits, key=lambda hit: hit.standing, reverse=True):
         others = kept.setdefault(hit.key, [])
         if not any(hit.is_same_copy(other) for other in others):
             others.append(hit)

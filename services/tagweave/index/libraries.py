@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from tagweave.domain.errors import InvalidArgument, NotFound, Unavailable
+from tagweave.domain.errors import Cancelled, DeadlineExceeded, InvalidArgument, NotFound, Unavailable
 from tagweave.index.generation import Generation
 from tagweave.index.replica import LogPage, Replica
 from tagweave.index.tree import Turn
@@ -43,6 +43,8 @@ class Chore:
         with self._changed:
             self._stopping = True
             self._changed.notify()
+
+    def join(self) -> None:
         self._thread.join()
 
     def _next(self) -> str | None:
@@ -72,7 +74,7 @@ class Chore:
 
 class Libraries:
     def __init__(self, folder: Path, read_log: Callable[[str, int], LogPage], read: ReadFeatures, turn: Turn) -> None:
-        self._open = lambda library: Replica(folder / library, partial(read_log, library), read, turn)
+        self._folder, self._read_log, self._read, self._turn = folder, read_log, read, turn
         self._replicas: dict[str, Replica] = {}
         self._lock = threading.Lock()
         self._follower = Chore("follow", self._catch_up)
@@ -91,6 +93,9 @@ class Libraries:
         except NotFound:
             self.forget(library)
             raise
+        except (Cancelled, DeadlineExceeded):
+            self._follower.request(library)  # a rebuild can outlast any one caller
+            raise
         self._tend(library, replica)
         return generation
 
@@ -103,19 +108,24 @@ class Libraries:
         with self._lock:
             self._replicas.pop(library, None)
 
-    def close(self) -> None:
+    def stop(self) -> None:
         with self._lock:
             for replica in self._replicas.values():
                 replica.close()
         for chore in (self._follower, self._flusher, self._builder):
             chore.stop()
 
+    def join(self) -> None:
+        for chore in (self._follower, self._flusher, self._builder):
+            chore.join()
+
     def _replica(self, library: str) -> Replica:
         if not _UID.fullmatch(library):
             raise InvalidArgument("library", f"{library!r} is not a library's uid")
         with self._lock:
             if library not in self._replicas:
-                self._replicas[library] = self._open(library)
+                read_log = partial(self._read_log, library)
+                self._replicas[library] = Replica(self._folder / library, read_log, self._read, self._turn)
             return self._replicas[library]
 
     def _tend(self, library: str, replica: Replica) -> None:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import grpc
@@ -75,12 +75,15 @@ def _read_log(log: change_log_pb2_grpc.ChangeLogServiceStub, library: str, after
 def serving(settings: Settings) -> Iterator[None]:
     warm_up()
     cores = Cores(settings.workers)
-    with (
-        private_channel(settings, "gateway") as gateway,
-        stored_features(settings, Blobs(settings.blobs_folder)) as read,
-    ):
-        read_log = partial(_read_log, change_log_pb2_grpc.ChangeLogServiceStub(gateway))
-        with closing(Libraries(settings.index_folder, read_log, read, cores.turn)) as libraries:
-            register = partial(index_pb2_grpc.add_IndexServiceServicer_to_server, IndexServicer(libraries, read, cores))
+    with ExitStack() as channels:
+        log = change_log_pb2_grpc.ChangeLogServiceStub(channels.enter_context(private_channel(settings, "gateway")))
+        read = channels.enter_context(stored_features(settings, Blobs(settings.blobs_folder)))
+        libraries = Libraries(settings.index_folder, partial(_read_log, log), read, cores.turn)
+        register = partial(index_pb2_grpc.add_IndexServiceServicer_to_server, IndexServicer(libraries, read, cores))
+        try:
             with listening(settings.private_address("index"), register, ["tagweave.internal.v1.IndexService"]):
                 yield
+        finally:
+            libraries.stop()
+            channels.close()  # ends any call that a background thread waits on
+            libraries.join()

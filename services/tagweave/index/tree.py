@@ -32,7 +32,7 @@ class VocabularyTree:
     def nearest_words(self, descriptors: NDArray[np.uint8], count: int) -> NDArray[np.int32]:
         """(n, count), nearest first, and -1 where the tree has too few leaves."""
         # Numba would compile once more for a read-only array.
-        return _descend(self.centres, self.first_child, np.require(descriptors, requirements="CW"), count)
+        return _descend(self.centres, self.first_child, np.require(descriptors, requirements=["C", "W"]), count)
 
 
 def k_means(points: NDArray[np.float32], count: int) -> NDArray[np.float32]:

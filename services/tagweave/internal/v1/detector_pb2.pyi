@@ -23,21 +23,25 @@ class DetectRequest(google.protobuf.message.Message):
     CANDIDATES_FIELD_NUMBER: builtins.int
     EXPAND_FIELD_NUMBER: builtins.int
     OWN_KEY_FIELD_NUMBER: builtins.int
-    SECOND_HAND_FIELD_NUMBER: builtins.int
+    EXPANSION_FIELD_NUMBER: builtins.int
     expand: builtins.bool
     """Asks for `expansion` in the response."""
     own_key: builtins.int
     """The query's own picture, which teaches nothing new and is left out of the expansion. 0 if there is none."""
-    second_hand: builtins.bool
-    """The features are an earlier response's expansion, and so are trusted less than the query's own."""
     @property
     def features(self) -> tagweave.internal.v1.records_pb2.LocalFeatures:
-        """The features that the index was asked for, in the same order."""
+        """The candidates' matches number these features first, and then the same features with their contrast flipped."""
 
     @property
     def box(self) -> tagweave.internal.v1.records_pb2.Box: ...
     @property
     def candidates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.internal.v1.index_pb2.Candidate]: ...
+    @property
+    def expansion(self) -> tagweave.internal.v1.records_pb2.LocalFeatures:
+        """From an earlier response. If present, the candidates were matched with these in place of `features`.
+        A hit that `features` cannot confirm is never certain.
+        """
+
     def __init__(
         self,
         *,
@@ -46,10 +50,10 @@ class DetectRequest(google.protobuf.message.Message):
         candidates: collections.abc.Iterable[tagweave.internal.v1.index_pb2.Candidate] | None = ...,
         expand: builtins.bool = ...,
         own_key: builtins.int = ...,
-        second_hand: builtins.bool = ...,
+        expansion: tagweave.internal.v1.records_pb2.LocalFeatures | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["box", b"box", "features", b"features"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "candidates", b"candidates", "expand", b"expand", "features", b"features", "own_key", b"own_key", "second_hand", b"second_hand"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["box", b"box", "expansion", b"expansion", "features", b"features"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "candidates", b"candidates", "expand", b"expand", "expansion", b"expansion", "features", b"features", "own_key", b"own_key"]) -> None: ...
 
 global___DetectRequest = DetectRequest
 

@@ -1,0 +1,129 @@
+"""The real index and detector, over gRPC, on planted features."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from tagweave.detector.servicer import serving as serving_detector
+from tagweave.gateway.object_search import DEFAULT_MIN_SCORE, ObjectSearch, Region, Scope
+from tagweave.index.servicer import serving as serving_index
+from tests.index.library import new_library, wait_until
+from tests.index.planted import BOX, anywhere, clutter, only, placed, thing, together
+
+
+@pytest.fixture
+def library():
+    with new_library() as library, library.serving_log():
+        yield library
+
+
+@pytest.fixture
+def search(library):
+    settings = library.settings
+    with serving_index(settings), serving_detector(settings), closing(ObjectSearch(settings)) as search:
+        yield search
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+def scope(library, **fields):
+    return Scope(library.uid, library.number, **fields)
+
+
+def plant(library, random, wanted, count, noise=8.0, background=400):
+    boxes = {}
+    for _ in range(count):
+        copy, box = anywhere(random, wanted, noise)
+        boxes[library.add(together(clutter(random, background), copy))] = box
+    return boxes
+
+
+def add_clutter(library, random, count):
+    return [library.add(clutter(random, 400)) for _ in range(count)]
+
+
+@pytest.mark.parametrize("others", [0, 100], ids=["exact", "tree"])
+def test_copies_are_found_best_first_with_their_boxes(library, search, random, others):
+    wanted = thing(random)
+    add_clutter(library, random, others)
+    boxes = plant(library, random, wanted, 5)
+    hits = search.find(Region(wanted, BOX), scope(library), 100, DEFAULT_MIN_SCORE)
+    assert sorted(hit.key for hit in hits) == list(boxes)
+    assert all(hit.certain and hit.box.overlap(boxes[hit.key]) > 0.7 for hit in hits)
+    assert [hit.score for hit in hits] == sorted({hit.score for hit in hits}, reverse=True)
+    assert search.find(Region(wanted, BOX), scope(library), 2, 0) == hits[:2]
+
+
+def test_the_query_s_own_picture_gives_itself_and_its_other_copy(library, search, random):
+    wanted = thing(random)
+    own = library.add(together(wanted, placed(random, wanted, np.array([600, 500]))[0], clutter(random, 400)))
+    itself, other = search.find(Region(wanted, BOX), scope(library), 10, DEFAULT_MIN_SCORE, own)
+    assert itself.box.overlap(BOX) > 0.95
+    assert (other.key, other.box.overlap(BOX), other.certain) == (own, 0, True)
+
+
+def test_a_scope_confines_the_search_and_leaves_scores_alone(library, search, random):
+    wanted = thing(random)
+    region, plain = Region(wanted, BOX), add_clutter(library, random, 40)
+    [faint] = plant(library, random, wanted, 1, noise=12)
+    [alone] = search.find(region, scope(library), 10, DEFAULT_MIN_SCORE)
+    better = plant(library, random, wanted, 200, noise=2, background=50)
+    for fields in (
+        {"allowed_keys": frozenset([faint])},
+        {"allowed_keys": frozenset([faint, *plain, *range(1000, 1_000_000)])},
+        {"excluded_keys": frozenset(better)},
+    ):
+        [hit] = search.find(region, scope(library, **fields), 10, DEFAULT_MIN_SCORE)
+        assert (hit.key, hit.certain, hit.score) == (faint, True, pytest.approx(alone.score, abs=0.002))
+    assert not search.find(region, scope(library, allowed_keys=frozenset(plain[:1])), 10, DEFAULT_MIN_SCORE)
+    assert not search.find(region, scope(library, allowed_keys=frozenset()), 10, 0)
+
+
+@pytest.mark.parametrize("noise", [0, 4], ids=["identical", "near"])
+def test_a_sweep_reaches_a_thousand_copies(library, search, random, noise):
+    wanted = thing(random)
+    add_clutter(library, random, 200)
+    keys = set(plant(library, random, wanted, 1000, noise, background=60))
+    rounds = search.sweep(Region(wanted, BOX), scope(library))
+    first = next(rounds)
+    resumed = search.sweep(Region(wanted, BOX), scope(library, excluded_keys=frozenset(hit.key for hit in first)))
+    hits = first + [hit for found in resumed for hit in found]
+    assert sorted(hit.key for hit in hits) == sorted(keys)
+    assert all(hit.certain for hit in hits)
+    assert len(search.find(Region(wanted, BOX), scope(library), 400, DEFAULT_MIN_SCORE)) == 400
+
+
+def test_a_view_that_only_another_copy_shares_is_suggested_but_not_certain(library, search, random):
+    by_day, by_night = thing(random, 40), thing(random, 60)
+    add_clutter(library, random, 30)
+    [bridge] = plant(library, random, together(by_day, by_night), 1)
+    [far] = plant(library, random, by_night, 1)
+    hits = search.find(Region(by_day, BOX), scope(library), 10, DEFAULT_MIN_SCORE)
+    assert {hit.key: hit.certain for hit in hits} == {bridge: True, far: False}
+
+
+def test_a_box_without_texture_has_a_reason_and_no_hits(library, search, random):
+    wanted = thing(random)
+    plant(library, random, wanted, 1)
+    plain = Region(only(wanted, slice(0)), BOX)
+    assert "texture" in search.why_empty(plain)
+    assert search.why_empty(Region(wanted, BOX)) == ""
+    assert search.find(plain, scope(library), 10, 0) == list(search.sweep(plain, scope(library))) == []
+
+
+def test_following_builds_the_index_and_forgetting_removes_it(library, search, random):
+    add_clutter(library, random, 2)
+    search.follow(library.uid, library.number)
+    wait_until((library.index_folder / "manifest.json").exists)
+    search.forget(library.uid)
+    assert not library.index_folder.exists()
+
+
+def test_hints_to_an_index_that_is_down_do_not_fail(library):
+    with closing(ObjectSearch(library.settings)) as search:
+        search.follow(library.uid, 1)
+        search.forget(library.uid)

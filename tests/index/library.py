@@ -1,0 +1,99 @@
+"""One library's blobs and change log, served to the index as the gateway and the features service would."""
+
+import tempfile
+import time
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import safetensors.numpy
+
+from tagweave.domain.errors import NotFound
+from tagweave.domain.images import StoredImage
+from tagweave.internal.v1 import change_log_pb2, change_log_pb2_grpc, features_pb2, features_pb2_grpc
+from tagweave.runtime.serving import listening
+from tagweave.runtime.settings import Settings
+from tagweave.runtime.wire import stored_image_message
+from tests.index.planted import HEIGHT, WIDTH
+
+
+class Library(change_log_pb2_grpc.ChangeLogServiceServicer, features_pb2_grpc.FeatureServiceServicer):
+    uid = "a1b2"
+
+    def __init__(self, settings):
+        self.settings = settings
+        self.changes = []
+        self.features = {}
+        self.deleted = False
+        self.derived = 0
+
+    @property
+    def number(self):
+        return len(self.changes)
+
+    @property
+    def index_folder(self):
+        return self.settings.index_folder / self.uid
+
+    def image(self, key):
+        return StoredImage(f"pictures/{key}", WIDTH, HEIGHT)
+
+    def blob(self, key):
+        return self.settings.blobs_folder / self.image(key).local_features_key
+
+    def add(self, features):
+        key = self.number + 1
+        self.features[key] = features
+        self._write(key)
+        self.changes.append({"number": key, "key": key, "added": stored_image_message(self.image(key))})
+        return key
+
+    def remove(self, key):
+        del self.features[key]
+        self.changes.append({"number": self.number + 1, "key": key})
+        self.blob(key).unlink()
+
+    def _write(self, key):
+        self.blob(key).parent.mkdir(parents=True, exist_ok=True)
+        self.blob(key).write_bytes(safetensors.numpy.save(vars(self.features[key])))
+
+    def ReadIndexChanges(self, request, context):
+        if self.deleted or request.library != self.uid:
+            raise NotFound("no such library")
+        page = self.changes[request.after_number :][:1000]
+        through = request.after_number + len(page)
+        changes = [change for change in page if "added" not in change or change["key"] in self.features]
+        return change_log_pb2.ReadIndexChangesResponse(
+            changes=changes, through_number=through, more=through < self.number
+        )
+
+    def Derive(self, request, context):
+        key = int(request.image.folder.rpartition("/")[2])
+        if key not in self.features:
+            raise NotFound("no such picture")
+        self.derived += 1
+        self._write(key)
+        return features_pb2.DeriveResponse()
+
+    def serving_log(self):
+        register = partial(change_log_pb2_grpc.add_ChangeLogServiceServicer_to_server, self)
+        return listening(self.settings.private_address("gateway"), register, [])
+
+    def serving_features(self):
+        register = partial(features_pb2_grpc.add_FeatureServiceServicer_to_server, self)
+        return listening(self.settings.private_address("features"), register, [])
+
+
+@contextmanager
+def new_library():
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are too deep for a socket's name
+        library = Library(Settings(data=Path(folder, "data"), sockets=Path(folder), workers=2))
+        with library.serving_features():
+            yield library
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "the background work never happened"
+        time.sleep(0.02)
