@@ -17,7 +17,7 @@ WordVectors = Mapping[str, NDArray[np.float32]]
 class WordOptions:
     sharpness: float = 50  # on cosines; SigLIP's own, about 117, lets a photo's best word crowd out its others
     slope: float = 1.3  # of the logistic curve from affinity to probability
-    even_odds_affinity: float = -3.5  # above it, half the tags given are in Corel-5K's labels, which omit much
+    even_odds_affinity: float = -3.4  # above it, nearly half the tags are in Corel-5K's labels, which omit much
 
 
 class WordScorer:

@@ -24,7 +24,7 @@ class TrainingOptions:
 class MatchingOptions:
     # Closeness is the album's mean likeness to its nearest photos in the group, less half the group's tightness.
     full_closeness: float = 0.3  # scores 1; the median for an album of the group itself
-    min_score: float = 0.25  # under one in a hundred ten-photo albums score lower against their own group
+    min_score: float = 0.25  # albums score lower against their own group: none in Corel-5K, 3% in Flickr groups
 
 
 @dataclass(frozen=True)

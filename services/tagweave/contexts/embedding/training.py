@@ -12,7 +12,7 @@ from tagweave.contexts.records import Record
 from tagweave.contexts.words import WordScorer
 
 # The mean cosine between photos of different groups. It is not measured on the library, which may have one subject.
-_UNRELATED_COSINES = {"siglip": 0.58, "dinov2": 0.05}
+_UNRELATED_COSINES = {"siglip": 0.58, "dinov2": 0.02}
 
 
 class EmbeddingTrainer:
