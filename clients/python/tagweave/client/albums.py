@@ -55,8 +55,9 @@ class Albums(Part):
         def events() -> Iterator[pb.AnnotateAlbumResponse]:
             if isinstance(album, str):
                 request = pb.AnnotateAlbumRequest(library_id=self._library, album_id=album, options=options)
-                return self._connection.stream(self._stub.AnnotateAlbum, request, self.get(album).photo_count)
-            return self._connection.stream(self._stub.AnnotateUploads, files(album), len(album))
+                photos = self.get(album).photo_count
+                return self._connection.stream(self._stub.AnnotateAlbum, request, photos, len(vocabulary))
+            return self._connection.stream(self._stub.AnnotateUploads, files(album), len(album), len(vocabulary))
 
         patience = self._connection.patience()
         while True:

@@ -71,9 +71,9 @@ class Connection:
                 return
             request.page_token = response.next_page_token
 
-    def stream(self, method: Any, request: Any, photos: int) -> Iterator[Any]:
-        """A call with many responses. Its deadline grows with the photos that it works on."""
-        responses = method(request, timeout=self.timeout * (1 + photos / 10), metadata=self._metadata)
+    def stream(self, method: Any, request: Any, photos: int, words: int = 0) -> Iterator[Any]:
+        """A call with many responses. Its deadline grows with the photos and words that it works on."""
+        responses = method(request, timeout=self.timeout * (1 + photos / 10 + words / 500), metadata=self._metadata)
         try:
             yield from responses
         except grpc.RpcError as error:

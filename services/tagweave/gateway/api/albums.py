@@ -9,6 +9,7 @@ from google.protobuf.empty_pb2 import Empty
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument, TagweaveError
 from tagweave.domain.images import Image
 from tagweave.domain.tags import distinct_tags
+from tagweave.gateway.album_tagger import MAX_ALBUM_PHOTOS, MAX_VOCABULARY_WORDS
 from tagweave.gateway.api import fields, messages, uploads
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends import Backends
@@ -18,9 +19,6 @@ from tagweave.store.catalog import albums, contents, groups, photos
 from tagweave.store.catalog.database import Library, Page, Row, Transaction
 from tagweave.v1 import albums_pb2 as pb
 from tagweave.v1 import albums_pb2_grpc
-
-_MAX_PHOTOS = 10_000
-_MAX_WORDS = 10_000
 
 
 class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
@@ -68,10 +66,10 @@ class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
     ) -> Iterator[pb.AnnotateAlbumResponse]:
         with self._catalog.reading(request.library_id) as tx:
             album = albums.get(tx, fields.named(request.album_id, "album_id"))
-            if not 0 < album.photo_count <= _MAX_PHOTOS:
-                count = f"has {album.photo_count} photos; it needs from 1 to {_MAX_PHOTOS}"
+            if not 0 < album.photo_count <= MAX_ALBUM_PHOTOS:
+                count = f"has {album.photo_count} photos; it needs from 1 to {MAX_ALBUM_PHOTOS}"
                 raise FailedPrecondition(f"album_id: album {album.album_id!r} {count}")
-            rows = photos.search(tx, Page(_MAX_PHOTOS), {}, album.album_id, [])
+            rows = photos.search(tx, Page(MAX_ALBUM_PHOTOS), {}, album.album_id, [])
         pictures = [(row.photo_id, partial(contents.stored_image, row)) for row in rows]
         return self._annotate(tx.library, request.options, pictures)
 
@@ -86,7 +84,7 @@ class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
     def _annotate(
         self, library: Library, options: pb.AnnotateOptions, pictures: Iterable[tuple[str, Callable[[], Image]]]
     ) -> Iterator[pb.AnnotateAlbumResponse]:
-        fields.at_most(options.vocabulary, _MAX_WORDS, "vocabulary")
+        fields.at_most(options.vocabulary, MAX_VOCABULARY_WORDS, "vocabulary")
         kind, vocabulary = fields.model_kind(options.model), distinct_tags(options.vocabulary, "vocabulary")
         if options.top < 0:
             raise InvalidArgument("top", "must not be negative")
@@ -99,7 +97,7 @@ class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
                 answers.append(pb.PhotoAnnotation(photo_id=photo_id))
             except TagweaveError as error:
                 answers.append(pb.PhotoAnnotation(photo_id=photo_id, error=uploads.failure_of_one(error)))
-            fields.at_most(answers, _MAX_PHOTOS, "album")
+            fields.at_most(answers, MAX_ALBUM_PHOTOS, "album")
             yield pb.AnnotateAlbumResponse(photos_read=len(answers))
         if not embeddings:
             yield from (pb.AnnotateAlbumResponse(annotation=answer) for answer in answers)
