@@ -17,11 +17,11 @@ _TYPICAL_SIZE = 0.05  # of a keypoint, in the box's frame
 class ScoringOptions:
     even_odds: float = 4.6  # the evidence at which a match is right half of the time
     steepness: float = 4.5  # the odds grow as this power of the evidence, so the score never quite reaches 1
-    second_hand: float = 0.75  # what evidence is worth when it comes through other photos
+    second_hand: float = 0.68  # what evidence is worth when it comes through other photos
     # A shared background or a half-hidden copy can give any amount of evidence, but only in a part of the box.
     certain_score: float = 0.9
-    certain_evenness: float = 0.75
-    certain_balance: float = 0.27
+    certain_evenness: float = 0.72  # chance matches stay under about 0.65
+    certain_balance: float = 0.29  # glare on a whole copy seldom takes more from one side
 
 
 def judge(query: Query, alignment: Alignment, options: ScoringOptions) -> tuple[float, bool]:
@@ -47,8 +47,8 @@ def _measure(
 ) -> tuple[float, float, float]:
     """Evidence, evenness and balance.
 
-    Evidence counts the inliers of one cell by the root of their sum, as they are not independent (Sattler et al.
-    2016), and large features for more than small ones. Evenness is the Bhattacharyya coefficient between where the
+    Evidence counts the inliers of one cell by the root of their sum, as they are not independent,
+    and large features for more than small ones. Evenness is the Bhattacharyya coefficient between where the
     inliers are and where the query's features are. Balance is what the worst part of the box has of its fair share.
     """
     in_cells, sized, in_parts = np.zeros(CELLS**2), np.zeros(CELLS**2), np.zeros(parts.shape[1])

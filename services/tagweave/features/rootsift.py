@@ -15,6 +15,7 @@ from tagweave.domain.local_features import LocalFeatures
 @dataclass(frozen=True)
 class SiftOptions:
     max_features: int = 2000  # sets the size of the index
+    described: int = 4000  # the keypoints of most contrast, from which those are chosen
     min_side: int = 720  # smaller pictures are enlarged, so that small objects in them still have keypoints
     max_side: int = 1400  # past this, time and memory go into fine keypoints that are not kept
     max_zoom: float = 2.0  # further enlargement finds only JPEG blocks
@@ -58,8 +59,8 @@ def _features(pixels: NDArray[np.uint8], shown: Box, wanted: Box, options: SiftO
     if min(pixels.shape[:2]) < _MIN_SIDE:
         return none
     grey = _resized(cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_RGB2GRAY), options)
-    sift = cv2.SIFT.create(contrastThreshold=options.contrast, enable_precise_upscale=True)
-    found = sift.detect(grey)
+    sift = cv2.SIFT.create(options.described, contrastThreshold=options.contrast, enable_precise_upscale=True)
+    found, histograms = sift.detectAndCompute(grey, None)
     if not found:
         return none
     x, y, size, degrees, contrast = np.array([(*k.pt, k.size, k.angle, k.response) for k in found]).T
@@ -69,10 +70,7 @@ def _features(pixels: NDArray[np.uint8], shown: Box, wanted: Box, options: SiftO
     keypoints = np.stack([x, y, size * math.sqrt(across * down), np.radians(degrees)], axis=1).astype(np.float32)
     ranked = np.argsort(-contrast * size**options.size_preference, kind="stable")
     kept = ranked[_inside(keypoints, wanted)[ranked]][: options.max_features]
-    if not len(kept):
-        return none
-    _, histograms = sift.compute(grey, [found[i] for i in kept])
-    roots = np.sqrt(histograms / np.maximum(histograms.sum(axis=1, keepdims=True), 1))
+    roots = np.sqrt(histograms[kept] / np.maximum(histograms[kept].sum(axis=1, keepdims=True), 1))
     return LocalFeatures(keypoints[kept], np.rint(roots * UNIT_LENGTH).clip(0, 255).astype(np.uint8))
 
 

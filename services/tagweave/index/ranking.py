@@ -14,8 +14,8 @@ from tagweave.index.scan import Neighbours
 
 @dataclass(frozen=True)
 class RankingOptions:
-    # A match counts by its margin over the feature's farthest neighbour (Jégou et al. 2011, "Exploiting descriptor
-    # distances"). Among a thousand copies the farthest is a copy too, so the horizon has a floor. Plain edges are
+    # A match counts by its margin over the feature's farthest neighbour.
+    # Among a thousand copies the farthest is a copy too, so the horizon has a floor. Plain edges are
     # close to one another in any library, so the floor rises with the variety of the feature's gradients.
     varieties: tuple[float, ...] = (0.6, 0.8, 0.95)
     min_horizons: tuple[float, ...] = (0.04, 0.075, 0.13)

@@ -1,11 +1,10 @@
 """Reads a stored picture's local features, and has them derived again if they are lost."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
-from safetensors import SafetensorError
 
 from tagweave.domain.errors import NotFound
 from tagweave.domain.images import StoredImage
@@ -19,8 +18,6 @@ from tagweave.runtime.wire import stored_image_message
 class ArrayBlobs(Protocol):
     def read_arrays(self, key: str) -> dict[str, NDArray[Any]]: ...
 
-    def delete(self, key: str) -> None: ...
-
 
 @contextmanager
 def stored_features(settings: Settings, blobs: ArrayBlobs) -> Iterator[Callable[[StoredImage], LocalFeatures | None]]:
@@ -31,12 +28,8 @@ def stored_features(settings: Settings, blobs: ArrayBlobs) -> Iterator[Callable[
         return LocalFeatures(arrays["keypoints"], arrays["descriptors"])
 
     def read(image: StoredImage) -> LocalFeatures | None:
-        try:
+        with suppress(NotFound):
             return stored(image)
-        except SafetensorError:
-            blobs.delete(image.local_features_key)  # Derive writes only what is missing
-        except NotFound:
-            pass
         try:
             call(features.Derive, features_pb2.DeriveRequest(image=stored_image_message(image), local_features=True))
             return stored(image)
