@@ -107,3 +107,8 @@ except InvalidArgument as error:
         [sys.executable, "-S", "-c", script], input=scene(1), env=environment, stdout=subprocess.PIPE, check=True
     )
     assert done.stdout.split() == [b"1.74.0", b"sky", b"tag"]
+
+
+def test_one_string_is_not_taken_for_a_list_of_letters(flaky):
+    with Client(flaky.address, "key") as client, pytest.raises(TypeError, match=r"\['trip'\]"):
+        client.photos.add("a", b"a", album_ids="trip")

@@ -20,7 +20,7 @@ def test_identity_is_stable(text):
     assert tag_identity(identity) == identity == tag_identity(unicodedata.normalize("NFD", text))
 
 
-@pytest.mark.parametrize("text", ["", " \t", "a\nb", "a\x1b[0m", "x" * 257])
+@pytest.mark.parametrize("text", ["", " \t", "\u200b", "a\u2028b", "a\nb", "a\x1b[0m", "x" * 257])
 def test_a_bad_tag_is_refused(text):
     with pytest.raises(InvalidArgument, match=r"^tag: "):
         checked_tag(text)

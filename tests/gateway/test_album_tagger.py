@@ -21,7 +21,7 @@ from tagweave.features.encoders.loading import fetch_encoder
 from tagweave.gateway.album_tagger import AlbumTagger, Example, TrainingGroup
 from tagweave.matcher import servicer as matcher
 from tagweave.runtime.settings import Settings
-from tagweave.store.blobs import Blobs
+from tagweave.store.blobs import Blobs, packed
 from tests import needs
 from tests.contexts.planted import World
 from tests.redis_server import running_redis
@@ -93,7 +93,7 @@ class Library:
     def planted(self, groups=None):
         def example(embedding, tags):
             image = self.image()
-            self.blobs.write_arrays(image.embedding_key(CHECKPOINTS["dinov2"].version), {"embedding": embedding})
+            self.blobs.write(image.embedding_key(CHECKPOINTS["dinov2"].version), packed({"embedding": embedding}))
             return Example(image, tags)
 
         groups = groups or self.world.groups(each=4)

@@ -103,9 +103,25 @@ def test_rejecting_takes_the_machines_overlapping_twins_along(tx):
     assert outlines(tx) == []
 
 
-def test_a_tag_that_a_person_took_off_comes_back_only_as_a_suggestion(tx):
+@pytest.mark.parametrize("with_its_box", [False, True])
+def test_a_tag_that_a_person_took_off_comes_back_only_as_a_suggestion(tx, with_its_box):
+    own = person(tx)
+    tagging.delete(tx, own.tagging_id, "tester")
+    if with_its_box:
+        tagging.delete_box(tx, own.box_id, "tester")
+    assert state(tx, machine(tx, NEAR)) == ("suggested", "machine")
+
+
+def test_deleting_a_machines_tag_blocks_it_even_after_a_person_repeated_it(tx):
+    machine(tx)
     tagging.delete(tx, person(tx).tagging_id, "tester")
-    assert state(tx, machine(tx)) == ("suggested", "machine")
+    assert machine(tx, operation="second").outcome == "blocked"
+
+
+def test_rejecting_a_tag_on_the_whole_photo_leaves_its_boxes_alone(tx):
+    placed = machine(tx)
+    tagging.review(tx, tagging.tag_by_person(tx, "p", None, "cup", "tester").tagging_id, "tester", accept=False)
+    assert state(tx, placed) == ("accepted", "machine")
 
 
 def test_undo_keeps_what_a_person_confirmed(tx):
@@ -121,7 +137,7 @@ def test_undo_keeps_what_a_person_confirmed(tx):
 def test_undo_falls_back_to_what_another_operation_found(tx):
     placed = machine(tx, certain=False)
     assert machine(tx, NEAR, operation="second") == tagging.Placement("accepted", placed.tagging_id)
-    undo(tx, placed, "second")
+    assert not undo(tx, placed, "second")
     assert state(tx, placed) == ("suggested", "machine")
 
 

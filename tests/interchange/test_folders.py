@@ -13,3 +13,11 @@ def test_photos_are_told_from_clutter(tmp_path):
     listing = list_photos(tmp_path)
     assert (list(listing.photos), listing.skipped, listing.failures) == (photos, 7, {})
     assert [album_of(name) for name in photos] == ["", "", "trip/day 1"]
+
+
+def test_two_names_that_would_share_an_id_are_reported(tmp_path):
+    for name in ("caf\u00e9.jpg", "cafe\u0301.jpg"):
+        (tmp_path / name).write_bytes(scene(1))
+    listing = list_photos(tmp_path)
+    assert len(listing.photos) == 1
+    assert len(listing.failures) == len(list(tmp_path.iterdir())) - 1  # some file systems make them one file

@@ -87,8 +87,10 @@ def test_it_stops_whole_and_starts_again_from_disk(tmp_path):
 
         # All but the catalog and the working copies can be made again.
         shutil.rmtree(stack.data / "index", ignore_errors=True)
-        for path in written:
-            if path.name != "working.jpg":
+        for number, path in enumerate(sorted(path for path in written if path.name != "working.jpg")):
+            if number % 3:
+                path.write_bytes(path.read_bytes()[:100])
+            else:
                 path.unlink()
         stack.start()
         assert found() == ["one", "two", "two"]

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from tagweave.contexts.family import Family, Features, WeightedGroup
 from tagweave.contexts.records import Record
 from tagweave.contexts.words import WordScorer, WordVectors
-from tagweave.domain.errors import FailedPrecondition
 from tagweave.domain.tags import tag_identity
-from tagweave.domain.vocabulary import built_in_vocabulary
+from tagweave.domain.vocabulary import built_in_vocabulary, no_words_to_go_by
 
 _BATCH = 128  # photos scored together: with 10,000 candidates, a table of their scores is 10 MB
 _LIKELY = 0.5
@@ -44,11 +43,7 @@ class AlbumScorer:
             shown.setdefault(tag_identity(tag), tag)
         tags = list(shown)
         if not any(tag in known or tag in words for tag in tags):
-            cause = "none of the vocabulary has been learned" if learned else "no model is trained"
-            raise FailedPrecondition(
-                f"{cause}, and this encoder cannot tag from words alone; "
-                "add tagged groups and run `tagweave train`, or set TAGWEAVE_ENCODER=siglip"
-            )
+            raise no_words_to_go_by("none of the vocabulary has been learned" if learned else "no model is trained")
         self.candidates = list(shown.values())
         self._words = WordScorer(words, tags)
         self._scorer = learned.family.scorer(learned.global_model, learned.groups, tags) if learned else None

@@ -13,7 +13,7 @@ from tagweave.cli.importing import photos_below
 from tagweave.cli.operations import finish
 from tagweave.cli.output import Record, counted, progress_bar, remark, show
 from tagweave.domain.errors import InvalidArgument
-from tagweave.interchange.folders import album_of
+from tagweave.interchange.folders import album_of, is_photo
 from tagweave.interchange.tables import read_table, read_words
 
 
@@ -87,6 +87,8 @@ def _albums_in(source: Path) -> tuple[dict[str, dict[str, Path]], int]:
         for name, path in listing.photos.items():
             albums[album_of(name)][name] = path
         return albums, len(listing.failures)
+    if is_photo(source):
+        raise InvalidArgument(str(source), "is one photo; give the folder that holds its album")
     for row in read_table(source, ["photo", "album"]):
         albums[row.name("album")][row.required("photo")] = row.path("photo")
     return albums, 0

@@ -22,7 +22,7 @@ def find(
     limit: Annotated[int, typer.Option(min=1, max=1000)] = 100,
     label: options.Only = None,
     file: IsFile = False,
-    sheet: Annotated[Path | None, typer.Option(metavar="OUT.png", dir_okay=False, help="Draw the hits.")] = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """List the other copies of an object, best first."""

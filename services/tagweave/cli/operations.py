@@ -30,7 +30,8 @@ def undo(operation_id: OperationId) -> None:
     """Withdraw what a propagation tagged. What a person has since decided on stays."""
     with connect() as client:
         done = finish(client, client.operations.undo(operation_id), "Undoing").undo
-    remark(f"Withdrew {counted(done.withdrawn_count, 'tag')}, and left {done.kept_count} that a person had decided on.")
+    kept = f"{done.kept_count} that a person decided on or another propagation found"
+    remark(f"Withdrew {counted(done.withdrawn_count, 'tag')}, and left {kept}.")
 
 
 def list_operations(limit: Annotated[int, typer.Option(min=1)] = 20, as_json: options.Json = False) -> None:

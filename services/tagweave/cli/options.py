@@ -1,6 +1,7 @@
 """Arguments and options that several commands take."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -25,6 +26,18 @@ Only = Annotated[
     list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only photos with this label. May be repeated.")
 ]
 Model = Annotated[ModelKind, typer.Option("--model", help="The kind of group model.")]
+
+
+def _checked_sheet(file: Path | None) -> Path | None:
+    if file and file.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise InvalidArgument("--sheet", f"{file} must end in .png or .jpg")
+    return file
+
+
+Sheet = Annotated[
+    Path | None,
+    typer.Option(metavar="OUT.png", dir_okay=False, callback=_checked_sheet, help="Draw the boxes on their photos."),
+]
 
 
 def box_from(text: str) -> Box:

@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw, ImageFont
 
 from tagweave.cli.output import counted, progress_bar, remark
 from tagweave.client import Client
-from tagweave.domain.errors import InvalidArgument
 from tagweave.v1.resources_pb2 import Box
 
 _SIDE, _MARGIN, _CAPTION = 300, 8, 40
@@ -27,8 +26,6 @@ class Tile:
 
 
 def draw_sheet(client: Client, tiles: Sequence[Tile], file: Path) -> None:
-    if file.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise InvalidArgument("--sheet", f"{file} must end in .png or .jpg")
     shown = tiles[:_MAX_TILES]
     columns = min(max(len(shown), 1), 5)
     across, down = _SIDE + _MARGIN, _SIDE + _CAPTION + _MARGIN

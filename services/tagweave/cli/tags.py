@@ -1,6 +1,5 @@
 """Commands on tags, boxes and review."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -57,9 +56,7 @@ def review(
     tag: OnlyTag = "",
     operation: OnlyOperation = "",
     label: options.Only = None,
-    sheet: Annotated[
-        Path | None, typer.Option(metavar="OUT.png", dir_okay=False, help="Draw them, with their ids.")
-    ] = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
     """List the suggestions that wait for `accept` or `reject`, best first."""

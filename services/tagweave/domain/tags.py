@@ -15,11 +15,11 @@ def tag_identity(text: str) -> str:
 
 def checked_text(text: str, field: str, max_length: int) -> str:
     """A caller's one-line text in NFC, so that both Unicode forms of an accent are the same name."""
-    if not text.strip():
+    if all(character.isspace() or unicodedata.category(character) == "Cf" for character in text):  # Cf is invisible
         raise InvalidArgument(field, "must not be empty")
     if len(text) > max_length:
         raise InvalidArgument(field, f"has {len(text)} characters; the limit is {max_length}")
-    if any(unicodedata.category(character) == "Cc" for character in text):
+    if any(unicodedata.category(character) in ("Cc", "Zl", "Zp") for character in text):
         raise InvalidArgument(field, f"{text!r} holds a control character, such as a line break or a tab")
     return unicodedata.normalize("NFC", text)
 

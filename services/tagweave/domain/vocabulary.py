@@ -3,8 +3,17 @@
 from functools import cache
 from importlib.resources import files
 
+from tagweave.domain.errors import FailedPrecondition
+
 
 @cache
 def built_in_vocabulary() -> tuple[str, ...]:
     lines = files("tagweave.domain").joinpath("vocabulary.txt").read_text(encoding="utf-8").splitlines()
     return tuple(line for line in lines if line and not line.startswith("#"))
+
+
+def no_words_to_go_by(cause: str) -> FailedPrecondition:
+    return FailedPrecondition(
+        f"{cause}, and this encoder cannot tag from words alone; "
+        "add tagged groups and run `tagweave train`, or set TAGWEAVE_ENCODER=siglip"
+    )

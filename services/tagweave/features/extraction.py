@@ -50,8 +50,11 @@ class Extractor:
     def embed(self, image: Image) -> NDArray[np.float32]:
         if isinstance(image, bytes):
             return self._encoder.embed_image(pixels_of(working_copy_of(image).jpeg))
+        key = image.embedding_key(self._encoder.version)
+        with suppress(MissingBlob):
+            return self._blobs.read_arrays(key)["embedding"]
         self.restore(image, local_features=False, embedding=True)
-        return self._blobs.read_arrays(image.embedding_key(self._encoder.version))["embedding"]
+        return self._blobs.read_arrays(key)["embedding"]
 
     def render(self, image: StoredImage, box: Box | None, size: int) -> tuple[bytes, tuple[int, int]]:
         width, height = image.width, image.height

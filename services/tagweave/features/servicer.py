@@ -1,7 +1,6 @@
 """FeatureService."""
 
 import itertools
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -17,6 +16,7 @@ from tagweave.internal.v1 import features_pb2 as pb
 from tagweave.internal.v1 import features_pb2_grpc
 from tagweave.runtime import wire
 from tagweave.runtime.calls import stop_if_cancelled
+from tagweave.runtime.cores import Cores
 from tagweave.runtime.serving import listening
 from tagweave.runtime.settings import Settings
 from tagweave.store.blobs import Blobs
@@ -31,27 +31,20 @@ def _received(requests: Iterator[Part]) -> tuple[Part, Image]:
     return first, wire.image_from(request.image for request in itertools.chain([first], requests))
 
 
-@contextmanager
-def _turn(turns: threading.Semaphore) -> Iterator[None]:
-    with turns:
-        stop_if_cancelled()
-        yield
-
-
 class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
     def __init__(self, blobs: Blobs, encoder: Encoder, workers: int) -> None:
         self._blobs = blobs
         self._encoder = encoder
         self._extractor = Extractor(blobs, encoder)
         # Two queues, so that a query never waits behind an import.
-        self._bulk = threading.Semaphore(workers)
-        self._queries = threading.Semaphore(workers)
+        self._bulk = Cores(workers)
+        self._queries = Cores(workers)
 
     def Ingest(self, requests: Iterator[pb.IngestRequest], context: grpc.ServicerContext) -> pb.IngestResponse:
         request, data = _received(requests)
         if not isinstance(data, bytes):
             raise InvalidArgument("image", "must be the chunks of a file")
-        with _turn(self._bulk):
+        with self._bulk.turn():
             copy, blobs = self._extractor.ingest(data, request.folder, local_features=request.local_features)
         stop_if_cancelled()
         for key, blob in blobs.items():
@@ -67,7 +60,7 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
 
     def Derive(self, request: pb.DeriveRequest, context: grpc.ServicerContext) -> pb.DeriveResponse:
         image = wire.stored_image_from(request.image)
-        with _turn(self._bulk):
+        with self._bulk.turn():
             self._extractor.restore(image, local_features=request.local_features, embedding=request.embedding)
         return pb.DeriveResponse()
 
@@ -75,7 +68,7 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         self, requests: Iterator[pb.DescribeRegionRequest], context: grpc.ServicerContext
     ) -> pb.DescribeRegionResponse:
         request, image = _received(requests)
-        with _turn(self._queries):
+        with self._queries.turn():
             features, box = self._extractor.describe_region(image, wire.box_from(request.box))
         return pb.DescribeRegionResponse(features=wire.local_features_message(features), box=wire.box_message(box))
 
@@ -83,16 +76,16 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         self, requests: Iterator[pb.EmbedImageRequest], context: grpc.ServicerContext
     ) -> pb.EmbedImageResponse:
         _, image = _received(requests)
-        with _turn(self._bulk):
+        with self._bulk.turn():
             return pb.EmbedImageResponse(embedding=wire.array_message(self._extractor.embed(image)))
 
     def EmbedWords(self, request: pb.EmbedWordsRequest, context: grpc.ServicerContext) -> pb.EmbedWordsResponse:
-        with _turn(self._bulk):
+        with self._bulk.turn():
             return pb.EmbedWordsResponse(embeddings=wire.array_message(self._encoder.embed_words(request.words)))
 
     def Render(self, request: pb.RenderRequest, context: grpc.ServicerContext) -> pb.RenderResponse:
         box = wire.box_from(request.box) if request.HasField("box") else None
-        with _turn(self._queries):
+        with self._queries.turn():
             jpeg, (width, height) = self._extractor.render(wire.stored_image_from(request.image), box, request.size)
         return pb.RenderResponse(jpeg=jpeg, width=width, height=height)
 

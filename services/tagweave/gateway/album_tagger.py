@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument, Unavailable
 from tagweave.domain.images import Image, StoredImage
 from tagweave.domain.tags import distinct_tags, tag_identity
+from tagweave.domain.vocabulary import no_words_to_go_by
 from tagweave.gateway.word_embeddings import WordEmbeddings, batches
 from tagweave.internal.v1 import (
     annotator_pb2,
@@ -118,6 +119,11 @@ class AlbumTagger:
                 progress(done + response.groups_done + response.HasField("model"), total)
         return TrainedModel(response.model.version, response.model.groups, response.model.tags, response.model.photos)
 
+    def prepare(self, library: str, version: str | None, vocabulary: Sequence[str]) -> None:
+        """Embed the words, and refuse now what `annotate` would refuse after all photos had been embedded."""
+        if not self._word_vectors(library, version, _checked_words(vocabulary)) and not version:
+            raise no_words_to_go_by("no model is trained")
+
     def annotate(
         self,
         library: str,
@@ -133,10 +139,7 @@ class AlbumTagger:
             raise InvalidArgument("photos", f"an album needs 1 to {MAX_ALBUM_PHOTOS} photos, not {len(embeddings)}")
         if top is not None and top < 1:
             raise InvalidArgument("top", "must be at least 1")
-        vocabulary = distinct_tags(vocabulary, "vocabulary")
-        if len(vocabulary) > MAX_VOCABULARY_WORDS:
-            raise InvalidArgument("vocabulary", f"has {len(vocabulary)} words; the limit is {MAX_VOCABULARY_WORDS}")
-
+        vocabulary = _checked_words(vocabulary)
         vectors = self._word_vectors(library, version, vocabulary)
         photos = [array_message(np.array(batch, np.float32)) for batch in batches(embeddings, _PHOTOS_PER_MESSAGE)]
         groups: Sequence[matcher_pb2.GroupMatch] = []
@@ -211,6 +214,12 @@ class AlbumTagger:
         held.update(word for part in built_in for word in part.words)
         wanted = [word for word in vocabulary if tag_identity(word) not in held]
         return [*built_in, *self._words.of(library, encoder.version, wanted)]
+
+
+def _checked_words(vocabulary: Sequence[str]) -> list[str]:
+    if len(vocabulary) > MAX_VOCABULARY_WORDS:
+        raise InvalidArgument("vocabulary", f"has {len(vocabulary)} words; the limit is {MAX_VOCABULARY_WORDS}")
+    return distinct_tags(vocabulary, "vocabulary")
 
 
 def _example_requests(groups: Sequence[TrainingGroup], encoder_version: str) -> Iterator[annotator_pb2.TrainRequest]:

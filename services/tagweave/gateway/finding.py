@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from tagweave.domain.box import Box
 from tagweave.domain.images import Image
 from tagweave.domain.tag_history import State
+from tagweave.domain.tags import tag_identity
+from tagweave.gateway import tagging
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.object_search import DEFAULT_MIN_SCORE, Hit, Region, Scope
 from tagweave.store.catalog import boxes, contents, photos, taggings
@@ -100,7 +102,11 @@ def recommend(backends: Backends, query: Query) -> list[Recommendation]:
             for row in taggings.on_photo(tx, match.photo_id):
                 if row.box_id and row.state == State.ACCEPTED and boxes.outline(row).is_same_object(match.hit.box):
                     found[row.tag].setdefault(row.box_id, Evidence(row, match.hit.score))
-    ranked = [_weighed(tag, evidence.values()) for tag, evidence in found.items()]
+        ranked = [
+            _weighed(tag, evidence.values())
+            for tag, evidence in found.items()
+            if not (query.photo_id and tagging.is_blocked(tx, query.photo_id, tag_identity(tag), query.region.box))
+        ]
     return sorted(ranked, key=lambda each: (-each.score, each.tag))
 
 

@@ -92,7 +92,7 @@ class Intake(Generic[Result]):
         if content is None:
             return self._kind(outcome=UPLOAD_OUTCOME_BYTES_NEEDED)
         result = self._write(tx, content)
-        if result.outcome != UPLOAD_OUTCOME_UNCHANGED:  # a rerun that skips a photo then writes nothing
+        if self._data or result.outcome != UPLOAD_OUTCOME_UNCHANGED:  # a rerun that skips a photo then writes nothing
             remember(tx.db, self._library.library_id, self._request, result)
         return result
 

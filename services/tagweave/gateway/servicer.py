@@ -76,6 +76,7 @@ def serving(settings: Settings) -> Iterator[None]:
                 PUBLIC_SERVICES,
                 key_guard(owner_key(settings.key_file)),
                 [("grpc.max_receive_message_length", _MAX_REQUEST_BYTES)],
+                refuse_when_full=True,
             )
         )
         write_durably(settings.address_file, f"127.0.0.1:{port}\n".encode())

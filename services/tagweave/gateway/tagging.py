@@ -67,10 +67,10 @@ def tag_by_machine(tx: Transaction, photo_id: str, box: Box, tag: str, claim: Ev
     if known and known.by_person and known.state == State.ACCEPTED:
         return Placement(Outcome.ALREADY_TAGGED, known.tagging_id)
     outlines = [box, boxes.outline(target)] if target else [box]
-    blocks = boxes.blocked_places(tx, photo_id, identity)
-    if (known and known.state == State.REJECTED) or any(_covers(b, each) for b in blocks for each in outlines):
+    if (known and known.state == State.REJECTED) or is_blocked(tx, photo_id, identity, *outlines):
         return Placement(Outcome.BLOCKED)
-    if known and any(event.action == Action.DELETED for event in taggings.events(tx, known.tagging_id)):
+    nearby = (row for row in same_tag if row is known or _covers(boxes.outline_if_any(row), box))
+    if any(event.action == Action.DELETED for row in nearby for event in taggings.events(tx, row.tagging_id)):
         claim = replace(claim, action=Action.SUGGESTED)  # a person took their own tag off here, so ask first
     accepted = claim.action == Action.TAGGED or (known and known.state == State.ACCEPTED)
     outcome = Outcome.ACCEPTED if accepted else Outcome.SUGGESTED
@@ -81,6 +81,10 @@ def tag_by_machine(tx: Transaction, photo_id: str, box: Box, tag: str, claim: Ev
         return Placement(outcome, known.tagging_id)
     box_id = target.box_id if target else boxes.add(tx, photo_id, box, by_person=False)
     return Placement(outcome, taggings.start(tx, photo_id, box_id, tags.intern(tx, tag), claim))
+
+
+def is_blocked(tx: Transaction, photo_id: str, identity: str, *outlines: Box) -> bool:
+    return any(_covers(block, box) for block in boxes.blocked_places(tx, photo_id, identity) for box in outlines)
 
 
 def review(tx: Transaction, tagging_id: str, user: str, *, accept: bool) -> None:
@@ -97,7 +101,7 @@ def delete(tx: Transaction, tagging_id: str, user: str) -> None:
     if row.state == State.REMOVED:
         return
     taggings.append(tx, row, Event(Action.DELETED, user))
-    if row.source not in (Source.PERSON, Source.IMPORTED):
+    if not all(event.by_person for event in taggings.events(tx, tagging_id)):
         _block(tx, row, user)
 
 
@@ -120,10 +124,10 @@ def delete_box(tx: Transaction, box_id: str, user: str) -> None:
 
 
 def withdraw(tx: Transaction, row: Row, operation_id: str, user: str) -> bool:
-    """Undo an operation's claim, and say whether it was the machine's to undo."""
-    if not row.by_person:
-        taggings.append(tx, row, Event(Action.WITHDRAWN, user, operation_id=operation_id))
-    return not row.by_person
+    """Undo an operation's claim, unless a person has decided since, and say whether the tag went with it."""
+    if row.by_person:
+        return False
+    return taggings.append(tx, row, Event(Action.WITHDRAWN, user, operation_id=operation_id)) == State.REMOVED
 
 
 def _block(tx: Transaction, row: Row, user: str) -> None:
@@ -163,4 +167,5 @@ def _share(one: Box, other: Box) -> float:
 
 
 def _covers(block: Box | None, box: Box | None) -> bool:
-    return block is None or (box is not None and _share(block, box) > _BLOCKED_SHARE)
+    """None is the photo as a whole, which says nothing of any box."""
+    return _share(block, box) > _BLOCKED_SHARE if block and box else block == box

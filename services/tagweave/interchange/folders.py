@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -40,6 +41,7 @@ def album_of(name: str) -> str:
 
 def list_photos(root: Path) -> Listing:
     listing = Listing()
+    ids: dict[str, str] = {}
 
     def visit(folder: Path, above: set[Path]) -> None:
         for path in sorted(folder.iterdir()):
@@ -49,10 +51,12 @@ def list_photos(root: Path) -> Listing:
                     listing.skipped += 1
                 elif path.is_dir() and not any(each.is_relative_to(path.resolve()) for each in above):  # no link loop
                     visit(path, above | {path.resolve()})
-                elif not _is_photo(path):
+                elif not is_photo(path):
                     listing.skipped += 1
                 elif (shown := os.fsencode(name).decode(errors="replace")) != name:
                     listing.failures[shown] = "its name is not valid UTF-8; rename it"
+                elif ids.setdefault(unicodedata.normalize("NFC", name), name) != name:
+                    listing.failures[name] = "another file has this name in the other Unicode form; rename one"
                 else:
                     listing.photos[name] = path
             except OSError as error:
@@ -62,7 +66,7 @@ def list_photos(root: Path) -> Listing:
     return listing
 
 
-def _is_photo(path: Path) -> bool:
+def is_photo(path: Path) -> bool:
     suffix = path.suffix.lower()
     if not path.is_file() or suffix in _SIDE_FILES:
         return False

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tagweave.domain.errors import InvalidArgument
-from tagweave.domain.tags import checked_tag
+from tagweave.domain.tags import checked_tag, checked_text
 
 _DELIMITERS = ",;\t|"
 
@@ -30,11 +30,12 @@ class Row:
         return self.cells[column]
 
     def name(self, column: str) -> str:
-        return _plain_spaces(self.required(column))
+        return checked_text(_plain_spaces(self.required(column)), self.place, 1024)
 
     def path(self, column: str) -> Path:
         """Relative to the table. It may be written with backslashes, or with accents in the other Unicode form."""
         text = self.required(column)
+        checked_text(text, self.place, 4096)
         forms = [unicodedata.normalize(form, _plain_spaces(text).replace("\\", "/")) for form in ("NFC", "NFD")]
         paths = [self.file.parent / each for each in (text, *forms)]
         return next(filter(os.path.exists, paths), paths[0])
@@ -98,7 +99,7 @@ def _text(file: Path) -> str:
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise InvalidArgument(
-            f"{file}, line {line}", 'is not UTF-8; save the file as "CSV UTF-8" or UTF-8 text'
+            f"{file}, line {line}", 'is not UTF-8 text; a table must be saved as "CSV UTF-8"'
         ) from None
 
 

@@ -30,7 +30,7 @@ PROCESS_ENVIRONMENT = {
     "OPENCV_FOR_THREADS_NUM": "1",
     "TOKENIZERS_PARALLELISM": "false",
 }
-_CALL_THREADS = 64  # most of them wait on other services or on a turn at a core
+_CALL_THREADS = 256  # most of them wait on other services or on a turn at a core
 _GRACE_SECONDS = 5
 _PROBE_SECONDS = 2
 
@@ -42,12 +42,17 @@ def listening(
     services: Sequence[str],
     guard: Guard | None = None,
     options: Sequence[tuple[str, Any]] = (),
+    *,
+    refuse_when_full: bool = False,
 ) -> Iterator[int]:
     """Serve `services` (full names) with health and reflection, and yield the port."""
     with ThreadPoolExecutor(_CALL_THREADS, "call") as threads:
         # Without so_reuseport=0, a second server on a port in use would silently take half of the calls.
         server = grpc.server(
-            threads, interceptors=[CallInterceptor(guard)], options=[("grpc.so_reuseport", 0), *options]
+            threads,
+            interceptors=[CallInterceptor(guard)],
+            options=[("grpc.so_reuseport", 0), *options],
+            maximum_concurrent_rpcs=_CALL_THREADS if refuse_when_full else None,
         )
         register(server)
         status = health.HealthServicer()

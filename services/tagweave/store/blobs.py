@@ -83,8 +83,10 @@ class Blobs:
         with suppress(FileNotFoundError):
             shutil.rmtree(self._root / folder)
 
-    def write_arrays(self, key: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self.write(key, packed(arrays))
-
     def read_arrays(self, key: str) -> dict[str, NDArray[Any]]:
-        return safetensors.numpy.load(self.read(key))
+        """Arrays are always derived, so damaged ones are deleted, to be made again like any that are missing."""
+        try:
+            return safetensors.numpy.load(self.read(key))
+        except safetensors.SafetensorError:
+            self.delete(key)
+            raise MissingBlob("stored features were damaged; the next try makes them again") from None

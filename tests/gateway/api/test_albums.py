@@ -21,7 +21,7 @@ def teach(client):
     return client.operations.wait(client.groups.train()).training.model
 
 
-def test_an_album_is_matched_and_tagged_whether_stored_or_sent(client, tmp_path):
+def test_an_album_is_matched_and_tagged_whether_stored_or_sent(stack, client, tmp_path):
     model = teach(client)
     assert (model.group_count, model.tag_count, model.photo_count) == (3, 6, 20)
     assert client.groups.model() == model
@@ -37,10 +37,14 @@ def test_an_album_is_matched_and_tagged_whether_stored_or_sent(client, tmp_path)
         ("space", {"astronaut"}),
         ("space", {"rocket", "sky"}),
     ]
+    before = stack.blobs()
     for name, data in album.items():
         client.photos.add(name, data, album_ids=["launch"])
     assert client.albums.annotate("launch") == sent
     assert list(client.tags.list()) == []
+    for path in stack.blobs() - before:  # as if deleted in the middle of the call
+        path.unlink()
+    assert all("deleted" in each.error.message for each in client.albums.annotate("launch"))
 
     [alone] = client.albums.annotate({"c": view("chelsea.png", 52)}, context=False, vocabulary=["rocket", "CAT"], top=5)
     assert (alone.group_id, [scored.tag for scored in alone.tags]) == ("", ["CAT", "rocket"])
@@ -82,7 +86,7 @@ def test_album_membership(client):
     assert client.albums.get("trip").photo_count == 0
     assert client.albums.update_photos("trip", add=["a"]).photo_count == 1
     with pytest.raises(FailedPrecondition, match="words alone"):
-        client.albums.annotate("trip")
+        client.albums.annotate("trip", progress=lambda _: pytest.fail("a photo was read before the refusal"))
     client.albums.delete("trip")
     assert client.photos.get("a").album_ids == []
     with pytest.raises(InvalidArgument, match="no photos"):

@@ -68,6 +68,8 @@ def test_tags_are_recommended_by_support_with_their_evidence(client):
     assert places(found[0].evidence) == [("one", "there"), ("two", "here")]
     sent = client.objects.recommend(scene(9, (2, THERE)), THERE).recommendations
     assert [each.tag for each in sent] == ["something else"]
+    client.tags.review(reject=[client.tags.create("seed", "usual", HERE).tagging_id])
+    assert [each.tag for each in client.objects.recommend("seed", HERE).recommendations] == ["rare"]
 
 
 def test_propagate_review_and_undo(client, library):

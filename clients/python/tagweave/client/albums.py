@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from tagweave.client.errors import TagweaveError
-from tagweave.client.parts import Part, model_kind
+from tagweave.client.parts import Part, model_kind, several
 from tagweave.client.uploads import Source, chunked, unreadable
 from tagweave.v1 import albums_pb2 as pb
 from tagweave.v1.albums_pb2_grpc import AlbumServiceStub
@@ -24,7 +24,7 @@ class Albums(Part):
 
     def update_photos(self, album_id: str, *, add: Sequence[str] = (), remove: Sequence[str] = ()) -> pb.Album:
         request = pb.UpdateAlbumPhotosRequest(
-            library_id=self._library, album_id=album_id, add_photo_ids=add, remove_photo_ids=remove
+            library_id=self._library, album_id=album_id, add_photo_ids=several(add), remove_photo_ids=several(remove)
         )
         return self._call(self._stub.UpdateAlbumPhotos, request)
 
@@ -42,7 +42,9 @@ class Albums(Part):
         progress: Callable[[int], None] = lambda photos_read: None,
     ) -> list[pb.PhotoAnnotation]:
         """Predict tags for a stored album, named by its id, or for files, by name. A bad file has its `error` set."""
-        options = pb.AnnotateOptions(model=model_kind(model), vocabulary=vocabulary, top=top, no_context=not context)
+        options = pb.AnnotateOptions(
+            model=model_kind(model), vocabulary=several(vocabulary), top=top, no_context=not context
+        )
         unread: dict[str, OSError] = {}
 
         def files(named: Mapping[str, Source]) -> Iterator[pb.AnnotateUploadsRequest]:

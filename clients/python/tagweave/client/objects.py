@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from tagweave.client.errors import InvalidArgument
 from tagweave.client.parts import BoxLike, Labels, Part, box_message
 from tagweave.client.uploads import Source
 from tagweave.v1 import objects_pb2 as pb
 from tagweave.v1.objects_pb2_grpc import ObjectServiceStub
 from tagweave.v1.operations_pb2 import Operation
+
+_MAX_QUERY_BYTES = 64 * 2**20
 
 
 class Objects(Part):
@@ -70,4 +73,7 @@ class Objects(Part):
 def _query(photo: str | Source, box: BoxLike) -> pb.ObjectQuery:
     if isinstance(photo, str):
         return pb.ObjectQuery(photo_id=photo, box=box_message(box))
-    return pb.ObjectQuery(image=photo if isinstance(photo, bytes) else photo.read_bytes(), box=box_message(box))
+    image = photo if isinstance(photo, bytes) else photo.read_bytes()
+    if len(image) > _MAX_QUERY_BYTES:  # gRPC's own refusal would name no field
+        raise InvalidArgument("query.image: the limit for a file sent with a query is 64 MB; add the photo first")
+    return pb.ObjectQuery(image=image, box=box_message(box))

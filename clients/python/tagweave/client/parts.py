@@ -21,6 +21,13 @@ class Part:
         self._user = user
 
 
+def several(texts: Sequence[str]) -> Sequence[str]:
+    """A string is a sequence of strings too, and would be sent as its letters."""
+    if isinstance(texts, str):
+        raise TypeError(f"expected a list of strings, such as [{texts!r}]")
+    return texts
+
+
 def model_kind(name: str) -> "ModelKind.ValueType":
     return ModelKind.Value(f"MODEL_KIND_{name.upper()}")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
-from tagweave.client.parts import BoxLike, Labels, Part, box_message
+from tagweave.client.parts import BoxLike, Labels, Part, box_message, several
 from tagweave.client.uploads import PhotoFile, Source, UploadResult, send
 from tagweave.v1 import photos_pb2 as pb
 from tagweave.v1.photos_pb2_grpc import PhotoServiceStub
@@ -38,12 +38,12 @@ class Photos(Part):
         return self._call(self._stub.GetPhoto, pb.GetPhotoRequest(library_id=self._library, photo_id=photo_id))
 
     def list(self, *, tags: Sequence[str] = (), album_id: str = "", labels: Labels = None) -> Iterator[Photo]:
-        request = pb.ListPhotosRequest(library_id=self._library, tags=tags, album_id=album_id, labels=labels)
+        request = pb.ListPhotosRequest(library_id=self._library, tags=several(tags), album_id=album_id, labels=labels)
         return self._connection.pages(self._stub.ListPhotos, request, "photos")
 
     def update(self, photo_id: str, *, labels: Labels = None, album_ids: Sequence[str] | None = None) -> Photo:
         """Overwrites the fields that are given."""
-        photo = Photo(photo_id=photo_id, labels=labels, album_ids=album_ids)
+        photo = Photo(photo_id=photo_id, labels=labels, album_ids=several(album_ids or ()))
         request = pb.UpdatePhotoRequest(library_id=self._library, photo=photo)
         given = {"labels": labels, "album_ids": album_ids}
         request.update_mask.paths.extend(name for name, value in given.items() if value is not None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from tagweave.client.parts import BoxLike, Labels, Part, box_message
+from tagweave.client.parts import BoxLike, Labels, Part, box_message, several
 from tagweave.v1 import tags_pb2 as pb
 from tagweave.v1.tags_pb2_grpc import TagServiceStub
 
@@ -59,7 +59,10 @@ class Tags(Part):
 
     def review(self, *, accept: Sequence[str] = (), reject: Sequence[str] = ()) -> Sequence[pb.Tagging]:
         request = pb.ReviewTaggingsRequest(
-            library_id=self._library, accept_tagging_ids=accept, reject_tagging_ids=reject, user=self._user
+            library_id=self._library,
+            accept_tagging_ids=several(accept),
+            reject_tagging_ids=several(reject),
+            user=self._user,
         )
         return self._call(self._stub.ReviewTaggings, request).taggings
 

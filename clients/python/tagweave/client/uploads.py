@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from tagweave.client.connection import Connection
 from tagweave.client.errors import InvalidArgument, TagweaveError, from_status
+from tagweave.client.parts import several
 from tagweave.v1 import groups_pb2, photos_pb2, resources_pb2
 
 CHUNK_BYTES = 2**20
@@ -29,7 +30,7 @@ class PhotoFile:
 
     def upload(self) -> photos_pb2.PhotoUpload:
         return photos_pb2.PhotoUpload(
-            photo_id=self.photo_id, labels=self.labels, album_ids=self.album_ids, replace=self.replace
+            photo_id=self.photo_id, labels=self.labels, album_ids=several(self.album_ids), replace=self.replace
         )
 
 
@@ -40,7 +41,7 @@ class GroupPhoto:
     tags: Sequence[str]
 
     def upload(self) -> groups_pb2.GroupPhotoUpload:
-        return groups_pb2.GroupPhotoUpload(group_id=self.group_id, tags=self.tags)
+        return groups_pb2.GroupPhotoUpload(group_id=self.group_id, tags=several(self.tags))
 
 
 File = TypeVar("File", PhotoFile, GroupPhoto)
@@ -139,4 +140,4 @@ def _result(file: File, response: Any) -> UploadResult[File]:
 
 
 def _opened(source: Source) -> io.BufferedReader | io.BytesIO:
-    return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+    return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")

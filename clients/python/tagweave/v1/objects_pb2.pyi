@@ -348,7 +348,7 @@ class PropagationMatch(google.protobuf.message.Message):
         OUTCOME_ALREADY_TAGGED: PropagationMatch._Outcome.ValueType  # 3
         """A person had put or accepted the tag there."""
         OUTCOME_BLOCKED: PropagationMatch._Outcome.ValueType  # 4
-        """A person had rejected or deleted the tag there."""
+        """A person had rejected the tag there, or deleted the machine's."""
 
     class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper): ...
     OUTCOME_UNSPECIFIED: PropagationMatch.Outcome.ValueType  # 0
@@ -357,7 +357,7 @@ class PropagationMatch(google.protobuf.message.Message):
     OUTCOME_ALREADY_TAGGED: PropagationMatch.Outcome.ValueType  # 3
     """A person had put or accepted the tag there."""
     OUTCOME_BLOCKED: PropagationMatch.Outcome.ValueType  # 4
-    """A person had rejected or deleted the tag there."""
+    """A person had rejected the tag there, or deleted the machine's."""
 
     MATCH_FIELD_NUMBER: builtins.int
     OUTCOME_FIELD_NUMBER: builtins.int

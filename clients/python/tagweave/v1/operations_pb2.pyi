@@ -199,7 +199,7 @@ class Undo(google.protobuf.message.Message):
     undone_operation_id: builtins.str
     withdrawn_count: builtins.int
     kept_count: builtins.int
-    """Taggings left alone because a person had decided on them."""
+    """Taggings left alone because a person had decided on them, or another operation also found them."""
     def __init__(
         self,
         *,

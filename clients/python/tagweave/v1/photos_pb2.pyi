@@ -50,6 +50,7 @@ class PhotoUpload(google.protobuf.message.Message):
     checksum: builtins.str
     """SHA-256 of the file, in hex. With bytes, it is verified. Alone, it stands for bytes that the library has."""
     request_id: builtins.str
+    """Not recorded when a checksum comes alone and changes nothing."""
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Set on the photo. Labels that it already has under other keys stay."""

@@ -6,15 +6,15 @@ from functools import partial
 import grpc
 from google.protobuf.empty_pb2 import Empty
 
-from tagweave.domain.errors import FailedPrecondition, InvalidArgument, TagweaveError
+from tagweave.domain.errors import FailedPrecondition, InvalidArgument, NotFound, TagweaveError
 from tagweave.domain.images import Image
-from tagweave.domain.tags import distinct_tags
-from tagweave.gateway.album_tagger import MAX_ALBUM_PHOTOS, MAX_VOCABULARY_WORDS
+from tagweave.gateway.album_tagger import MAX_ALBUM_PHOTOS
 from tagweave.gateway.api import fields, messages, uploads
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.once import write_once
 from tagweave.gateway.side_by_side import side_by_side
+from tagweave.runtime.interceptors import status_of
 from tagweave.store.catalog import albums, contents, groups, photos
 from tagweave.store.catalog.database import Library, Page, Row, Transaction
 from tagweave.v1 import albums_pb2 as pb
@@ -84,17 +84,19 @@ class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
     def _annotate(
         self, library: Library, options: pb.AnnotateOptions, pictures: Iterable[tuple[str, Callable[[], Image]]]
     ) -> Iterator[pb.AnnotateAlbumResponse]:
-        fields.at_most(options.vocabulary, MAX_VOCABULARY_WORDS, "vocabulary")
-        kind, vocabulary = fields.model_kind(options.model), distinct_tags(options.vocabulary, "vocabulary")
+        kind, vocabulary = fields.model_kind(options.model), options.vocabulary
         if options.top < 0:
             raise InvalidArgument("top", "must not be negative")
         tagger, answers, embeddings = self._backends.tagger, [], []
+        tagger.prepare(library.uid, self._model_version(library, kind), vocabulary)
         for (photo_id, _), embedding in side_by_side(
             pictures, lambda each: tagger.embed(each[1]()), self._backends.photos_at_once
         ):
             try:
                 embeddings.append(embedding.result())
                 answers.append(pb.PhotoAnnotation(photo_id=photo_id))
+            except NotFound as error:  # deleted since the album was read
+                answers.append(pb.PhotoAnnotation(photo_id=photo_id, error=status_of(error)))
             except TagweaveError as error:
                 answers.append(pb.PhotoAnnotation(photo_id=photo_id, error=uploads.failure_of_one(error)))
             fields.at_most(answers, MAX_ALBUM_PHOTOS, "album")
@@ -102,9 +104,7 @@ class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
         if not embeddings:
             yield from (pb.AnnotateAlbumResponse(annotation=answer) for answer in answers)
             return
-        with self._catalog.reading(library) as tx:
-            model = groups.model(tx, kind)
-        version = model.version if model else None
+        version = self._model_version(library, kind)  # again: a long album can outlast a model
         annotation = tagger.annotate(
             library.uid,
             version,
@@ -124,6 +124,11 @@ class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
                     model_version=version or "",
                 )
             yield pb.AnnotateAlbumResponse(annotation=answer)
+
+    def _model_version(self, library: Library, kind: str) -> str | None:
+        with self._catalog.reading(library) as tx:
+            model = groups.model(tx, kind)
+        return model.version if model else None
 
 
 def _album(row: Row) -> pb.Album:

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import sqlalchemy as sql
+from sqlalchemy.sql.elements import KeyedColumnElement
 
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument, NotFound
 from tagweave.store.catalog import schema
+from tagweave.store.catalog.planning import describe_to_planner
 
 Row: TypeAlias = sql.Row[*tuple[Any, ...]]
 Query: TypeAlias = sql.Select[*tuple[Any, ...]]
@@ -47,13 +49,15 @@ class Page:
     size: int
     after: Sequence[Any] | None = None
 
-    def read(self, db: sql.Connection, query: Query, *order: sql.Column[Any], descending: bool = False) -> list[Row]:
+    def read(
+        self, db: sql.Connection, query: Query, *order: KeyedColumnElement[Any], descending: bool = False
+    ) -> list[Row]:
         if self.after:
             key, last = sql.tuple_(*order), sql.tuple_(*self.after)
             query = query.where(key < last if descending else key > last)
         query = query.order_by(*(column.desc() if descending else column for column in order))
         rows = list(db.execute(query.limit(self.size + 1)))
-        self.after = [rows[-2]._mapping[column] for column in order] if len(rows) > self.size else None
+        self.after = [rows[-2]._mapping[column.name] for column in order] if len(rows) > self.size else None
         return rows[: self.size]
 
 
@@ -64,7 +68,7 @@ class Transaction:
         self.db = db
         self.library = library
 
-    def where(self, table: sql.Table, **equal: Any) -> Condition:
+    def where(self, table: sql.FromClause, **equal: Any) -> Condition:
         return sql.and_(table.c.library == self.library.uid, *(table.c[name] == v for name, v in equal.items()))
 
     def select(self, table: sql.Table, **equal: Any) -> Query:
@@ -134,6 +138,7 @@ class Catalog:
             version = db.scalar(sql.select(schema.catalog_format.c.version))
             if version is None:
                 schema.metadata.create_all(db)
+                describe_to_planner(db)
                 db.execute(schema.catalog_format.insert().values(version=schema.FORMAT_VERSION))
             elif version != schema.FORMAT_VERSION:
                 raise FailedPrecondition(

@@ -29,11 +29,8 @@ def _with_content(tx: Transaction) -> Query:
 
 
 def labelled(tx: Transaction, photo_id: sql.Column[str], wanted: Mapping[str, str]) -> list[Condition]:
-    """Conditions that the photo in a column has all of the labels."""
-    return [
-        photo_id.in_(sql.select(labels.c.photo_id).where(tx.where(labels, name=name, value=value)))
-        for name, value in wanted.items()
-    ]
+    """Conditions that the photo in a column has all of the labels. As joins, so that either side can lead."""
+    return [tx.where(labels.alias(), photo_id=photo_id, name=name, value=value) for name, value in wanted.items()]
 
 
 def get(tx: Transaction, photo_id: str) -> Row:
@@ -48,14 +45,14 @@ def find(tx: Transaction, photo_id: str) -> Row | None:
 def search(
     tx: Transaction, page: Page, wanted: Mapping[str, str], album_id: str, identities: Sequence[str]
 ) -> list[Row]:
-    query = _with_content(tx).where(*labelled(tx, photos.c.photo_id, wanted))
-    if album_id:
-        members = sql.select(album_photos.c.photo_id).where(tx.where(album_photos, album_id=album_id))
-        query = query.where(photos.c.photo_id.in_(members))
+    filters: list[tuple[sql.FromClause, dict[str, str]]] = [(album_photos, {"album_id": album_id})] if album_id else []
+    filters += [(labels.alias(), {"name": name, "value": value}) for name, value in wanted.items()]
+    query = _with_content(tx).where(*(tx.where(table, photo_id=photos.c.photo_id, **equal) for table, equal in filters))
     for identity in identities:
         tagged = sql.select(taggings.c.photo_id).where(tx.where(taggings, identity=identity, state=State.ACCEPTED))
         query = query.where(photos.c.photo_id.in_(tagged))
-    return page.read(tx.db, query, photos.c.photo_id)
+    # In the order of a filter's own index, or every page would sort all that it lets through.
+    return page.read(tx.db, query, (filters[0][0] if filters else photos).c.photo_id)
 
 
 def details(tx: Transaction, photo_ids: Sequence[str]) -> dict[str, Details]:

@@ -171,7 +171,7 @@ tag_events = _library_table(
     Index("tag_events_by_operation", "library", "operation_id", "tagging_id"),
 )
 
-# Where no machine may put a tag again. No edges: anywhere on the photo.
+# Where no machine may put a tag again. No edges: on the photo as a whole.
 blocks = _library_table(
     "blocks",
     _key("photo_id"),

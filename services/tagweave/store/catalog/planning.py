@@ -1,0 +1,25 @@
+"""Tells SQLite's planner what the catalog looks like when it is large.
+
+With no statistics it takes `library = ?` to leave ten rows, and so scans a whole library to find one photo's labels.
+Measured ones would lag behind a bulk import, so they are fixed, and every size of catalog gets the same plans.
+"""
+
+import sqlalchemy as sql
+
+from tagweave.store.catalog.schema import metadata
+
+_ROWS = 1_000_000
+# How many values a column takes. Any other all but names its row.
+_VALUES = {"library": 1, "searchable": 2, "state": 2, "name": 2}
+_VALUES |= dict.fromkeys(["album_id", "group_id", "identity", "operation_id", "value"], 100)
+
+
+def describe_to_planner(db: sql.Connection) -> None:
+    db.exec_driver_sql("ANALYZE sqlite_master")  # creates sqlite_stat1
+    for table in metadata.tables:
+        for index in db.exec_driver_sql("SELECT name FROM pragma_index_list(?)", (table,)).scalars().all():
+            rows = [_ROWS]
+            for column in db.exec_driver_sql("SELECT name FROM pragma_index_info(?)", (index,)).scalars().all():
+                rows.append(max(rows[-1] // _VALUES.get(column, _ROWS), 1))
+            db.exec_driver_sql("INSERT INTO sqlite_stat1 VALUES (?, ?, ?)", (table, index, " ".join(map(str, rows))))
+    db.exec_driver_sql("ANALYZE sqlite_master")  # loads it
