@@ -34,8 +34,8 @@ def tour() -> None:
         "recommend garage/motorcycle_right.png --box 250,240,430,380",
     )
     run(
-        "Carry a tag to every other copy.",
-        "propagate garage/motorcycle_left.png --box 300,150,470,240 --tag 'fuel tank'",
+        "Carry the tag to every other copy.",
+        f"propagate {engine} --tag engine",
     )
     run("All tags so far.", "tags")
     run("Tag the albums. No groups are trained, so the tags come from words alone.", "annotate photos")

@@ -73,7 +73,7 @@ def test_a_half_hidden_copy_or_a_shared_background_is_never_certain(shown):
     wanted = thing(random, 400)
     copy, _ = anywhere(random, only(wanted, shown(*wanted.keypoints[:, :2].T)))
     [hit] = likely(detections(wanted, together(clutter(random, 1000), copy)))
-    assert hit.score > 0.9
+    assert 0.75 < hit.score < 0.9
     assert not hit.certain
 
 
@@ -107,6 +107,18 @@ def test_expansion_brings_a_copy_s_features_back_into_the_query_s_box(flip):
     assert len(rows) > 75
     assert np.abs(features.keypoints - wanted.keypoints[rows])[:, :3].max() < 1
     assert np.cos(features.keypoints - wanted.keypoints[rows])[:, 3].min() > 0.99
+
+
+def test_expansion_leaves_out_what_hides_a_part_of_the_copy():
+    random = np.random.default_rng(0)
+    wanted = thing(random, 400)
+    copy, _ = placed(random, only(wanted, wanted.keypoints[:, 0] < 100), np.array([500, 400]))
+    cover = clutter(random, 200, Box(530, 330, 600, 470))
+    photo = together(cover, copy)
+    features, keys = expand(prepare_query(wanted, BOX), detections(wanted, photo), lambda _: photo, ExpansionOptions())
+    assert keys == [7]
+    assert len(features) > 100
+    assert not {bytes(each) for each in features.descriptors} & {bytes(each) for each in cover.descriptors}
 
 
 def test_the_vector_distance_is_exact():

@@ -24,8 +24,8 @@ _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 class DetectionOptions:
     failed_pictures: int = 25  # in a row, before the rest of the shortlist is left
     failed_peaks: int = 3  # that a picture is allowed: one for each copy found in it, up to this many
-    promising_score: float = 0.2  # a peak that scores less came to nothing
-    confirmable_score: float = 0.5  # an expansion's hit below this is not worth trying with the query itself
+    promising_score: float = 0.16  # a peak that scores less came to nothing
+    confirmable_score: float = 0.4  # an expansion's hit below this is not worth trying with the query itself
     max_copies: int = 64  # in one picture
     min_side: float = 6  # pixels; nothing smaller has features to be recognised by
     max_stretch: float = 4  # between the directions of a pose; SIFT does not survive a steeper view

@@ -15,9 +15,11 @@ from tagweave.domain.local_features import LocalFeatures
 
 @dataclass(frozen=True)
 class ExpansionOptions:
-    min_score: float = 0.8  # of a source; a wrong one would bring in its own look-alikes
+    min_score: float = 0.65  # of a source; a wrong one would bring in its own look-alikes
     sources: int = 8
     features: int = 800  # from all sources together
+    # From a verified match, in the box's frame. Farther off lies the source's background, or what hides the object.
+    reach: float = 0.12
 
 
 def expand(
@@ -37,7 +39,9 @@ def expand(
             box_from_photo = np.linalg.inv(detection.alignment.photo_from_box).astype(np.float64)
             carried = carry(box_from_photo, photo.keypoints.astype(np.float64))
             inside = np.flatnonzero((np.abs(carried[:, :2]) <= query.half_sides).all(axis=1))
-            inside = inside[: options.features // len(sources)]
+            verified = carried[detection.alignment.partners, :2]
+            gaps = np.linalg.norm(carried[inside, None, :2] - verified, axis=2).min(axis=1)
+            inside = inside[gaps <= options.reach][: options.features // len(sources)]
             seen = LocalFeatures(query.in_pixels(carried[inside]), photo.descriptors[inside])
             seen = contrast_flipped(seen) if detection.alignment.flipped else seen
             keypoints.append(seen.keypoints)

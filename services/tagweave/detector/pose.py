@@ -43,7 +43,7 @@ def fit_pose(
 ) -> NDArray[np.float64]:
     """Reweighted least squares on pairs of keypoints, of which one is enough.
 
-    The unknowns are the first eight entries of the homography (Hartley and Zisserman 2004, section 4.1.2).
+    The unknowns are the first eight entries of the homography.
     """
     scale = math.exp(np.sum(weights * np.log(there[:, 2] / here[:, 2])) / weights.sum())
     centre_u, centre_v = np.sum(weights * there[:, 0]) / weights.sum(), np.sum(weights * there[:, 1]) / weights.sum()

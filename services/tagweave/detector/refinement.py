@@ -89,7 +89,7 @@ def _grid(keypoints: NDArray[np.float64]) -> tuple[float, NDArray[np.int64], NDA
 def _horizon(wanted: NDArray[np.uint8], feature: int, descriptors: NDArray[np.uint8], rivals: int) -> float:
     """How close the photo's features come by chance: the third nearest of an even sample.
 
-    Like the ratio test (Lowe 2004, section 7.1), but it bears a dozen copies of the object in the photo.
+    Like the ratio test (Lowe 2004), but it bears a dozen copies of the object in the photo.
     """
     first = second = third = 2 * UNIT_LENGTH**2
     count = min(rivals, len(descriptors))

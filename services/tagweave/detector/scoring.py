@@ -19,6 +19,7 @@ class ScoringOptions:
     steepness: float = 4.5  # the odds grow as this power of the evidence, so the score never quite reaches 1
     second_hand: float = 0.68  # what evidence is worth when it comes through other photos
     # A shared background or a half-hidden copy can give any amount of evidence, but only in a part of the box.
+    partial_score: float = 0.8  # the most that a match can score when a side or the centre of the box is bare
     certain_score: float = 0.9
     certain_evenness: float = 0.72  # chance matches stay under about 0.65
     certain_balance: float = 0.29  # glare on a whole copy seldom takes more from one side
@@ -31,7 +32,8 @@ def judge(query: Query, alignment: Alignment, options: ScoringOptions) -> tuple[
     )
     evidence *= (1 + evenness) / 2 * (options.second_hand if query.second_hand else 1)
     odds = (evidence / options.even_odds) ** options.steepness
-    score = odds / (1 + odds)
+    ceiling = float(np.interp(balance, (0, options.certain_balance), (options.partial_score, 1)))
+    score = ceiling * odds / (1 + odds)
     whole = evenness >= options.certain_evenness and balance >= options.certain_balance
     return score, score >= options.certain_score and whole and not query.second_hand
 

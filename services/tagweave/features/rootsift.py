@@ -1,4 +1,4 @@
-"""RootSIFT: SIFT (Lowe 2004) under the Hellinger kernel (Arandjelović and Zisserman 2012, section 3)."""
+"""RootSIFT: SIFT (Lowe 2004) under the Hellinger kernel (Arandjelović and Zisserman 2012)."""
 
 import math
 from dataclasses import dataclass

@@ -40,6 +40,17 @@ def test_a_real_object_is_found_in_a_second_view_at_full_size(client):
     assert outline(match.box).overlap(Box(250 * 4, 240 * 4, 430 * 4, 380 * 4)) > 0.8
 
 
+@pytest.mark.parametrize("degrees", [35, 90, 180])
+def test_a_real_object_is_found_when_turned(client, degrees):
+    photo, face = sample("astronaut.png"), (150, 50, 300, 220)
+    mask = Image.new("1", photo.size)
+    mask.paste(1, face)
+    client.photos.add("turned", encoded(photo.rotate(degrees, Image.Resampling.BICUBIC, expand=True), "JPEG"))
+    [match] = client.objects.find(encoded(photo, "JPEG"), face).matches
+    assert match.certain
+    assert outline(match.box).overlap(Box(*mask.rotate(degrees, expand=True).getbbox())) > 0.9
+
+
 def test_labels_confine_before_ranking_even_among_equal_bytes(client):
     mine = {"owner": "me"}
     add_copies(client, one=mine)
