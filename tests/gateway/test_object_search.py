@@ -97,6 +97,14 @@ def test_a_sweep_reaches_a_thousand_copies(library, search, random, noise):
     assert len(search.find(Region(wanted, BOX), scope(library), 400, DEFAULT_MIN_SCORE)) == 400
 
 
+def test_a_sweep_gets_past_look_alikes_that_fill_the_shortlist(library, search, random):
+    wanted = thing(random)
+    for _ in range(200):
+        library.add(type(wanted)(clutter(random, len(wanted)).keypoints, wanted.descriptors))
+    copies = plant(library, random, wanted, 5)
+    assert {hit.key for found in search.sweep(Region(wanted, BOX), scope(library)) for hit in found} == set(copies)
+
+
 def test_a_view_that_only_another_copy_shares_is_suggested_but_not_certain(library, search, random):
     by_day, by_night = thing(random, 40), thing(random, 60)
     add_clutter(library, random, 30)

@@ -24,7 +24,7 @@ class Model:
 
     def read_log(self, after):
         page = self.changes[after:][:50]
-        return LogPage(page, after + len(page), after + len(page) < len(self.changes))
+        return LogPage(page, min(after + len(page), len(self.changes)), after + len(page) < len(self.changes))
 
     def read(self, image):
         return self.features.get(int(image.folder))
@@ -90,6 +90,18 @@ def test_writes_and_searches_during_retraining_are_kept(tmp_path):
     assert len(list(tmp_path.glob("vocabulary-*"))) == 1
     model.restart()
     assert model.replica.at_least(0).change_number == len(model.changes)
+    model.check()
+
+
+def test_an_index_that_is_ahead_of_a_restored_catalog_is_rebuilt(tmp_path):
+    model = Model(tmp_path, 0)
+    model.add(100)
+    model.check()
+    model.replica.flush()
+    del model.changes[60:]
+    model.features = {key: model.features[key] for key in range(1, 61)}
+    model.add(5)
+    model.restart()
     model.check()
 
 

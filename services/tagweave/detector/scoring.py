@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.detector.query import CELLS, Query
+from tagweave.detector.query import Query
 from tagweave.detector.refinement import Alignment
 
 _TYPICAL_SIZE = 0.05  # of a keypoint, in the box's frame
@@ -20,7 +20,7 @@ class ScoringOptions:
     second_hand: float = 0.68  # what evidence is worth when it comes through other photos
     # A shared background or a half-hidden copy can give any amount of evidence, but only in a part of the box.
     partial_score: float = 0.8  # the most that a match can score when a side or the centre of the box is bare
-    certain_score: float = 0.9
+    certain_score: float = 0.98  # other words in the same type reach about 0.97
     certain_evenness: float = 0.72  # chance matches stay under about 0.65
     certain_balance: float = 0.29  # glare on a whole copy seldom takes more from one side
 
@@ -53,7 +53,7 @@ def _measure(
     and large features for more than small ones. Evenness is the Bhattacharyya coefficient between where the
     inliers are and where the query's features are. Balance is what the worst part of the box has of its fair share.
     """
-    in_cells, sized, in_parts = np.zeros(CELLS**2), np.zeros(CELLS**2), np.zeros(parts.shape[1])
+    in_cells, sized, in_parts = np.zeros_like(cell_shares), np.zeros_like(cell_shares), np.zeros(parts.shape[1])
     total = 0.0
     for inlier, feature in enumerate(features):
         mass = weights[inlier] ** 2
@@ -63,7 +63,7 @@ def _measure(
         for part in range(len(in_parts)):
             in_parts[part] += mass * parts[feature, part]
     evidence = evenness = 0.0
-    for cell in range(CELLS**2):
+    for cell in range(len(cell_shares)):
         evidence += math.sqrt(sized[cell])
         evenness += math.sqrt(cell_shares[cell] * in_cells[cell] / total)
     return evidence, evenness, in_parts.min() / total

@@ -20,12 +20,14 @@ class SiftOptions:
     max_side: int = 1400  # past this, time and memory go into fine keypoints that are not kept
     max_zoom: float = 2.0  # further enlargement finds only JPEG blocks
     contrast: float = 0.01  # a quarter of OpenCV's default: dim and plain pictures should fill their quota too
+    faintest: float = 0.0  # share of the strong keypoints' contrast, below which a keypoint is dropped
     size_preference: float = 0.5  # keypoints rank by contrast * size ** this; large ones survive distance and blur
 
 
 PHOTO = SiftOptions()
 # A query is matched against every photo, so it is kept smaller.
-REGION = SiftOptions(max_features=600, min_side=480, max_side=800, max_zoom=3.0, size_preference=1)
+# It drops the JPEG ringing around sharp print, which no other copy shares.
+REGION = SiftOptions(max_features=600, min_side=480, max_side=800, max_zoom=3.0, faintest=0.1, size_preference=1)
 
 _CONTEXT = 0.15  # of the box's side: a descriptor near the edge reads pixels beyond it
 _MIN_SIDE = 8
@@ -69,7 +71,10 @@ def _features(pixels: NDArray[np.uint8], shown: Box, wanted: Box, options: SiftO
     x, y = shown.x0 + (x + 0.5) * across, shown.y0 + (y + 0.5) * down
     keypoints = np.stack([x, y, size * math.sqrt(across * down), np.radians(degrees)], axis=1).astype(np.float32)
     ranked = np.argsort(-contrast * size**options.size_preference, kind="stable")
-    kept = ranked[_inside(keypoints, wanted)[ranked]][: options.max_features]
+    usable = _inside(keypoints, wanted)
+    if usable.any():
+        usable &= contrast >= options.faintest * np.quantile(contrast[usable], 0.9)
+    kept = ranked[usable[ranked]][: options.max_features]
     roots = np.sqrt(histograms[kept] / np.maximum(histograms[kept].sum(axis=1, keepdims=True), 1))
     return LocalFeatures(keypoints[kept], np.rint(roots * UNIT_LENGTH).clip(0, 255).astype(np.uint8))
 

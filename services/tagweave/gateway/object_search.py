@@ -32,6 +32,7 @@ DEFAULT_MIN_SCORE = 0.3  # below it a match is not worth a person's review
 _MIN_FEATURES = 4  # fewer cannot be told from chance
 _SHORTLIST = 150  # pictures verified in one pass
 _CROWDED = 60  # a pass that verifies this many pictures has probably left others out
+_BARREN_ROUNDS = 3  # in a row, before a sweep gives up on look-alikes that fill the shortlist and do not verify
 _HINT_SECONDS = 5
 
 
@@ -75,7 +76,7 @@ class ObjectSearch:
         """Why nothing can match this region, or "" if something can."""
         if len(region.features) >= _MIN_FEATURES:
             return ""
-        return "The box has too little texture to search for. Draw it around something with print, pattern or detail."
+        return "The box has too little texture to search for. Draw it around something with print or detail."
 
     def find(self, region: Region, scope: Scope, limit: int, min_score: float, own_key: int | None = None) -> list[Hit]:
         """The best hits, best first. `own_key` is the region's own picture, which is searched like any other."""
@@ -118,9 +119,9 @@ class ObjectSearch:
             expand=True,
             own_key=own_key or 0,
         )
-        second = None
-        while True:
-            response = self._detect(first, scope)
+        second, barren = None, 0
+        while barren < _BARREN_ROUNDS:
+            response, shortlist = self._detect(first, scope)
             hits = _hits(response)
             if response.expansion_keys:
                 first.expand = False
@@ -130,14 +131,16 @@ class ObjectSearch:
             if second is not None and len(_verified_keys(hits)) < _CROWDED:
                 # Query expansion (Chum et al. 2007). Its sources would only match themselves.
                 settled = {hit.key for hit in hits if hit.certain}.union(response.expansion_keys)
-                hits += _hits(self._detect(second, scope.without(settled)))
+                hits += _hits(self._detect(second, scope.without(settled))[0])
             yield _distinct(hits)
             verified = _verified_keys(hits)
-            if not verified:
+            if not verified and len(shortlist) < _SHORTLIST:
                 return
-            scope = scope.without(verified)
+            barren = 0 if verified else barren + 1
+            scope = scope.without(verified or shortlist)
 
-    def _detect(self, query: detector_pb2.DetectRequest, scope: Scope) -> detector_pb2.DetectResponse:
+    def _detect(self, query: detector_pb2.DetectRequest, scope: Scope) -> tuple[detector_pb2.DetectResponse, set[int]]:
+        """The detections, and the keys that were shortlisted."""
         sought = query.expansion if query.HasField("expansion") else query.features
         search = index_pb2.SearchRequest(
             library=scope.library,
@@ -149,7 +152,7 @@ class ObjectSearch:
         )
         request = detector_pb2.DetectRequest(candidates=call(self._index.Search, search).candidates)
         request.MergeFrom(query)
-        return call(self._detector.Detect, request)
+        return call(self._detector.Detect, request), {candidate.key for candidate in request.candidates}
 
 
 def _key_set(keys: frozenset[int]) -> index_pb2.KeySet:

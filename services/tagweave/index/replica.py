@@ -53,16 +53,18 @@ class Replica:
         self._closed = False
         self._current: Generation | None = None  # until the files are first needed
         self._saved = Generation()
+        self._log_seen = False  # the files are not trusted before that
 
     def has_reached(self, change_number: int) -> bool:
-        return (current := self._current) is not None and current.change_number >= change_number
+        current = self._current
+        return self._log_seen and current is not None and current.change_number >= change_number
 
     def at_least(self, change_number: int) -> Generation:
         """A generation that reflects the log up to this number."""
-        if (current := self._current) is not None and current.change_number >= change_number:
+        if self.has_reached(change_number) and (current := self._current) is not None:
             return current
         with self._writer():
-            if self._generation().change_number < change_number:
+            if not self.has_reached(change_number):
                 self._pull(change_number)
             if self._generation().change_number < change_number:
                 raise Unavailable("the search index has not caught up with the library; try again shortly")
@@ -148,6 +150,12 @@ class Replica:
 
     def _pull_page(self) -> bool:
         page = self._read_log(self._generation().change_number)
+        if page.through_number < self._generation().change_number:
+            # The catalog was restored from a backup, and will use these numbers and keys for other pictures.
+            logger.warning("rebuilding the index of library %s: it is ahead of the catalog", self._folder.name)
+            self._save(Generation())
+            page = self._read_log(0)
+        self._log_seen = True
         # The first vocabulary is trained on a whole page. Later, each batch is kept even if the caller gives up.
         size = _TAIL_PICTURES if self._generation().vocabulary else max(len(page.changes), 1)
         for start in range(0, len(page.changes), size):

@@ -3,6 +3,7 @@
 import importlib
 import logging
 import os
+import resource
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -87,6 +88,9 @@ def serve(name: str) -> None:
     """
     os.environ.update(PROCESS_ENVIRONMENT)
     os.umask(0o077)
+    # The index holds a file open for each segment of each library.
+    usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(usual, 10_240) if most == resource.RLIM_INFINITY else most, most))
     logging.basicConfig(level=logging.WARNING, format=f"%(asctime)s {name} %(levelname)s %(message)s")
     logging.getLogger("tagweave").setLevel(logging.INFO)
     settings = Settings()

@@ -1,5 +1,5 @@
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from tagweave.client import FailedPrecondition, InvalidArgument
 from tagweave.domain.box import Box
@@ -49,6 +49,20 @@ def test_a_real_object_is_found_when_turned(client, degrees):
     [match] = client.objects.find(encoded(photo, "JPEG"), face).matches
     assert match.certain
     assert outline(match.box).overlap(Box(*mask.rotate(degrees, expand=True).getbbox())) > 0.9
+
+
+def test_a_sign_is_certain_at_another_size_and_its_anagram_is_not(client):
+    def sign(text, scale=1.0):
+        picture = Image.new("RGB", (340, 90), "white")
+        ImageDraw.Draw(picture).text((20, 22), text, "black", ImageFont.load_default(36))
+        return encoded(
+            picture.resize((round(340 * scale), round(90 * scale)), Image.Resampling.LANCZOS), "JPEG", quality=90
+        )
+
+    client.photos.add("smaller", sign("HOTELMIRAND", 0.9))
+    client.photos.add("anagram", sign("HDRITNMLAOE"))
+    found = client.objects.find(sign("HOTELMIRAND"), (12, 18, 300, 72)).matches
+    assert [match.photo_id for match in found if match.certain] == ["smaller"]
 
 
 def test_labels_confine_before_ranking_even_among_equal_bytes(client):

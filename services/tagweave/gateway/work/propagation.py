@@ -14,7 +14,7 @@ from tagweave.store.catalog import operations, photos
 from tagweave.store.catalog.database import Row, Transaction
 
 KIND = "propagation"
-_PICTURES_A_BATCH = 50  # other writers wait for a batch
+_HITS_A_BATCH = 50  # other writers wait for a batch
 _MODEL_VERSION = f"tagweave-{version('tagweave')}"  # the detector learns nothing, so the release fixes it
 
 
@@ -32,9 +32,10 @@ def propagate(job: Job) -> None:
         if photos.get(tx, asked["photo_id"]).pixel_digest != asked["pixel_digest"]:
             raise Aborted(f"photo_id: {asked['photo_id']!r} was replaced before its tag had been carried over")
         scope = query.scope(photos.labelled_keys(tx, query.labels))
-        scope = scope.without(operations.matched_keys(tx, job.row.operation_id))
+        placed = operations.matched_keys(tx, job.row.operation_id)
+    # A resumed operation searches as the first run did, since the pictures that it found lead on to others.
     for hits in backends.search.sweep(query.region, scope, query.key):
-        for some in _batches(hits):
+        for some in _batches([hit for hit in hits if hit.key not in placed]):
             with job.batch() as tx:
                 for match in finding.matches_of(tx, query, some):
                     _place(tx, job, match)
@@ -47,9 +48,13 @@ def _batches(hits: list[Hit]) -> Iterator[list[Hit]]:
     by_key: defaultdict[int, list[Hit]] = defaultdict(list)
     for hit in hits:
         by_key[hit.key].append(hit)
-    pictures = list(by_key.values())
-    for first in range(0, len(pictures), _PICTURES_A_BATCH):
-        yield [hit for picture in pictures[first : first + _PICTURES_A_BATCH] for hit in picture]
+    batch: list[Hit] = []
+    for picture in by_key.values():
+        batch += picture
+        if len(batch) >= _HITS_A_BATCH:
+            yield batch
+            batch = []
+    yield batch  # even if empty: committing it shows whether the operation was cancelled
 
 
 def _place(tx: Transaction, job: Job, match: finding.Match) -> None:

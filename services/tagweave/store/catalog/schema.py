@@ -223,7 +223,7 @@ operations = _library_table(
     Index("operations_by_time", "library", "create_time", "operation_id"),
 )
 
-# Also a propagation's cursor: it does not search these photos again.
+# Also a propagation's cursor: it does not tag these photos again.
 propagation_matches = _library_table(
     "propagation_matches",
     _key("operation_id"),
