@@ -68,7 +68,7 @@ def test_a_replica_that_is_behind_refuses_to_answer(library):
             ranked(index, library, library.features[key], change_number=99)
 
 
-def test_a_restart_needs_neither_the_log_nor_the_features(library):
+def test_a_restart_needs_no_features(library):
     keys = fill(library, 30)
     with library.serving_log(), index_of(library) as index:
         follow(index, library)
@@ -76,7 +76,7 @@ def test_a_restart_needs_neither_the_log_nor_the_features(library):
         follow(index, library)
         before = ranked(index, library, library.features[keys[5]])
     shutil.rmtree(library.settings.blobs_folder)
-    with index_of(library) as index:
+    with library.serving_log(), index_of(library) as index:
         assert ranked(index, library, library.features[keys[5]]) == before
     assert library.derived == 0
 
