@@ -51,10 +51,6 @@ def upload(method: "grpc.StreamUnaryMultiCallable[Request, Response]", requests:
     return _result(method.future(requests, timeout=time_remaining()))  # type: ignore[no-any-return]
 
 
-def download(method: "grpc.UnaryStreamMultiCallable[Request, Response]", request: Request) -> Iterator[Response]:
-    return _responses(method(request, timeout=time_remaining()))
-
-
 def exchange(
     method: "grpc.StreamStreamMultiCallable[Request, Response]", requests: Iterator[Request]
 ) -> Iterator[Response]:
