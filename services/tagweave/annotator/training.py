@@ -43,7 +43,12 @@ def train(
     The result does not depend on the order of groups or examples. The manifest is written last, so a version
     either is whole or does not exist.
     """
-    groups = {name: sorted(material.groups[name]) for name in sorted(material.groups)}
+
+    def content(example: Example) -> tuple[bytes, tuple[str, ...]]:
+        """Landmarks are drawn in this order. A key would not do: it is random, and differs between imports."""
+        return read(example.features_key).tobytes(), example.tags
+
+    groups = {name: sorted(material.groups[name], key=content) for name in sorted(material.groups)}
     examples = [example for group in groups.values() for example in group]
     spellings: dict[str, str] = {}
     uses: Counter[str] = Counter()

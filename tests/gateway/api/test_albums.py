@@ -91,3 +91,8 @@ def test_album_membership(client):
     assert client.photos.get("a").album_ids == []
     with pytest.raises(InvalidArgument, match="no photos"):
         client.albums.annotate({})
+
+
+def test_the_same_photos_train_the_same_model_in_any_library(stack, client, library):
+    with stack.client(client.libraries.create(library + "-2").library_id) as other:
+        assert teach(other).version == teach(client).version
