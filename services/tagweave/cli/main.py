@@ -8,7 +8,7 @@ import pydantic
 import typer
 
 from tagweave import client
-from tagweave.cli import albums, contents, importing, objects, operations, server, tags
+from tagweave.cli import albums, contents, evaluating, importing, objects, operations, server, tags
 from tagweave.cli.output import remark
 from tagweave.domain import errors
 
@@ -59,6 +59,7 @@ _family(
     delete=contents.delete_library,
 )
 _family("models", "The image encoder.", fetch=server.fetch_models)
+app.add_typer(evaluating.app, name="eval")
 
 
 def main() -> None:

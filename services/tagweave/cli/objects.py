@@ -20,6 +20,7 @@ def find(
     box: options.BoxText,
     min_score: Annotated[float | None, typer.Option(help="By default, the least that is worth a review.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=1000)] = 100,
+    preset: Annotated[options.Preset, typer.Option(help="`paper` is the published baseline.")] = options.Preset.DEFAULT,
     label: options.Only = None,
     file: IsFile = False,
     sheet: options.Sheet = None,
@@ -28,7 +29,9 @@ def find(
     """List the other copies of an object, best first."""
     query, labels = Path(photo) if file else photo, options.labels_from(label)
     with connect() as client:
-        found = client.objects.find(query, options.box_from(box), labels=labels, min_score=min_score, limit=limit)
+        found = client.objects.find(
+            query, options.box_from(box), labels=labels, min_score=min_score, limit=limit, preset=preset
+        )
         show(map(_match, found.matches), _MATCH_COLUMNS, as_json=as_json, empty=found.empty_reason)
         if sheet:
             from tagweave.cli.sheet import Tile, draw_sheet

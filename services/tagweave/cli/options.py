@@ -14,6 +14,11 @@ class ModelKind(StrEnum):
     EMBEDDING = "embedding"
 
 
+class Preset(StrEnum):
+    DEFAULT = "default"
+    PAPER = "paper"
+
+
 Photo = Annotated[str, typer.Argument(metavar="PHOTO", help="A photo's id: its path below the imported folder.")]
 AnyPhoto = Annotated[
     str, typer.Argument(metavar="[PHOTO]", help="A photo's id. All photos by default.", show_default=False)

@@ -8,6 +8,7 @@ import grpc
 
 from tagweave.detector.detection import Detection, DetectionOptions, detect
 from tagweave.detector.expansion import ExpansionOptions, expand
+from tagweave.detector.paper import detect_as_paper
 from tagweave.detector.query import prepare_query
 from tagweave.detector.warm_up import warm_up
 from tagweave.domain.errors import InvalidArgument
@@ -48,6 +49,15 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
             response.expansion.CopyFrom(wire.local_features_message(features))
             response.expansion_keys.extend(keys)
         return response
+
+    def DetectAsPaper(
+        self, request: detector_pb2.DetectAsPaperRequest, context: grpc.ServicerContext
+    ) -> detector_pb2.DetectResponse:
+        keypoints, box = wire.array_from(request.keypoints), wire.box_from(request.box)
+        with self._cores.turn():
+            hits = detect_as_paper(keypoints, box, map(candidate_from, request.candidates))
+        found = (detector_pb2.Detection(key=hit.key, box=wire.box_message(hit.box), score=hit.score) for hit in hits)
+        return detector_pb2.DetectResponse(detections=found)
 
 
 def _detection_message(detection: Detection) -> detector_pb2.Detection:

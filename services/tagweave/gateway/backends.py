@@ -2,6 +2,7 @@
 
 from tagweave.gateway.album_tagger import AlbumTagger
 from tagweave.gateway.object_search import ObjectSearch
+from tagweave.gateway.paper_search import PaperSearch
 from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
 from tagweave.runtime.calls import private_channel
 from tagweave.runtime.settings import SERVICES, Settings
@@ -16,6 +17,7 @@ class Backends:
         self.channels = {name: private_channel(settings, name) for name in SERVICES if name != "gateway"}
         self.features = FeatureServiceStub(self.channels["features"])
         self.search = ObjectSearch(settings)
+        self.paper_search = PaperSearch(self.channels)
         self.tagger = AlbumTagger(settings)
         # Twice the cores, so that they stay busy while a photo is on the wire or waits for the disk.
         self.photos_at_once = 2 * settings.workers

@@ -77,10 +77,14 @@ def matches_of(tx: Transaction, query: Query, hits: Iterable[Hit]) -> list[Match
     ]
 
 
-def find(backends: Backends, query: Query, limit: int, min_score: float) -> list[Match]:
+def find(backends: Backends, query: Query, limit: int, min_score: float, *, as_paper: bool = False) -> list[Match]:
     with backends.catalog.reading(query.library) as tx:
         scope = query.scope(photos.labelled_keys(tx, query.labels))
-    hits = backends.search.find(query.region, scope, limit + 1, min_score, query.key)  # one may be the box itself
+    wanted = limit + 1  # one may be the box itself
+    if as_paper:
+        hits = backends.paper_search.find(query.region, scope, wanted, min_score)
+    else:
+        hits = backends.search.find(query.region, scope, wanted, min_score, query.key)
     with backends.catalog.reading(query.library) as tx:
         return matches_of(tx, query, hits)[:limit]
 

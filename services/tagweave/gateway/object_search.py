@@ -25,7 +25,7 @@ from tagweave.runtime import wire
 from tagweave.runtime.calls import call, private_channel, upload
 from tagweave.runtime.settings import Settings
 
-__all__ = ["DEFAULT_MIN_SCORE", "Hit", "ObjectSearch", "Region", "Scope"]
+__all__ = ["DEFAULT_MIN_SCORE", "Hit", "ObjectSearch", "Region", "Scope", "key_set"]
 
 DEFAULT_MIN_SCORE = 0.3  # below it a match is not worth a person's review
 
@@ -146,8 +146,8 @@ class ObjectSearch:
             library=scope.library,
             change_number=scope.change_number,
             descriptors=wire.array_message(with_contrast_flipped(wire.local_features_from(sought)).descriptors),
-            allowed=None if scope.allowed_keys is None else _key_set(scope.allowed_keys),
-            excluded=_key_set(scope.excluded_keys),
+            allowed=None if scope.allowed_keys is None else key_set(scope.allowed_keys),
+            excluded=key_set(scope.excluded_keys),
             limit=_SHORTLIST,
         )
         request = detector_pb2.DetectRequest(candidates=call(self._index.Search, search).candidates)
@@ -155,7 +155,7 @@ class ObjectSearch:
         return call(self._detector.Detect, request), {candidate.key for candidate in request.candidates}
 
 
-def _key_set(keys: frozenset[int]) -> index_pb2.KeySet:
+def key_set(keys: frozenset[int]) -> index_pb2.KeySet:
     numbers = np.fromiter(keys, np.int64, len(keys))
     bitmap = np.zeros(numbers.max(initial=0) // 8 + 1, np.uint8)
     np.bitwise_or.at(bitmap, numbers // 8, (1 << numbers % 8).astype(np.uint8))

@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.domain.errors import InvalidArgument
+from tagweave.index.generation import Generation
 from tagweave.index.libraries import Libraries
+from tagweave.index.paper import PaperIndex
 from tagweave.index.replica import Change, LogPage
 from tagweave.index.search import SearchOptions, search
 from tagweave.index.vocabulary import ReadFeatures
@@ -33,8 +35,22 @@ class IndexServicer(index_pb2_grpc.IndexServiceServicer):
         self._libraries = libraries
         self._read = read
         self._cores = cores
+        self._paper = PaperIndex(read, cores.turn)
 
     def Search(self, request: index_pb2.SearchRequest, context: grpc.ServicerContext) -> index_pb2.SearchResponse:
+        generation, in_scope = self._scope(request)
+        descriptors = array_from(request.descriptors)
+        found = search(generation, in_scope, descriptors, request.limit, self._read, self._cores.turn, SearchOptions())
+        return index_pb2.SearchResponse(candidates=map(candidate_message, found))
+
+    def SearchAsPaper(
+        self, request: index_pb2.SearchAsPaperRequest, context: grpc.ServicerContext
+    ) -> index_pb2.SearchResponse:
+        asked = request.search
+        found = self._paper.search(*self._scope(asked), array_from(asked.descriptors), request.skip, asked.limit)
+        return index_pb2.SearchResponse(candidates=map(candidate_message, found))
+
+    def _scope(self, request: index_pb2.SearchRequest) -> tuple[Generation, NDArray[np.bool_]]:
         if request.descriptors.dtype != "|u1" or request.descriptors.shape[1:] != [128]:
             raise InvalidArgument("descriptors", "must be an (n, 128) array of uint8")
         if not 1 <= request.limit <= _MAX_LIMIT:
@@ -43,9 +59,7 @@ class IndexServicer(index_pb2_grpc.IndexServiceServicer):
         in_scope = ~_holds(request.excluded, generation.keys)
         if request.HasField("allowed"):
             in_scope &= _holds(request.allowed, generation.keys)
-        descriptors = array_from(request.descriptors)
-        found = search(generation, in_scope, descriptors, request.limit, self._read, self._cores.turn, SearchOptions())
-        return index_pb2.SearchResponse(candidates=map(candidate_message, found))
+        return generation, in_scope
 
     def Follow(self, request: index_pb2.FollowRequest, context: grpc.ServicerContext) -> index_pb2.FollowResponse:
         self._libraries.follow(request.library, request.change_number)

@@ -7,6 +7,7 @@ import numpy as np
 from tagweave.domain.images import StoredImage
 from tagweave.domain.local_features import LocalFeatures
 from tagweave.index.generation import Generation
+from tagweave.index.paper_weights import weigh_tree
 from tagweave.index.scan import ScanOptions, scan_inverted_files
 from tagweave.index.segment import encode
 from tagweave.index.vocabulary import Picture, TrainingOptions, train_vocabulary
@@ -19,3 +20,4 @@ def warm_up() -> None:
     vocabulary = train_vocabulary([picture], lambda _: features, nullcontext, TrainingOptions())
     generation = Generation(vocabulary=vocabulary).adding([encode(picture, features, vocabulary)]).compacted()
     scan_inverted_files(generation, generation.live, descriptors, 2, ScanOptions())
+    weigh_tree(vocabulary.tree.first_child, generation.inverted_files, generation.live)

@@ -11,6 +11,7 @@ from tagweave.v1.objects_pb2_grpc import ObjectServiceStub
 from tagweave.v1.operations_pb2 import Operation
 
 _MAX_QUERY_BYTES = 64 * 2**20
+_PRESETS = {"default": pb.PRESET_UNSPECIFIED, "paper": pb.PRESET_PAPER}
 
 
 class Objects(Part):
@@ -26,10 +27,18 @@ class Objects(Part):
         labels: Labels = None,
         min_score: float | None = None,
         limit: int = 0,
+        preset: str = "default",
     ) -> pb.FindObjectResponse:
-        """`photo` is the id of a stored photo, or a file to send."""
+        """`photo` is the id of a stored photo, or a file to send. `preset` is "default" or "paper"."""
+        if preset not in _PRESETS:
+            raise InvalidArgument(f"preset: {preset!r} is not one of {', '.join(_PRESETS)}")
         request = pb.FindObjectRequest(
-            library_id=self._library, query=_query(photo, box), labels=labels, min_score=min_score, limit=limit
+            library_id=self._library,
+            query=_query(photo, box),
+            labels=labels,
+            min_score=min_score,
+            limit=limit,
+            preset=_PRESETS[preset],
         )
         return self._call(self._stub.FindObject, request)
 

@@ -20,6 +20,30 @@ else:
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
+class _Preset:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _PresetEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Preset.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    PRESET_UNSPECIFIED: _Preset.ValueType  # 0
+    """The default, which recommending and propagating use too."""
+    PRESET_PAPER: _Preset.ValueType  # 1
+    """The method of Ivanov et al. 2010, as a baseline. Its score rises with the votes, and is 0.5 at the threshold
+    that `min_score` defaults to. No match is certain.
+    """
+
+class Preset(_Preset, metaclass=_PresetEnumTypeWrapper):
+    """A method of searching."""
+
+PRESET_UNSPECIFIED: Preset.ValueType  # 0
+"""The default, which recommending and propagating use too."""
+PRESET_PAPER: Preset.ValueType  # 1
+"""The method of Ivanov et al. 2010, as a baseline. Its score rises with the votes, and is 0.5 at the threshold
+that `min_score` defaults to. No match is certain.
+"""
+global___Preset = Preset
+
 @typing.final
 class ObjectQuery(google.protobuf.message.Message):
     """A boxed object."""
@@ -100,11 +124,13 @@ class FindObjectRequest(google.protobuf.message.Message):
     LABELS_FIELD_NUMBER: builtins.int
     MIN_SCORE_FIELD_NUMBER: builtins.int
     LIMIT_FIELD_NUMBER: builtins.int
+    PRESET_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     min_score: builtins.float
     """From 0 to 1. By default, the least that is worth a person's review."""
     limit: builtins.int
     """100 by default, at most 1,000. A dry run of PropagateTag lists every match."""
+    preset: global___Preset.ValueType
     @property
     def query(self) -> global___ObjectQuery: ...
     @property
@@ -117,9 +143,10 @@ class FindObjectRequest(google.protobuf.message.Message):
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         min_score: builtins.float | None = ...,
         limit: builtins.int = ...,
+        preset: global___Preset.ValueType = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_min_score", b"_min_score", "min_score", b"min_score", "query", b"query"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_min_score", b"_min_score", "labels", b"labels", "library_id", b"library_id", "limit", b"limit", "min_score", b"min_score", "query", b"query"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_min_score", b"_min_score", "labels", b"labels", "library_id", b"library_id", "limit", b"limit", "min_score", b"min_score", "preset", b"preset", "query", b"query"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_min_score", b"_min_score"]) -> typing.Literal["min_score"] | None: ...
 
 global___FindObjectRequest = FindObjectRequest

@@ -10,6 +10,7 @@ from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.object_search import DEFAULT_MIN_SCORE
 from tagweave.gateway.once import write_once
+from tagweave.gateway.paper_search import PAPER_MIN_SCORE
 from tagweave.gateway.work import propagation
 from tagweave.gateway.work.runner import Runner
 from tagweave.store.catalog import boxes, operations, photos
@@ -28,7 +29,11 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
 
     def FindObject(self, request: pb.FindObjectRequest, context: grpc.ServicerContext) -> pb.FindObjectResponse:
         limit = fields.number(request.limit, "limit", default=100, limit=1000)
-        min_score = request.min_score if request.HasField("min_score") else DEFAULT_MIN_SCORE
+        if request.preset not in pb.Preset.values():
+            raise InvalidArgument("preset", f"{request.preset} is not one that this server knows")
+        as_paper = request.preset == pb.PRESET_PAPER
+        usual_score = PAPER_MIN_SCORE if as_paper else DEFAULT_MIN_SCORE
+        min_score = request.min_score if request.HasField("min_score") else usual_score
         if not 0 <= min_score <= 1:
             raise InvalidArgument("min_score", f"is {min_score}; it must be from 0 to 1")
         query = self._query(request)
@@ -36,7 +41,7 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
             pb.Match(
                 photo_id=each.photo_id, box=messages.box(each.hit.box), score=each.hit.score, certain=each.hit.certain
             )
-            for each in finding.find(self._backends, query, limit, min_score)
+            for each in finding.find(self._backends, query, limit, min_score, as_paper=as_paper)
         ]
         reason = self._backends.search.why_empty(query.region) or "No other copy of the object was found."
         return pb.FindObjectResponse(matches=found, empty_reason="" if found else reason)

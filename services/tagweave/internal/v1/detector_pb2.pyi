@@ -58,6 +58,33 @@ class DetectRequest(google.protobuf.message.Message):
 global___DetectRequest = DetectRequest
 
 @typing.final
+class DetectAsPaperRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KEYPOINTS_FIELD_NUMBER: builtins.int
+    BOX_FIELD_NUMBER: builtins.int
+    CANDIDATES_FIELD_NUMBER: builtins.int
+    @property
+    def keypoints(self) -> tagweave.internal.v1.records_pb2.Array:
+        """(n, 4) float32: the query's keypoints, which the candidates' matches number."""
+
+    @property
+    def box(self) -> tagweave.internal.v1.records_pb2.Box: ...
+    @property
+    def candidates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.internal.v1.index_pb2.Candidate]: ...
+    def __init__(
+        self,
+        *,
+        keypoints: tagweave.internal.v1.records_pb2.Array | None = ...,
+        box: tagweave.internal.v1.records_pb2.Box | None = ...,
+        candidates: collections.abc.Iterable[tagweave.internal.v1.index_pb2.Candidate] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["box", b"box", "keypoints", b"keypoints"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "candidates", b"candidates", "keypoints", b"keypoints"]) -> None: ...
+
+global___DetectAsPaperRequest = DetectAsPaperRequest
+
+@typing.final
 class DetectResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

@@ -27,6 +27,12 @@ class DetectorServiceStub:
     ]
     """Every copy of the object in the candidates. A picture that has just been deleted has none."""
 
+    DetectAsPaper: grpc.UnaryUnaryMultiCallable[
+        tagweave.internal.v1.detector_pb2.DetectAsPaperRequest,
+        tagweave.internal.v1.detector_pb2.DetectResponse,
+    ]
+    """The peaks of the `paper` preset's Hough transform."""
+
 class DetectorServiceAsyncStub:
     """Turns tentative matches into boxes with scores. It keeps no state."""
 
@@ -35,6 +41,12 @@ class DetectorServiceAsyncStub:
         tagweave.internal.v1.detector_pb2.DetectResponse,
     ]
     """Every copy of the object in the candidates. A picture that has just been deleted has none."""
+
+    DetectAsPaper: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.internal.v1.detector_pb2.DetectAsPaperRequest,
+        tagweave.internal.v1.detector_pb2.DetectResponse,
+    ]
+    """The peaks of the `paper` preset's Hough transform."""
 
 class DetectorServiceServicer(metaclass=abc.ABCMeta):
     """Turns tentative matches into boxes with scores. It keeps no state."""
@@ -46,5 +58,13 @@ class DetectorServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tagweave.internal.v1.detector_pb2.DetectResponse, collections.abc.Awaitable[tagweave.internal.v1.detector_pb2.DetectResponse]]:
         """Every copy of the object in the candidates. A picture that has just been deleted has none."""
+
+    @abc.abstractmethod
+    def DetectAsPaper(
+        self,
+        request: tagweave.internal.v1.detector_pb2.DetectAsPaperRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.internal.v1.detector_pb2.DetectResponse, collections.abc.Awaitable[tagweave.internal.v1.detector_pb2.DetectResponse]]:
+        """The peaks of the `paper` preset's Hough transform."""
 
 def add_DetectorServiceServicer_to_server(servicer: DetectorServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -55,6 +55,27 @@ class SearchRequest(google.protobuf.message.Message):
 global___SearchRequest = SearchRequest
 
 @typing.final
+class SearchAsPaperRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SEARCH_FIELD_NUMBER: builtins.int
+    SKIP_FIELD_NUMBER: builtins.int
+    skip: builtins.int
+    """The number of best candidates to pass over."""
+    @property
+    def search(self) -> global___SearchRequest: ...
+    def __init__(
+        self,
+        *,
+        search: global___SearchRequest | None = ...,
+        skip: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["search", b"search"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["search", b"search", "skip", b"skip"]) -> None: ...
+
+global___SearchAsPaperRequest = SearchAsPaperRequest
+
+@typing.final
 class KeySet(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

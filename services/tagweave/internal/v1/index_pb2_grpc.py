@@ -40,6 +40,11 @@ class IndexServiceStub(object):
                 request_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchRequest.SerializeToString,
                 response_deserializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.SearchAsPaper = channel.unary_unary(
+                '/tagweave.internal.v1.IndexService/SearchAsPaper',
+                request_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchAsPaperRequest.SerializeToString,
+                response_deserializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.FromString,
+                _registered_method=True)
         self.Follow = channel.unary_unary(
                 '/tagweave.internal.v1.IndexService/Follow',
                 request_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.FollowRequest.SerializeToString,
@@ -59,6 +64,13 @@ class IndexServiceServicer(object):
     def Search(self, request, context):
         """The pictures most likely to show an object, with their tentative matches.
         UNAVAILABLE if the replica cannot reach the change number; NOT_FOUND if the library is deleted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SearchAsPaper(self, request, context):
+        """As Search, by the `paper` preset. A match's weight is its vote.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -84,6 +96,11 @@ def add_IndexServiceServicer_to_server(servicer, server):
             'Search': grpc.unary_unary_rpc_method_handler(
                     servicer.Search,
                     request_deserializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchRequest.FromString,
+                    response_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.SerializeToString,
+            ),
+            'SearchAsPaper': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchAsPaper,
+                    request_deserializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchAsPaperRequest.FromString,
                     response_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.SerializeToString,
             ),
             'Follow': grpc.unary_unary_rpc_method_handler(
@@ -124,6 +141,33 @@ class IndexService(object):
             target,
             '/tagweave.internal.v1.IndexService/Search',
             tagweave_dot_internal_dot_v1_dot_index__pb2.SearchRequest.SerializeToString,
+            tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchAsPaper(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.internal.v1.IndexService/SearchAsPaper',
+            tagweave_dot_internal_dot_v1_dot_index__pb2.SearchAsPaperRequest.SerializeToString,
             tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.FromString,
             options,
             channel_credentials,

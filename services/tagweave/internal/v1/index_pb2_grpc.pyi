@@ -29,6 +29,12 @@ class IndexServiceStub:
     UNAVAILABLE if the replica cannot reach the change number; NOT_FOUND if the library is deleted.
     """
 
+    SearchAsPaper: grpc.UnaryUnaryMultiCallable[
+        tagweave.internal.v1.index_pb2.SearchAsPaperRequest,
+        tagweave.internal.v1.index_pb2.SearchResponse,
+    ]
+    """As Search, by the `paper` preset. A match's weight is its vote."""
+
     Follow: grpc.UnaryUnaryMultiCallable[
         tagweave.internal.v1.index_pb2.FollowRequest,
         tagweave.internal.v1.index_pb2.FollowResponse,
@@ -51,6 +57,12 @@ class IndexServiceAsyncStub:
     """The pictures most likely to show an object, with their tentative matches.
     UNAVAILABLE if the replica cannot reach the change number; NOT_FOUND if the library is deleted.
     """
+
+    SearchAsPaper: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.internal.v1.index_pb2.SearchAsPaperRequest,
+        tagweave.internal.v1.index_pb2.SearchResponse,
+    ]
+    """As Search, by the `paper` preset. A match's weight is its vote."""
 
     Follow: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.internal.v1.index_pb2.FollowRequest,
@@ -76,6 +88,14 @@ class IndexServiceServicer(metaclass=abc.ABCMeta):
         """The pictures most likely to show an object, with their tentative matches.
         UNAVAILABLE if the replica cannot reach the change number; NOT_FOUND if the library is deleted.
         """
+
+    @abc.abstractmethod
+    def SearchAsPaper(
+        self,
+        request: tagweave.internal.v1.index_pb2.SearchAsPaperRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.internal.v1.index_pb2.SearchResponse, collections.abc.Awaitable[tagweave.internal.v1.index_pb2.SearchResponse]]:
+        """As Search, by the `paper` preset. A match's weight is its vote."""
 
     @abc.abstractmethod
     def Follow(

@@ -1,0 +1,51 @@
+"""The `paper` preset: object search as published (Ivanov et al. 2010), which is the baseline for the default."""
+
+from collections.abc import Mapping
+
+import grpc
+
+from tagweave.domain.matches import Hit
+from tagweave.gateway.object_search import Region, Scope, key_set
+from tagweave.internal.v1 import detector_pb2, detector_pb2_grpc, index_pb2, index_pb2_grpc
+from tagweave.runtime import wire
+from tagweave.runtime.calls import call
+
+PAPER_MIN_SCORE = 0.5  # the score of T_O votes
+
+_MAX_CANDIDATES = 1000  # bounds a search's time where T_I lets much of a large library through
+_MATCHES_A_PAGE = 100_000  # at 24 bytes each, they fit one message
+_CANDIDATES_A_PAGE = 200
+
+
+class PaperSearch:
+    def __init__(self, channels: Mapping[str, grpc.Channel]) -> None:
+        self._index = index_pb2_grpc.IndexServiceStub(channels["index"])
+        self._detector = detector_pb2_grpc.DetectorServiceStub(channels["detector"])
+
+    def find(self, region: Region, scope: Scope, limit: int, min_score: float) -> list[Hit]:
+        """The best hits, best first. None is certain."""
+        if not len(region.features) or scope.allowed_keys == frozenset():
+            return []
+        search = index_pb2.SearchRequest(
+            library=scope.library,
+            change_number=scope.change_number,
+            descriptors=wire.array_message(region.features.descriptors),
+            allowed=None if scope.allowed_keys is None else key_set(scope.allowed_keys),
+            excluded=key_set(scope.excluded_keys),
+        )
+        keypoints, box = wire.array_message(region.features.keypoints), wire.box_message(region.box)
+        page_size = min(_MATCHES_A_PAGE // len(region.features), _CANDIDATES_A_PAGE)
+        hits: list[Hit] = []
+        seen: set[int] = set()
+        for skip in range(0, _MAX_CANDIDATES, page_size):
+            search.limit = min(page_size, _MAX_CANDIDATES - skip)
+            page = call(self._index.SearchAsPaper, index_pb2.SearchAsPaperRequest(search=search, skip=skip)).candidates
+            # A write between two pages can move a picture from one to the next.
+            new = [candidate for candidate in page if candidate.key not in seen]
+            seen.update(candidate.key for candidate in new)
+            request = detector_pb2.DetectAsPaperRequest(keypoints=keypoints, box=box, candidates=new)
+            found = call(self._detector.DetectAsPaper, request).detections
+            hits += [Hit(each.key, wire.box_from(each.box), each.score, False) for each in found]
+            if len(page) < search.limit:
+                break
+        return sorted((hit for hit in hits if hit.score >= min_score), key=lambda hit: (-hit.score, hit.key))[:limit]

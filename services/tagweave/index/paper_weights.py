@@ -1,0 +1,95 @@
+"""TF-IDF over every node of the vocabulary tree (Ivanov et al. 2010, equations 1 to 4)."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from tagweave.index.segment import Segment
+
+
+@dataclass(frozen=True)
+class TreeWeights:
+    """Of the searched pictures alone. Rows count through the slots of each segment in turn."""
+
+    idf: NDArray[np.float64]  # (nodes,): w_i
+    norms: NDArray[np.float64]  # (rows,): the length of d_j before it is divided by the picture's feature count
+
+
+def weigh_tree(first_child: NDArray[np.int32], segments: Sequence[Segment], searched: NDArray[np.bool_]) -> TreeWeights:
+    """A node that no searched picture reaches is weighed as if one did."""
+    holders, squares = np.zeros(len(first_child) - 1), np.zeros(len(searched))
+    idf = np.zeros_like(holders)
+    for _ in range(2):  # the first pass counts the holders, and the second has the weights that the norms need
+        holders[:] = 0
+        for segment, rows in _with_rows(segments):
+            _tally(first_child, segment.starts, segment.slots, searched[rows].copy(), idf, holders, squares[rows])
+        idf = np.log(searched.sum() / np.maximum(holders, 1))  # equation 1
+    return TreeWeights(idf, np.sqrt(squares))
+
+
+def matching_scores(
+    first_child: NDArray[np.int32], segments: Sequence[Segment], weights: TreeWeights, words: NDArray[np.int32]
+) -> NDArray[np.float64]:
+    """Equation 4 for each row, given the query's words: 0 for the same vector, 2 for no weighted node in common.
+
+    The denominator of equation 2 scales a whole vector, so it cancels here.
+    """
+    parent = parents(first_child)
+    query, nodes = np.zeros(len(parent)), words
+    while len(nodes):
+        query += np.bincount(nodes, minlength=len(query)) * weights.idf  # equations 2 and 3
+        nodes = parent[nodes[nodes > 0]]
+    # A posting counts at every node above its word, so what it adds to the dot product is a sum along its path.
+    along_path, start, stop = query * weights.idf, first_child[0], first_child[1]
+    while start < stop:
+        along_path[start:stop] += along_path[parent[start:stop]]
+        start, stop = first_child[start], first_child[stop]
+    products = np.zeros(len(weights.norms))
+    for segment, rows in _with_rows(segments):
+        products[rows] = np.bincount(segment.slots, np.repeat(along_path, np.diff(segment.starts)), len(segment))
+    lengths = np.linalg.norm(query) * weights.norms
+    return np.asarray(2 - 2 * np.divide(products, lengths, out=np.zeros_like(products), where=lengths > 0))
+
+
+def parents(first_child: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Of each node. The root is its own."""
+    return np.append(0, np.repeat(np.arange(len(first_child) - 1), np.diff(first_child))).astype(np.int32)
+
+
+def _with_rows(segments: Sequence[Segment]) -> Iterator[tuple[Segment, slice]]:
+    first = 0
+    for segment in segments:
+        yield segment, slice(first, first + len(segment))
+        first += len(segment)
+
+
+@numba.njit(nogil=True, cache=True)
+def _tally(
+    first_child: NDArray[np.int32],
+    starts: NDArray[np.uint32],
+    slots: NDArray[np.uint16],
+    searched: NDArray[np.bool_],
+    idf: NDArray[np.float64],
+    holders: NDArray[np.float64],
+    squares: NDArray[np.float64],
+) -> None:
+    """Add one segment's share of each node's N_i, and each of its pictures' squared norm under `idf`."""
+    counts, seen = np.zeros(len(searched), np.int64), np.empty(len(searched), np.int64)
+    for node in range(len(holders)):
+        held, start, stop = 0, node, node + 1
+        while start < stop:  # nodes are numbered breadth first, so a subtree is one run of them at each depth
+            for posting in range(starts[start], starts[stop]):
+                slot = slots[posting]
+                if not counts[slot]:
+                    seen[held] = slot
+                    held += 1
+                counts[slot] += 1
+            start, stop = first_child[start], first_child[stop]
+        for slot in seen[:held]:
+            if searched[slot]:
+                holders[node] += 1
+                squares[slot] += (counts[slot] * idf[node]) ** 2
+            counts[slot] = 0
