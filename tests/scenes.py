@@ -13,6 +13,12 @@ HERE, THERE = Box(20, 30, 140, 150), Box(170, 90, 300, 220)
 
 
 def emblem(seed):
+    """A pair (seed, other) is a look-alike: the first emblem with patches of the second all over it."""
+    if isinstance(seed, tuple):
+        picture, other = map(emblem, seed)
+        for x, y in [(0, 0), (120, 0), (60, 20), (20, 70), (110, 70), (50, 120), (120, 120)]:
+            picture.paste(other.crop((x, y, x + 36, y + 36)), (x, y))
+        return picture
     random = np.random.default_rng([1, seed])
     picture = Image.new("RGB", (160, 160), "white")
     pen = ImageDraw.Draw(picture)

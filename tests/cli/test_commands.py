@@ -71,6 +71,27 @@ def test_the_object_job(run, lines, tmp_path):
     assert lines("tags", kept["photo"]) == []
 
 
+def test_standing_objects_and_trust(run, lines, client, library, tmp_path):
+    client.photos.add("seed", scene(1, (1, HERE), (2, THERE)))
+    client.tags.create("seed", "badge", HERE)
+    client.tags.create("seed", "crest", THERE)
+    assert run("propagate", "seed", "--tag", "badge", check=False).returncode == 2
+    assert run("propagate", "seed", "--all").stderr.count("Later photos are tagged too") == 2
+    ids = {each["tag"]: each["id"] for each in lines("objects", "list")}
+    run("objects", "pause", ids["crest"])
+    run("import", save(tmp_path, {"new.jpg": scene(2, (2, HERE), (1, THERE))}))
+    [badge] = client.tags.list("new.jpg")
+    assert lines("libraries", "set", library, "--suggest-only")[0]["suggest_only"]
+    run("objects", "resume", ids["crest"])
+    assert [(each["tag"], each["state"]) for each in lines("tags", "new.jpg")] == [
+        ("badge", "accepted"),
+        ("crest", "suggested"),
+    ]
+    assert lines("objects", "retire", ids["crest"])[0]["state"] == "retired"
+    run("accept", badge.tagging_id, TAGWEAVE_USER="reviewer")
+    assert lines("trust") == [{"user": "tester", "trust": 0.8, "trusted": True, "accepted": 1, "rejected": 0}]
+
+
 def test_the_album_job(run, lines, tmp_path):
     kinds = {"pets": ("chelsea.png", "cat"), "space": ("rocket.jpg", "rocket")}
     save(tmp_path, {f"{group}/{n}.jpg": view(name, n) for group, (name, _) in kinds.items() for n in range(5)})

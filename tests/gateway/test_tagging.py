@@ -8,7 +8,7 @@ from tagweave.domain.box import Box
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.domain.tag_history import Action, Event, Source
 from tagweave.gateway import tagging
-from tagweave.store.catalog import boxes, contents, garbage, libraries, photos, taggings
+from tagweave.store.catalog import boxes, contents, garbage, libraries, photos, reviews, taggings
 from tagweave.store.catalog.database import Catalog
 
 BOX, NEAR, WIDE, BESIDE = Box(10, 10, 50, 50), Box(12, 12, 53, 53), Box(0, 0, 90, 90), Box(48, 10, 90, 50)
@@ -27,10 +27,10 @@ def tx(tmp_path):
             yield tx
 
 
-def machine(tx, box=BOX, tag="cup", *, certain=True, operation="first", dry_run=False):
+def machine(tx, box=BOX, tag="cup", *, certain=True, operation="first", user="", dry_run=False):
     action, score = (Action.TAGGED, 0.99) if certain else (Action.SUGGESTED, 0.5)
     return tagging.tag_by_machine(
-        tx, "p", box, tag, Event(action, "", Source.PROPAGATED, score, operation), dry_run=dry_run
+        tx, "p", box, tag, Event(action, user, Source.PROPAGATED, score, operation), dry_run=dry_run
     )
 
 
@@ -150,3 +150,46 @@ def test_a_dry_run_writes_nothing(tx):
     before = tx.library.change_number
     assert machine(tx, dry_run=True).outcome == "accepted"
     assert (tx.library.change_number, outlines(tx)) == (before, [])
+
+
+def counts(tx, user="tester"):
+    trust = reviews.trust_of(tx, user)
+    return trust.accepted_count, trust.rejected_count
+
+
+@pytest.mark.parametrize("reviewer", ["tester", ""])
+def test_own_and_nameless_reviews_leave_trust_alone(tx, reviewer):
+    tagging.review(tx, person(tx).tagging_id, reviewer, accept=False)
+    assert counts(tx) == (0, 0)
+
+
+def test_only_a_reviewers_latest_word_counts(tx):
+    own = person(tx)
+    for accept in (False, True, False):
+        tagging.review(tx, own.tagging_id, "one", accept=accept)
+    tagging.review(tx, own.tagging_id, "two", accept=True)
+    assert counts(tx) == (1, 1)
+    tagging.rename(tx, own.tagging_id, "mug", "two")
+    assert counts(tx) == (0, 2)
+    tagging.tag_by_person(tx, "p", own.box_id, "cup", "two")
+    photos.delete(tx, photos.get(tx, "p"))
+    assert counts(tx) == (1, 1)
+
+
+def test_a_review_counts_once_for_each_user_whose_claim_stands(tx):
+    placed = machine(tx, user="tester")
+    machine(tx, operation="second", user="tester")
+    machine(tx, operation="third", user="other")
+    undo(tx, machine(tx, operation="fourth", user="repentant"), "fourth")
+    tagging.review(tx, placed.tagging_id, "reviewer", accept=False)
+    assert [counts(tx, user) for user in ("tester", "other", "repentant")] == [(0, 1), (0, 1), (0, 0)]
+
+
+def test_a_propagation_is_one_decision_and_its_weak_matches_count_for_less(tx):
+    def trust_after(user, count, certain):
+        for number in range(count):
+            placed = machine(tx, tag=f"{user} {number}", certain=certain, operation=user, user=user)
+            tagging.review(tx, placed.tagging_id, "reviewer", accept=False)
+        return reviews.trust_of(tx, user).score
+
+    assert trust_after("guessing", 1, False) > trust_after("sure", 1, True) > trust_after("wide", 12, True) == 0.5

@@ -7,10 +7,21 @@ import pytest
 from tagweave.domain.box import Box
 from tagweave.domain.tag_history import LIVE_STATES, Action, Event, Source, State
 from tagweave.gateway import photo_writes, tagging
-from tagweave.store.catalog import boxes, contents, garbage, libraries, photos, taggings
+from tagweave.store.catalog import (
+    boxes,
+    contents,
+    examples,
+    garbage,
+    libraries,
+    operations,
+    photos,
+    reviews,
+    standing_objects,
+    taggings,
+)
 from tagweave.store.catalog.database import Catalog, Page
 
-OWNER, BOX, CLAIM = {"owner": "me"}, Box(0, 0, 9, 9), Event(Action.SUGGESTED, "", Source.PROPAGATED, 0.5, "first")
+OWNER, BOX, CLAIM = {"owner": "me"}, Box(0, 0, 9, 9), Event(Action.SUGGESTED, "me", Source.PROPAGATED, 0.5, "first")
 
 
 def add(tx, number):
@@ -21,7 +32,41 @@ def add(tx, number):
     return tagging.tag_by_machine(tx, name, BOX, "cup", CLAIM, dry_run=False)
 
 
+def stand(tx, count):
+    """One object with every match, of which three are accepted and one rejected. Other tags are reviewed too."""
+    row, operation = standing_objects.create(tx, "cup", {}), operations.create(tx, "propagation", "me", {})
+    standing_objects.keep(tx, row, operation, tx.library.arrival_number - 20)
+    for number in range(count):
+        [match] = taggings.on_photo(tx, f"{number:05}")
+        examples.link(tx, row.object_id, match.tagging_id, 0.5)
+        if 20 <= number < 24:
+            tagging.review(tx, match.tagging_id, "you", accept=number > 20)
+        if number % 8 == 0:
+            other = tagging.tag_by_person(tx, match.photo_id, None, "day", "them")
+            tagging.review(tx, other.tagging_id, "you", accept=True)
+
+
+def the_object(tx):
+    return standing_objects.listed(tx, Page(1), ["active"], "")[0].object_id
+
+
+def a_match(tx):
+    return taggings.on_photo(tx, "00030")[0].tagging_id
+
+
 WORK = {
+    "examples": examples.by_object,
+    "one object's examples": lambda tx: (examples.by_object(tx, the_object(tx)), examples.count(tx, the_object(tx))),
+    "rejections": examples.rejections_by_tag,
+    "one tag's rejections": lambda tx: examples.rejections_by_tag(tx, "cup"),
+    "object of a tagging": lambda tx: examples.object_shown_by(tx, a_match(tx), {}),
+    "object of a propagation": lambda tx: examples.object_matched_by(tx, "other", {}),
+    "link matches": lambda tx: examples.link_matches(tx, the_object(tx), "other"),
+    "libraries behind": lambda tx: standing_objects.libraries_behind(tx.db),
+    "arrivals": lambda tx: standing_objects.arrivals_after(tx, 20, 10),
+    "unseen": lambda tx: standing_objects.unseen_count(tx, tx.library.change_number),
+    "review": lambda tx: tagging.review(tx, a_match(tx), "you", accept=True),
+    "trust": lambda tx: reviews.trust_of(tx, "me"),
     "add": lambda tx: add(tx, 99999),
     "details": lambda tx: photos.details(tx, [f"{n:05}" for n in range(30)]),
     "by key": lambda tx: photos.ids_by_key(tx, range(30), {}),
@@ -49,6 +94,7 @@ def costs_among(count, file):
         with catalog.writing("one") as tx:
             for number in range(count):
                 add(tx, number)
+            stand(tx, count)
     costs = dict.fromkeys(WORK, 0)
     with closing(Catalog(file)) as catalog, catalog.writing("one") as tx:
         for name, work in WORK.items():

@@ -7,10 +7,12 @@ import typer
 from tagweave.cli import options
 from tagweave.cli.connecting import connect
 from tagweave.cli.output import Record, remark, show
+from tagweave.v1.libraries_pb2 import Library
 from tagweave.v1.resources_pb2 import Photo
 
 Name = Annotated[str, typer.Argument(metavar="ID")]
 _PHOTO_COLUMNS = ["photo", "width", "height", "albums", "labels"]
+_LIBRARY_COLUMNS = ["library", "photos", "suggest_only"]
 
 
 def list_photos(
@@ -64,8 +66,7 @@ def delete_group(name: Name) -> None:
 def list_libraries(as_json: options.Json = False) -> None:
     """List libraries."""
     with connect() as client:
-        records = ({"library": each.library_id, "photos": each.photo_count} for each in client.libraries.list())
-        show(records, ["library", "photos"], as_json=as_json, empty="No libraries.")
+        show(map(_library, client.libraries.list()), _LIBRARY_COLUMNS, as_json=as_json, empty="No libraries.")
 
 
 def create_library(name: Name) -> None:
@@ -74,12 +75,28 @@ def create_library(name: Name) -> None:
         client.libraries.create(name)
 
 
+def set_library(
+    name: Name,
+    suggest_only: Annotated[
+        bool, typer.Option("--suggest-only/--no-suggest-only", help="Whether certain matches wait for review too.")
+    ],
+    as_json: options.Json = False,
+) -> None:
+    """Change a library's settings."""
+    with connect() as client:
+        show([_library(client.libraries.update(name, suggest_only=suggest_only))], _LIBRARY_COLUMNS, as_json=as_json)
+
+
 def delete_library(
     name: Name, force: Annotated[bool, typer.Option("--force", help="Even if it has photos or groups.")] = False
 ) -> None:
     """Delete a library."""
     with connect() as client:
         client.libraries.delete(name, force=force)
+
+
+def _library(library: Library) -> Record:
+    return {"library": library.library_id, "photos": library.photo_count, "suggest_only": library.suggest_only}
 
 
 def _photo(photo: Photo) -> Record:

@@ -11,6 +11,7 @@ import typer
 from tagweave.cli import options
 from tagweave.cli.connecting import connect
 from tagweave.cli.output import counted, progress_bar, remark, show
+from tagweave.cli.standing import catch_up
 from tagweave.client import AlreadyExists, GroupPhoto, PhotoFile, UploadResult
 from tagweave.client.uploads import File, checksum_of
 from tagweave.domain.errors import InvalidArgument
@@ -28,6 +29,7 @@ def import_folder(
 ) -> None:
     """Add the photos below a folder. A photo's id is its path there, and each subfolder is an album.
 
+    They are tagged with the standing objects that they show.
     Run it again to resume: what is there already is skipped by checksum.
     """
     labels, listing = options.labels_from(label), photos_below(folder)
@@ -36,7 +38,10 @@ def import_folder(
         for name, path in listing.photos.items()
     ]
     with connect() as client:
-        _report(client.photos.add_all(files), len(files), lambda file: file.photo_id, listing.failures, as_json=as_json)
+        results = client.photos.add_all(files)
+        failed = _report(results, len(files), lambda file: file.photo_id, listing.failures, as_json=as_json)
+        catch_up(client)
+    raise typer.Exit(1 if failed else 0)
 
 
 def add_groups(
@@ -60,7 +65,8 @@ def add_groups(
             update(advance=1)
     files = [GroupPhoto(group, path, tags) for (group, _), (path, tags) in joined.items()]
     with connect() as client:
-        _report(client.groups.add_all(files), len(files), lambda file: str(file.source), {}, as_json=as_json)
+        failed = _report(client.groups.add_all(files), len(files), lambda file: str(file.source), {}, as_json=as_json)
+    raise typer.Exit(1 if failed else 0)
 
 
 def photos_below(folder: Path) -> Listing:
@@ -81,7 +87,8 @@ def _report(
     unsent: Mapping[str, str],
     *,
     as_json: bool,
-) -> None:
+) -> int:
+    """Returns the number that failed."""
     outcomes = Counter(failed=len(unsent))
     with progress_bar("Sending", total) as update:
         for result in results:
@@ -99,4 +106,4 @@ def _report(
         + ", ".join(f"{n} {each}" for each, n in sorted(outcomes.items()) if n)
         + "."
     )
-    raise typer.Exit(1 if outcomes["failed"] else 0)
+    return outcomes["failed"]

@@ -8,7 +8,18 @@ import pydantic
 import typer
 
 from tagweave import client
-from tagweave.cli import albums, contents, evaluating, importing, objects, operations, server, tags
+from tagweave.cli import (
+    albums,
+    contents,
+    evaluating,
+    importing,
+    objects,
+    operations,
+    propagating,
+    server,
+    standing,
+    tags,
+)
 from tagweave.cli.output import remark
 from tagweave.domain import errors
 
@@ -35,11 +46,20 @@ def _family(name: str, about: str, **commands: Callable[..., None]) -> None:
 
 _commands(server.up, server.status, server.serve)
 app.command("import")(importing.import_folder)
-_commands(objects.find, tags.tag, objects.recommend, objects.propagate, tags.tags)
-_commands(tags.review, tags.accept, tags.reject, tags.rename, tags.untag, operations.undo)
+_commands(objects.find, tags.tag, objects.recommend, propagating.propagate, tags.tags)
+_commands(tags.review, tags.accept, tags.reject, tags.rename, tags.untag, operations.undo, standing.trust)
 _commands(albums.train, albums.annotate)
 _family(
     "groups", "Photos to learn from.", add=importing.add_groups, list=contents.list_groups, delete=contents.delete_group
+)
+_family(
+    "objects",
+    "Propagated objects, which tag later photos.",
+    list=standing.list_objects,
+    pause=standing.pause,
+    resume=standing.resume,
+    retire=standing.retire,
+    wait=standing.wait,
 )
 _family("photos", "List, search and delete photos.", list=contents.list_photos, delete=contents.delete_photos)
 _family("albums", "List and delete albums.", list=contents.list_albums, delete=contents.delete_album)
@@ -56,6 +76,7 @@ _family(
     "Separate collections.",
     list=contents.list_libraries,
     create=contents.create_library,
+    set=contents.set_library,
     delete=contents.delete_library,
 )
 _family("models", "The image encoder.", fetch=server.fetch_models)

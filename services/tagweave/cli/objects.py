@@ -7,12 +7,11 @@ import typer
 
 from tagweave.cli import options
 from tagweave.cli.connecting import connect
-from tagweave.cli.operations import finish
-from tagweave.cli.output import Record, edges, remark, show, word
+from tagweave.cli.output import Record, edges, show, word
 from tagweave.v1 import objects_pb2, resources_pb2
 
 IsFile = Annotated[bool, typer.Option("--file", help="PHOTO is a file to send with the call. It is not stored.")]
-_MATCH_COLUMNS = ["photo", "box", "score", "certain"]
+MATCH_COLUMNS = ["photo", "box", "score", "certain"]
 
 
 def find(
@@ -32,7 +31,7 @@ def find(
         found = client.objects.find(
             query, options.box_from(box), labels=labels, min_score=min_score, limit=limit, preset=preset
         )
-        show(map(_match, found.matches), _MATCH_COLUMNS, as_json=as_json, empty=found.empty_reason)
+        show(map(match_record, found.matches), MATCH_COLUMNS, as_json=as_json, empty=found.empty_reason)
         if sheet:
             from tagweave.cli.sheet import Tile, draw_sheet
 
@@ -56,40 +55,7 @@ def recommend(
     show(map(_recommendation, found.recommendations), columns, as_json=as_json, empty=found.empty_reason)
 
 
-def propagate(
-    photo: options.Photo,
-    box: options.BoxText,
-    tag: options.Tag,
-    label: options.Only = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be tagged, and store nothing.")] = False,
-    as_json: options.Json = False,
-) -> None:
-    """Tag an object and every other copy of it. Certain matches are accepted; the others wait for review."""
-    with connect() as client:
-        started = client.objects.propagate(
-            photo, tag, options.box_from(box), labels=options.labels_from(label), dry_run=dry_run
-        )
-        work, operation_id = finish(client, started, "Matches").propagation, started.operation_id
-        records = (
-            {
-                **_match(each.match),
-                "outcome": word(objects_pb2.PropagationMatch.Outcome, each.outcome),
-                "id": each.tagging_id or None,
-                "operation": operation_id,
-            }
-            for each in client.objects.matches(operation_id)
-        )
-        empty = work.empty_reason or "No other copy of the object was found."
-        show(records, [*_MATCH_COLUMNS, "outcome", "id"], as_json=as_json, empty=empty)
-    counts = f"{work.accepted_count} accepted, {work.suggested_count} to review"
-    remark(f"{counts}, {work.already_tagged_count} tagged before, {work.blocked_count} blocked.")
-    if dry_run:
-        remark("This was a dry run: nothing was tagged.")
-    elif work.accepted_count or work.suggested_count:
-        remark(f"Review with `tagweave review`, or take it back with `tagweave undo {operation_id}`.")
-
-
-def _match(match: objects_pb2.Match) -> Record:
+def match_record(match: objects_pb2.Match) -> Record:
     return {"photo": match.photo_id, "box": edges(match.box), "score": match.score, "certain": match.certain}
 
 

@@ -27,7 +27,7 @@ def finish(client: Client, operation: Operation, title: str) -> Operation:
 
 
 def undo(operation_id: OperationId) -> None:
-    """Withdraw what a propagation tagged. What a person has since decided on stays."""
+    """Withdraw what a propagation and its standing object tagged. What a person has since decided on stays."""
     with connect() as client:
         done = finish(client, client.operations.undo(operation_id), "Undoing").undo
     kept = f"{done.kept_count} that a person decided on or another propagation found"

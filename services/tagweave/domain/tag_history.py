@@ -43,12 +43,18 @@ class Event:
     def by_person(self) -> bool:
         return self.source in (Source.PERSON, Source.IMPORTED)
 
+    @property
+    def strength(self) -> tuple[bool, bool, float]:
+        """Orders claims."""
+        return self.by_person, self.action == Action.TAGGED, self.score
+
 
 @dataclass(frozen=True)
 class Standing:
     state: State
     by_person: bool  # whether a person gave it that state
     claim: Event  # the strongest that stands, or else the last that did
+    claims: tuple[Event, ...]  # all that stand
 
 
 def standing_after(history: Iterable[Event]) -> Standing:
@@ -73,9 +79,20 @@ def standing_after(history: Iterable[Event]) -> Standing:
             case Action.WITHDRAWN:
                 claims = [claim for claim in claims if claim.operation_id != event.operation_id]
         strongest = claims or strongest
-    claim = max(strongest, key=lambda each: (each.by_person, each.action == Action.TAGGED, each.score))
+    claim = max(strongest, key=lambda each: each.strength)
     if verdict:
-        return Standing(verdict, True, claim)
+        return Standing(verdict, True, claim, tuple(claims))
     if not claims:
-        return Standing(State.REMOVED, False, claim)
-    return Standing(State.ACCEPTED if claim.action == Action.TAGGED else State.SUGGESTED, False, claim)
+        return Standing(State.REMOVED, False, claim, ())
+    return Standing(State.ACCEPTED if claim.action == Action.TAGGED else State.SUGGESTED, False, claim, tuple(claims))
+
+
+def backers(history: Iterable[Event]) -> set[str]:
+    """The users who have written or accepted a tag since a person last refused it."""
+    users: set[str] = set()
+    for event in history:
+        if event.action in (Action.REJECTED, Action.DELETED):
+            users.clear()
+        elif event.by_person and event.action in (Action.TAGGED, Action.ACCEPTED):
+            users.add(event.user)
+    return users

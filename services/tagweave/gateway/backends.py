@@ -1,11 +1,16 @@
 """All that the gateway talks to."""
 
+from contextlib import ExitStack
+
 from tagweave.gateway.album_tagger import AlbumTagger
 from tagweave.gateway.object_search import ObjectSearch
 from tagweave.gateway.paper_search import PaperSearch
+from tagweave.gateway.regions import Regions
 from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
+from tagweave.internal.v1.index_pb2_grpc import IndexServiceStub
 from tagweave.runtime.calls import private_channel
 from tagweave.runtime.settings import SERVICES, Settings
+from tagweave.runtime.stored_features import stored_features
 from tagweave.store.blobs import Blobs
 from tagweave.store.catalog.database import Catalog
 
@@ -16,13 +21,18 @@ class Backends:
         self.blobs = Blobs(settings.blobs_folder)
         self.channels = {name: private_channel(settings, name) for name in SERVICES if name != "gateway"}
         self.features = FeatureServiceStub(self.channels["features"])
+        self.index = IndexServiceStub(self.channels["index"])
+        self._readers = ExitStack()
+        self.local_features = self._readers.enter_context(stored_features(settings, self.blobs))
         self.search = ObjectSearch(settings)
+        self.regions = Regions(self.search)
         self.paper_search = PaperSearch(self.channels)
         self.tagger = AlbumTagger(settings)
         # Twice the cores, so that they stay busy while a photo is on the wire or waits for the disk.
         self.photos_at_once = 2 * settings.workers
 
     def close(self) -> None:
+        self._readers.close()
         self.search.close()
         self.tagger.close()
         for channel in self.channels.values():

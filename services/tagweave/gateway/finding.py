@@ -12,6 +12,7 @@ from tagweave.domain.tags import tag_identity
 from tagweave.gateway import tagging
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.object_search import DEFAULT_MIN_SCORE, Hit, Region, Scope
+from tagweave.gateway.trusting import Trusts
 from tagweave.store.catalog import boxes, contents, photos, taggings
 from tagweave.store.catalog.database import Library, Row, Transaction
 
@@ -41,6 +42,7 @@ class Match:
 class Evidence:
     tagging: Row
     score: float
+    weight: float  # of the word of the user behind it, where a new user's is 1
 
 
 @dataclass(frozen=True)
@@ -102,10 +104,12 @@ def recommend(backends: Backends, query: Query) -> list[Recommendation]:
     ]
     found: defaultdict[str, dict[str, Evidence]] = defaultdict(dict)
     with backends.catalog.reading(query.library) as tx:
+        trusts = Trusts(tx)
         for match in matches_of(tx, query, hits):
             for row in taggings.on_photo(tx, match.photo_id):
                 if row.box_id and row.state == State.ACCEPTED and boxes.outline(row).is_same_object(match.hit.box):
-                    found[row.tag].setdefault(row.box_id, Evidence(row, match.hit.score))
+                    weight = trusts.behind(row.tagging_id).weight
+                    found[row.tag].setdefault(row.box_id, Evidence(row, match.hit.score, weight))
         ranked = [
             _weighed(tag, evidence.values())
             for tag, evidence in found.items()
@@ -117,12 +121,13 @@ def recommend(backends: Backends, query: Query) -> list[Recommendation]:
 def _weighed(tag: str, evidence: Iterable[Evidence]) -> Recommendation:
     """The best match bounds the score, so many weak matches never outrank a strong one.
 
-    Only people's tags add support: the machine's are echoes of theirs.
+    Only people's tags add support: the machine's are echoes of theirs. Low trust weakens a match; high trust
+    only adds support.
     """
 
     def strength(each: Evidence) -> float:
-        return each.score * (1.0 if each.tagging.by_person else float(each.tagging.score))
+        return each.score * min(each.weight, 1) * (1.0 if each.tagging.by_person else float(each.tagging.score))
 
     ranked = sorted(evidence, key=strength, reverse=True)
-    support = sum(each.score for each in ranked if each.tagging.by_person)
+    support = sum(each.score * each.weight for each in ranked if each.tagging.by_person)
     return Recommendation(tag, strength(ranked[0]) * (1 - _DOUBT / (1 + support)), ranked)

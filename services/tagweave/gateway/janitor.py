@@ -24,6 +24,7 @@ def sweep(backends: Backends) -> None:
             backends.blobs.delete_folder(row.folder)
             if row.deleted_library:
                 backends.search.forget(row.deleted_library)
+                backends.regions.forget(row.deleted_library)
                 backends.tagger.forget(row.deleted_library)
             swept.append(row.folder)
         except (OSError, Unavailable) as error:

@@ -40,7 +40,7 @@ def store(tx: Transaction, new: NewPhoto, content: Row) -> str:
     if not same_file:
         return "replaced" if known else "added"
     if changed:
-        tx.log("photo", new.photo_id)
+        tx.log("photo", new.photo_id, arrival=_gained(had, new.labels))
     return "updated" if changed else "unchanged"
 
 
@@ -51,7 +51,12 @@ def overwrite(
     had = photos.details(tx, [photos.get(tx, photo_id).photo_id])[photo_id]
     labels, album_ids = had.labels if labels is None else labels, had.album_ids if album_ids is None else album_ids
     if _describe(tx, photo_id, had, labels, set(album_ids)):
-        tx.log("photo", photo_id)
+        tx.log("photo", photo_id, arrival=_gained(had, labels))
+
+
+def _gained(had: photos.Details, labels: Mapping[str, str]) -> list[str] | None:
+    """The names of the labels that are new or have a new value, if any."""
+    return sorted(name for name, value in labels.items() if had.labels.get(name) != value) or None
 
 
 def _describe(

@@ -14,11 +14,14 @@ from tagweave.gateway.api.libraries import LibraryServicer
 from tagweave.gateway.api.objects import ObjectServicer
 from tagweave.gateway.api.operations import OperationServicer
 from tagweave.gateway.api.photos import PhotoServicer
+from tagweave.gateway.api.standing_objects import StandingObjectServicer
 from tagweave.gateway.api.status import StatusServicer
 from tagweave.gateway.api.tags import TagServicer
+from tagweave.gateway.api.trust import TrustServicer
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.change_log import ChangeLogServicer
 from tagweave.gateway.work import propagation, training, undo
+from tagweave.gateway.work.lookout import Lookout
 from tagweave.gateway.work.runner import Runner, Work
 from tagweave.internal.v1.change_log_pb2_grpc import add_ChangeLogServiceServicer_to_server
 from tagweave.runtime.serving import listening
@@ -32,25 +35,40 @@ from tagweave.v1.libraries_pb2_grpc import add_LibraryServiceServicer_to_server
 from tagweave.v1.objects_pb2_grpc import add_ObjectServiceServicer_to_server
 from tagweave.v1.operations_pb2_grpc import add_OperationServiceServicer_to_server
 from tagweave.v1.photos_pb2_grpc import add_PhotoServiceServicer_to_server
+from tagweave.v1.standing_objects_pb2_grpc import add_StandingObjectServiceServicer_to_server
 from tagweave.v1.status_pb2_grpc import add_StatusServiceServicer_to_server
 from tagweave.v1.tags_pb2_grpc import add_TagServiceServicer_to_server
+from tagweave.v1.trust_pb2_grpc import add_TrustServiceServicer_to_server
 
 PUBLIC_SERVICES = [
     f"tagweave.v1.{name}Service"
-    for name in ("Album", "Group", "Library", "Object", "Operation", "Photo", "Status", "Tag")
+    for name in (
+        "Album",
+        "Group",
+        "Library",
+        "Object",
+        "Operation",
+        "Photo",
+        "StandingObject",
+        "Status",
+        "Tag",
+        "Trust",
+    )
 ]
 _MAX_REQUEST_BYTES = 65 * 2**20  # a query's image comes in one message
 
 
-def _register(backends: Backends, runner: Runner, server: grpc.Server) -> None:
+def _register(backends: Backends, runner: Runner, lookout: Lookout, server: grpc.Server) -> None:
     add_AlbumServiceServicer_to_server(AlbumServicer(backends), server)
     add_GroupServiceServicer_to_server(GroupServicer(backends, runner), server)
     add_LibraryServiceServicer_to_server(LibraryServicer(backends), server)
     add_ObjectServiceServicer_to_server(ObjectServicer(backends, runner), server)
     add_OperationServiceServicer_to_server(OperationServicer(backends, runner), server)
     add_PhotoServiceServicer_to_server(PhotoServicer(backends), server)
+    add_StandingObjectServiceServicer_to_server(StandingObjectServicer(backends, lookout), server)
     add_StatusServiceServicer_to_server(StatusServicer(backends), server)
     add_TagServiceServicer_to_server(TagServicer(backends), server)
+    add_TrustServiceServicer_to_server(TrustServicer(backends), server)
 
 
 @contextmanager
@@ -68,11 +86,13 @@ def serving(settings: Settings) -> Iterator[None]:
         lanes: list[dict[str, Work]] = [{training.KIND: training.train}, {undo.KIND: undo.undo}]
         runner = Runner(backends, [*lanes, *[{propagation.KIND: propagation.propagate}] * settings.workers])
         stack.enter_context(runner.running())
+        lookout = Lookout(backends, settings.workers)
+        stack.enter_context(lookout.running())
         stack.enter_context(janitor.sweeping(backends))
         port = stack.enter_context(
             listening(
                 f"127.0.0.1:{settings.port}",
-                partial(_register, backends, runner),
+                partial(_register, backends, runner, lookout),
                 PUBLIC_SERVICES,
                 key_guard(owner_key(settings.key_file)),
                 [("grpc.max_receive_message_length", _MAX_REQUEST_BYTES)],

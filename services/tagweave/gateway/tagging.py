@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from importlib.metadata import version
 
 from tagweave.domain.box import Box
 from tagweave.domain.errors import FailedPrecondition
-from tagweave.domain.tag_history import LIVE_STATES, Action, Event, Source, State
+from tagweave.domain.tag_history import LIVE_STATES, Action, Event, Source, State, standing_after
 from tagweave.domain.tags import tag_identity
 from tagweave.store.catalog import boxes, taggings, tags
 from tagweave.store.catalog.database import Row, Transaction
@@ -15,6 +16,7 @@ from tagweave.store.catalog.database import Row, Transaction
 # but it spares a neighbour that it only touches.
 _BLOCKED_SHARE = 0.25
 _REPEATED_SHARE = 0.7  # a match this far inside a box with the same tag is that object again, drawn otherwise
+_MODEL_VERSION = f"tagweave-{version('tagweave')}"  # the detector learns nothing, so the release fixes it
 
 
 class Outcome(StrEnum):
@@ -52,6 +54,12 @@ def tag_by_person(
     return taggings.get(tx, known.tagging_id)
 
 
+def machine_claim(operation: Row, score: float, *, sure: bool) -> Event:
+    """A match, claimed in the name of a propagation and its user."""
+    action = Action.TAGGED if sure else Action.SUGGESTED
+    return Event(action, operation.user, Source.PROPAGATED, score, operation.operation_id, _MODEL_VERSION)
+
+
 def tag_by_machine(tx: Transaction, photo_id: str, box: Box, tag: str, claim: Event, *, dry_run: bool) -> Placement:
     """Tag a match. On a box that is there, the tags merge and its outline stays (Ivanov et al. 2010, 3.2.5)."""
     identity = tag_identity(tag)
@@ -70,14 +78,16 @@ def tag_by_machine(tx: Transaction, photo_id: str, box: Box, tag: str, claim: Ev
     if (known and known.state == State.REJECTED) or is_blocked(tx, photo_id, identity, *outlines):
         return Placement(Outcome.BLOCKED)
     nearby = (row for row in same_tag if row is known or _covers(boxes.outline_if_any(row), box))
-    if any(event.action == Action.DELETED for row in nearby for event in taggings.events(tx, row.tagging_id)):
-        claim = replace(claim, action=Action.SUGGESTED)  # a person took their own tag off here, so ask first
+    taken_off = any(event.action == Action.DELETED for row in nearby for event in taggings.events(tx, row.tagging_id))
+    if taken_off or tx.library.suggest_only:  # where a person took their own tag off, ask first
+        claim = replace(claim, action=Action.SUGGESTED)
     accepted = claim.action == Action.TAGGED or (known and known.state == State.ACCEPTED)
     outcome = Outcome.ACCEPTED if accepted else Outcome.SUGGESTED
     if dry_run:
         return Placement(outcome, known.tagging_id if known else "")
     if known:
-        taggings.append(tx, known, claim)
+        if not _has_claimed(tx, known, claim):
+            taggings.append(tx, known, claim)
         return Placement(outcome, known.tagging_id)
     box_id = target.box_id if target else boxes.add(tx, photo_id, box, by_person=False)
     return Placement(outcome, taggings.start(tx, photo_id, box_id, tags.intern(tx, tag), claim))
@@ -136,6 +146,14 @@ def _block(tx: Transaction, row: Row, user: str) -> None:
     for other in _with_tag(tx, row.photo_id, row.identity):
         if other.state in LIVE_STATES and not other.by_person and _covers(place, boxes.outline_if_any(other)):
             taggings.append(tx, other, Event(Action.REJECTED, user))
+
+
+def _has_claimed(tx: Transaction, row: Row, claim: Event) -> bool:
+    """Whether the operation has said as much already: a photo may be looked at twice."""
+    standing = standing_after(taggings.events(tx, row.tagging_id)).claims
+    return any(
+        each.operation_id == claim.operation_id and each.action in (claim.action, Action.TAGGED) for each in standing
+    )
 
 
 def _present(tx: Transaction, tagging_id: str) -> Row:

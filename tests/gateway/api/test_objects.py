@@ -125,7 +125,8 @@ def test_propagate_review_and_undo(client, library):
     ]
 
     again = propagated(client, "seed", "badge", HERE).propagation
-    assert (again.accepted_count, again.already_tagged_count, again.blocked_count) == (1, 1, 1)
+    # The free copy is as like the rejected one as it is like the seed, so it may wait for review.
+    assert (again.accepted_count + again.suggested_count, again.already_tagged_count, again.blocked_count) == (1, 1, 1)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (200, 200)])

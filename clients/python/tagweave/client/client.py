@@ -11,7 +11,9 @@ from tagweave.client.libraries import Libraries
 from tagweave.client.objects import Objects
 from tagweave.client.operations import Operations
 from tagweave.client.photos import Photos
+from tagweave.client.standing_objects import StandingObjects
 from tagweave.client.tags import Tags
+from tagweave.client.trust import Trust
 from tagweave.v1.status_pb2 import GetStatusRequest, ServerStatus
 from tagweave.v1.status_pb2_grpc import StatusServiceStub
 
@@ -42,6 +44,8 @@ class Client:
         self.albums = Albums(*shared)
         self.tags = Tags(*shared)
         self.objects = Objects(*shared)
+        self.standing_objects = StandingObjects(*shared)
+        self.trust = Trust(*shared)
         self.groups = Groups(*shared)
         self.operations = Operations(*shared)
 

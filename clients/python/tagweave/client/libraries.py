@@ -22,6 +22,10 @@ class Libraries(Part):
     def list(self) -> Iterator[pb.Library]:
         return self._connection.pages(self._stub.ListLibraries, pb.ListLibrariesRequest(), "libraries")
 
+    def update(self, library_id: str, *, suggest_only: bool) -> pb.Library:
+        request = pb.UpdateLibraryRequest(library_id=library_id, suggest_only=suggest_only)
+        return self._call(self._stub.UpdateLibrary, request)
+
     def delete(self, library_id: str, *, force: bool = False) -> None:
         self._call(self._stub.DeleteLibrary, pb.DeleteLibraryRequest(library_id=library_id, force=force))
 

@@ -1,6 +1,6 @@
 """Finding objects, and recommending and propagating their tags."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from tagweave.client.errors import InvalidArgument
@@ -59,8 +59,9 @@ class Objects(Part):
         box_id: str | None = None,
         labels: Labels = None,
         dry_run: bool = False,
+        once: bool = False,
     ) -> Operation:
-        """Returns at once. Pass the operation to `operations.wait`."""
+        """Returns at once. Pass the operation to `operations.wait`. `once` leaves no standing object."""
         request = pb.PropagateTagRequest(
             library_id=self._library,
             photo_id=photo_id,
@@ -68,11 +69,21 @@ class Objects(Part):
             tag=tag,
             labels=labels,
             dry_run=dry_run,
+            once=once,
             user=self._user,
         )
         if box_id is not None:
             request.box_id = box_id
         return self._call(self._stub.PropagateTag, request)
+
+    def propagate_all(
+        self, photo_id: str, *, labels: Labels = None, dry_run: bool = False, once: bool = False
+    ) -> Sequence[Operation]:
+        """`propagate` for each boxed tag of a photo that a person wrote or accepted."""
+        request = pb.PropagatePhotoRequest(
+            library_id=self._library, photo_id=photo_id, labels=labels, dry_run=dry_run, once=once, user=self._user
+        )
+        return self._call(self._stub.PropagatePhoto, request).operations
 
     def matches(self, operation_id: str) -> Iterator[pb.PropagationMatch]:
         request = pb.ListPropagationMatchesRequest(library_id=self._library, operation_id=operation_id)

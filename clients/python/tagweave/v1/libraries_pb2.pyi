@@ -28,11 +28,14 @@ class Library(google.protobuf.message.Message):
     CREATE_TIME_FIELD_NUMBER: builtins.int
     PHOTO_COUNT_FIELD_NUMBER: builtins.int
     CHANGE_NUMBER_FIELD_NUMBER: builtins.int
+    SUGGEST_ONLY_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """1 to 63 lower-case letters, digits, "-" and "_", starting with a letter or digit."""
     photo_count: builtins.int
     change_number: builtins.int
     """The number of its latest change."""
+    suggest_only: builtins.bool
+    """The machine accepts no tag: propagations and standing objects only suggest."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     def __init__(
@@ -42,9 +45,10 @@ class Library(google.protobuf.message.Message):
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         photo_count: builtins.int = ...,
         change_number: builtins.int = ...,
+        suggest_only: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["change_number", b"change_number", "create_time", b"create_time", "library_id", b"library_id", "photo_count", b"photo_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["change_number", b"change_number", "create_time", b"create_time", "library_id", b"library_id", "photo_count", b"photo_count", "suggest_only", b"suggest_only"]) -> None: ...
 
 global___Library = Library
 
@@ -119,6 +123,30 @@ class ListLibrariesResponse(google.protobuf.message.Message):
 global___ListLibrariesResponse = ListLibrariesResponse
 
 @typing.final
+class UpdateLibraryRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    SUGGEST_ONLY_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    suggest_only: builtins.bool
+    """Required."""
+    request_id: builtins.str
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        suggest_only: builtins.bool | None = ...,
+        request_id: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_suggest_only", b"_suggest_only", "suggest_only", b"suggest_only"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_suggest_only", b"_suggest_only", "library_id", b"library_id", "request_id", b"request_id", "suggest_only", b"suggest_only"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_suggest_only", b"_suggest_only"]) -> typing.Literal["suggest_only"] | None: ...
+
+global___UpdateLibraryRequest = UpdateLibraryRequest
+
+@typing.final
 class DeleteLibraryRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -162,6 +190,12 @@ class Change(google.protobuf.message.Message):
         """The tag's spelling changed on all of its taggings. The id is the new spelling."""
         RESOURCE_GROUP: Change._Resource.ValueType  # 6
         RESOURCE_MODEL: Change._Resource.ValueType  # 7
+        RESOURCE_STANDING_OBJECT: Change._Resource.ValueType  # 8
+        """Its state or its operations. Its examples are taggings, and change with them."""
+        RESOURCE_TRUST: Change._Resource.ValueType  # 9
+        """The id is the user."""
+        RESOURCE_LIBRARY: Change._Resource.ValueType  # 10
+        """Its settings."""
 
     class Resource(_Resource, metaclass=_ResourceEnumTypeWrapper): ...
     RESOURCE_UNSPECIFIED: Change.Resource.ValueType  # 0
@@ -175,6 +209,12 @@ class Change(google.protobuf.message.Message):
     """The tag's spelling changed on all of its taggings. The id is the new spelling."""
     RESOURCE_GROUP: Change.Resource.ValueType  # 6
     RESOURCE_MODEL: Change.Resource.ValueType  # 7
+    RESOURCE_STANDING_OBJECT: Change.Resource.ValueType  # 8
+    """Its state or its operations. Its examples are taggings, and change with them."""
+    RESOURCE_TRUST: Change.Resource.ValueType  # 9
+    """The id is the user."""
+    RESOURCE_LIBRARY: Change.Resource.ValueType  # 10
+    """Its settings."""
 
     NUMBER_FIELD_NUMBER: builtins.int
     TIME_FIELD_NUMBER: builtins.int

@@ -51,6 +51,11 @@ class LibraryServiceStub(object):
                 request_serializer=tagweave_dot_v1_dot_libraries__pb2.ListLibrariesRequest.SerializeToString,
                 response_deserializer=tagweave_dot_v1_dot_libraries__pb2.ListLibrariesResponse.FromString,
                 _registered_method=True)
+        self.UpdateLibrary = channel.unary_unary(
+                '/tagweave.v1.LibraryService/UpdateLibrary',
+                request_serializer=tagweave_dot_v1_dot_libraries__pb2.UpdateLibraryRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_libraries__pb2.Library.FromString,
+                _registered_method=True)
         self.DeleteLibrary = channel.unary_unary(
                 '/tagweave.v1.LibraryService/DeleteLibrary',
                 request_serializer=tagweave_dot_v1_dot_libraries__pb2.DeleteLibraryRequest.SerializeToString,
@@ -86,6 +91,13 @@ class LibraryServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateLibrary(self, request, context):
+        """Changes a library's settings. Tags that are there stay as they are.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteLibrary(self, request, context):
         """Deletes all that the library holds. FAILED_PRECONDITION if it has photos or groups and `force` is not set.
         """
@@ -117,6 +129,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.ListLibraries,
                     request_deserializer=tagweave_dot_v1_dot_libraries__pb2.ListLibrariesRequest.FromString,
                     response_serializer=tagweave_dot_v1_dot_libraries__pb2.ListLibrariesResponse.SerializeToString,
+            ),
+            'UpdateLibrary': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateLibrary,
+                    request_deserializer=tagweave_dot_v1_dot_libraries__pb2.UpdateLibraryRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_libraries__pb2.Library.SerializeToString,
             ),
             'DeleteLibrary': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteLibrary,
@@ -211,6 +228,33 @@ class LibraryService(object):
             '/tagweave.v1.LibraryService/ListLibraries',
             tagweave_dot_v1_dot_libraries__pb2.ListLibrariesRequest.SerializeToString,
             tagweave_dot_v1_dot_libraries__pb2.ListLibrariesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateLibrary(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.LibraryService/UpdateLibrary',
+            tagweave_dot_v1_dot_libraries__pb2.UpdateLibraryRequest.SerializeToString,
+            tagweave_dot_v1_dot_libraries__pb2.Library.FromString,
             options,
             channel_credentials,
             insecure,

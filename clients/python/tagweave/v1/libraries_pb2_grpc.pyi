@@ -38,6 +38,12 @@ class LibraryServiceStub:
         tagweave.v1.libraries_pb2.ListLibrariesResponse,
     ]
 
+    UpdateLibrary: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.libraries_pb2.UpdateLibraryRequest,
+        tagweave.v1.libraries_pb2.Library,
+    ]
+    """Changes a library's settings. Tags that are there stay as they are."""
+
     DeleteLibrary: grpc.UnaryUnaryMultiCallable[
         tagweave.v1.libraries_pb2.DeleteLibraryRequest,
         google.protobuf.empty_pb2.Empty,
@@ -68,6 +74,12 @@ class LibraryServiceAsyncStub:
         tagweave.v1.libraries_pb2.ListLibrariesRequest,
         tagweave.v1.libraries_pb2.ListLibrariesResponse,
     ]
+
+    UpdateLibrary: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.libraries_pb2.UpdateLibraryRequest,
+        tagweave.v1.libraries_pb2.Library,
+    ]
+    """Changes a library's settings. Tags that are there stay as they are."""
 
     DeleteLibrary: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.v1.libraries_pb2.DeleteLibraryRequest,
@@ -105,6 +117,14 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.libraries_pb2.ListLibrariesRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.libraries_pb2.ListLibrariesResponse, collections.abc.Awaitable[tagweave.v1.libraries_pb2.ListLibrariesResponse]]: ...
+
+    @abc.abstractmethod
+    def UpdateLibrary(
+        self,
+        request: tagweave.v1.libraries_pb2.UpdateLibraryRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.v1.libraries_pb2.Library, collections.abc.Awaitable[tagweave.v1.libraries_pb2.Library]]:
+        """Changes a library's settings. Tags that are there stay as they are."""
 
     @abc.abstractmethod
     def DeleteLibrary(

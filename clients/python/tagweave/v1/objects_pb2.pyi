@@ -10,6 +10,7 @@ import google.protobuf.internal.containers
 import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import sys
+import tagweave.v1.operations_pb2
 import tagweave.v1.resources_pb2
 import typing
 
@@ -259,7 +260,9 @@ class Recommendation(google.protobuf.message.Message):
     EVIDENCE_COUNT_FIELD_NUMBER: builtins.int
     tag: builtins.str
     score: builtins.float
-    """From 0 to 1. It rises with the best match, and with each further box that a person gave this tag."""
+    """From 0 to 1. It rises with the best match, and with each further box that a person gave this tag.
+    Each box counts by the trust of the user behind it.
+    """
     evidence_count: builtins.int
     @property
     def evidence(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Evidence]:
@@ -328,6 +331,7 @@ class PropagateTagRequest(google.protobuf.message.Message):
     DRY_RUN_FIELD_NUMBER: builtins.int
     USER_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    ONCE_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     photo_id: builtins.str
     box_id: builtins.str
@@ -336,6 +340,8 @@ class PropagateTagRequest(google.protobuf.message.Message):
     """Lists the matches and what would become of them, and stores no box or tag."""
     user: builtins.str
     request_id: builtins.str
+    once: builtins.bool
+    """Tags the photos that are there now, and leaves no standing object."""
     @property
     def box(self) -> tagweave.v1.resources_pb2.Box: ...
     @property
@@ -352,12 +358,83 @@ class PropagateTagRequest(google.protobuf.message.Message):
         dry_run: builtins.bool = ...,
         user: builtins.str = ...,
         request_id: builtins.str = ...,
+        once: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "place", b"place"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "dry_run", b"dry_run", "labels", b"labels", "library_id", b"library_id", "photo_id", b"photo_id", "place", b"place", "request_id", b"request_id", "tag", b"tag", "user", b"user"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "dry_run", b"dry_run", "labels", b"labels", "library_id", b"library_id", "once", b"once", "photo_id", b"photo_id", "place", b"place", "request_id", b"request_id", "tag", b"tag", "user", b"user"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["place", b"place"]) -> typing.Literal["box", "box_id"] | None: ...
 
 global___PropagateTagRequest = PropagateTagRequest
+
+@typing.final
+class PropagatePhotoRequest(google.protobuf.message.Message):
+    """The fields are those of PropagateTagRequest."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class LabelsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    PHOTO_ID_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    DRY_RUN_FIELD_NUMBER: builtins.int
+    ONCE_FIELD_NUMBER: builtins.int
+    USER_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    photo_id: builtins.str
+    dry_run: builtins.bool
+    once: builtins.bool
+    user: builtins.str
+    request_id: builtins.str
+    @property
+    def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        photo_id: builtins.str = ...,
+        labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        dry_run: builtins.bool = ...,
+        once: builtins.bool = ...,
+        user: builtins.str = ...,
+        request_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dry_run", b"dry_run", "labels", b"labels", "library_id", b"library_id", "once", b"once", "photo_id", b"photo_id", "request_id", b"request_id", "user", b"user"]) -> None: ...
+
+global___PropagatePhotoRequest = PropagatePhotoRequest
+
+@typing.final
+class PropagatePhotoResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OPERATIONS_FIELD_NUMBER: builtins.int
+    @property
+    def operations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.v1.operations_pb2.Operation]:
+        """One for each tagging, oldest first."""
+
+    def __init__(
+        self,
+        *,
+        operations: collections.abc.Iterable[tagweave.v1.operations_pb2.Operation] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["operations", b"operations"]) -> None: ...
+
+global___PropagatePhotoResponse = PropagatePhotoResponse
 
 @typing.final
 class PropagationMatch(google.protobuf.message.Message):

@@ -54,6 +54,11 @@ class ObjectServiceStub(object):
                 request_serializer=tagweave_dot_v1_dot_objects__pb2.PropagateTagRequest.SerializeToString,
                 response_deserializer=tagweave_dot_v1_dot_operations__pb2.Operation.FromString,
                 _registered_method=True)
+        self.PropagatePhoto = channel.unary_unary(
+                '/tagweave.v1.ObjectService/PropagatePhoto',
+                request_serializer=tagweave_dot_v1_dot_objects__pb2.PropagatePhotoRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_objects__pb2.PropagatePhotoResponse.FromString,
+                _registered_method=True)
         self.ListPropagationMatches = channel.unary_unary(
                 '/tagweave.v1.ObjectService/ListPropagationMatches',
                 request_serializer=tagweave_dot_v1_dot_objects__pb2.ListPropagationMatchesRequest.SerializeToString,
@@ -86,6 +91,15 @@ class ObjectServiceServicer(object):
     def PropagateTag(self, request, context):
         """Tags the box, as CreateTagging does, and starts an operation that tags every other copy. Certain matches are
         accepted and the others suggested. A match on a box that is there adds the tag and leaves the outline.
+        Once it succeeds, the object stands and tags later photos too: see StandingObjectService.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PropagatePhoto(self, request, context):
+        """Starts a propagation for each boxed tag of a photo that a person wrote, imported or accepted, all or none.
+        FAILED_PRECONDITION if it has no such tag.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -115,6 +129,11 @@ def add_ObjectServiceServicer_to_server(servicer, server):
                     servicer.PropagateTag,
                     request_deserializer=tagweave_dot_v1_dot_objects__pb2.PropagateTagRequest.FromString,
                     response_serializer=tagweave_dot_v1_dot_operations__pb2.Operation.SerializeToString,
+            ),
+            'PropagatePhoto': grpc.unary_unary_rpc_method_handler(
+                    servicer.PropagatePhoto,
+                    request_deserializer=tagweave_dot_v1_dot_objects__pb2.PropagatePhotoRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_objects__pb2.PropagatePhotoResponse.SerializeToString,
             ),
             'ListPropagationMatches': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPropagationMatches,
@@ -207,6 +226,33 @@ class ObjectService(object):
             '/tagweave.v1.ObjectService/PropagateTag',
             tagweave_dot_v1_dot_objects__pb2.PropagateTagRequest.SerializeToString,
             tagweave_dot_v1_dot_operations__pb2.Operation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PropagatePhoto(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.ObjectService/PropagatePhoto',
+            tagweave_dot_v1_dot_objects__pb2.PropagatePhotoRequest.SerializeToString,
+            tagweave_dot_v1_dot_objects__pb2.PropagatePhotoResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -46,6 +46,15 @@ class ObjectServiceStub:
     ]
     """Tags the box, as CreateTagging does, and starts an operation that tags every other copy. Certain matches are
     accepted and the others suggested. A match on a box that is there adds the tag and leaves the outline.
+    Once it succeeds, the object stands and tags later photos too: see StandingObjectService.
+    """
+
+    PropagatePhoto: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.objects_pb2.PropagatePhotoRequest,
+        tagweave.v1.objects_pb2.PropagatePhotoResponse,
+    ]
+    """Starts a propagation for each boxed tag of a photo that a person wrote, imported or accepted, all or none.
+    FAILED_PRECONDITION if it has no such tag.
     """
 
     ListPropagationMatches: grpc.UnaryUnaryMultiCallable[
@@ -81,6 +90,15 @@ class ObjectServiceAsyncStub:
     ]
     """Tags the box, as CreateTagging does, and starts an operation that tags every other copy. Certain matches are
     accepted and the others suggested. A match on a box that is there adds the tag and leaves the outline.
+    Once it succeeds, the object stands and tags later photos too: see StandingObjectService.
+    """
+
+    PropagatePhoto: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.objects_pb2.PropagatePhotoRequest,
+        tagweave.v1.objects_pb2.PropagatePhotoResponse,
+    ]
+    """Starts a propagation for each boxed tag of a photo that a person wrote, imported or accepted, all or none.
+    FAILED_PRECONDITION if it has no such tag.
     """
 
     ListPropagationMatches: grpc.aio.UnaryUnaryMultiCallable[
@@ -122,6 +140,17 @@ class ObjectServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[tagweave.v1.operations_pb2.Operation, collections.abc.Awaitable[tagweave.v1.operations_pb2.Operation]]:
         """Tags the box, as CreateTagging does, and starts an operation that tags every other copy. Certain matches are
         accepted and the others suggested. A match on a box that is there adds the tag and leaves the outline.
+        Once it succeeds, the object stands and tags later photos too: see StandingObjectService.
+        """
+
+    @abc.abstractmethod
+    def PropagatePhoto(
+        self,
+        request: tagweave.v1.objects_pb2.PropagatePhotoRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.v1.objects_pb2.PropagatePhotoResponse, collections.abc.Awaitable[tagweave.v1.objects_pb2.PropagatePhotoResponse]]:
+        """Starts a propagation for each boxed tag of a photo that a person wrote, imported or accepted, all or none.
+        FAILED_PRECONDITION if it has no such tag.
         """
 
     @abc.abstractmethod

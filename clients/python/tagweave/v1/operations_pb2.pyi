@@ -133,6 +133,9 @@ class Propagation(google.protobuf.message.Message):
     BLOCKED_COUNT_FIELD_NUMBER: builtins.int
     EMPTY_REASON_FIELD_NUMBER: builtins.int
     UNDO_OPERATION_ID_FIELD_NUMBER: builtins.int
+    ONCE_FIELD_NUMBER: builtins.int
+    OBJECT_ID_FIELD_NUMBER: builtins.int
+    SUGGEST_ONLY_REASON_FIELD_NUMBER: builtins.int
     photo_id: builtins.str
     """The object that it started from."""
     tag: builtins.str
@@ -146,6 +149,11 @@ class Propagation(google.protobuf.message.Message):
     """Set if the box could not be searched for."""
     undo_operation_id: builtins.str
     """Set once it is being undone."""
+    once: builtins.bool
+    object_id: builtins.str
+    """The standing object that it made or joined. Set once it has SUCCEEDED, unless its own tag has gone by then."""
+    suggest_only_reason: builtins.str
+    """Set if certain matches are only suggested."""
     @property
     def box(self) -> tagweave.v1.resources_pb2.Box: ...
     @property
@@ -164,9 +172,12 @@ class Propagation(google.protobuf.message.Message):
         blocked_count: builtins.int = ...,
         empty_reason: builtins.str = ...,
         undo_operation_id: builtins.str = ...,
+        once: builtins.bool = ...,
+        object_id: builtins.str = ...,
+        suggest_only_reason: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["accepted_count", b"accepted_count", "already_tagged_count", b"already_tagged_count", "blocked_count", b"blocked_count", "box", b"box", "dry_run", b"dry_run", "empty_reason", b"empty_reason", "labels", b"labels", "photo_id", b"photo_id", "suggested_count", b"suggested_count", "tag", b"tag", "undo_operation_id", b"undo_operation_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["accepted_count", b"accepted_count", "already_tagged_count", b"already_tagged_count", "blocked_count", b"blocked_count", "box", b"box", "dry_run", b"dry_run", "empty_reason", b"empty_reason", "labels", b"labels", "object_id", b"object_id", "once", b"once", "photo_id", b"photo_id", "suggest_only_reason", b"suggest_only_reason", "suggested_count", b"suggested_count", "tag", b"tag", "undo_operation_id", b"undo_operation_id"]) -> None: ...
 
 global___Propagation = Propagation
 

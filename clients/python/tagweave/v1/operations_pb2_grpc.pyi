@@ -50,6 +50,7 @@ class OperationServiceStub:
     ]
     """Starts an operation that withdraws a propagation's taggings, and cancels the propagation if it is running.
     What a person has since accepted or rejected stays, and so does what another operation also found.
+    The later taggings of its standing object go too, and the object retires unless another propagation keeps it.
     FAILED_PRECONDITION for any other operation, and for a dry run.
     """
 
@@ -85,6 +86,7 @@ class OperationServiceAsyncStub:
     ]
     """Starts an operation that withdraws a propagation's taggings, and cancels the propagation if it is running.
     What a person has since accepted or rejected stays, and so does what another operation also found.
+    The later taggings of its standing object go too, and the object retires unless another propagation keeps it.
     FAILED_PRECONDITION for any other operation, and for a dry run.
     """
 
@@ -130,6 +132,7 @@ class OperationServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[tagweave.v1.operations_pb2.Operation, collections.abc.Awaitable[tagweave.v1.operations_pb2.Operation]]:
         """Starts an operation that withdraws a propagation's taggings, and cancels the propagation if it is running.
         What a person has since accepted or rejected stays, and so does what another operation also found.
+        The later taggings of its standing object go too, and the object retires unless another propagation keeps it.
         FAILED_PRECONDITION for any other operation, and for a dry run.
         """
 

@@ -10,7 +10,7 @@ from tagweave.gateway import janitor
 from tagweave.gateway.api import messages
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends import Backends
-from tagweave.gateway.once import once
+from tagweave.gateway.once import once, write_once
 from tagweave.store.catalog import libraries
 from tagweave.store.catalog.database import Row, Transaction, find_library
 from tagweave.v1 import libraries_pb2 as pb
@@ -43,6 +43,16 @@ class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
             found = [_library(Transaction(db, library)) for library in libraries.listed(db, page)]
         return pb.ListLibrariesResponse(libraries=found, next_page_token=page.token)
 
+    def UpdateLibrary(self, request: pb.UpdateLibraryRequest, context: grpc.ServicerContext) -> pb.Library:
+        if not request.HasField("suggest_only"):
+            raise InvalidArgument("suggest_only", "is required")
+
+        def write(tx: Transaction) -> pb.Library:
+            libraries.set_suggest_only(tx, request.suggest_only)
+            return _library(tx)
+
+        return write_once(self._catalog, request, pb.Library, write)
+
     def DeleteLibrary(self, request: pb.DeleteLibraryRequest, context: grpc.ServicerContext) -> Empty:
         with self._catalog.changing() as db:
 
@@ -70,6 +80,7 @@ def _library(tx: Transaction) -> pb.Library:
         create_time=messages.timestamp(tx.library.create_time),
         photo_count=libraries.photo_count(tx),
         change_number=tx.library.change_number,
+        suggest_only=tx.library.suggest_only,
     )
 
 

@@ -79,7 +79,7 @@ def operation(row: Row) -> operations_pb2.Operation:
         message.error.ParseFromString(row.error)
     asked = row.parameters
     if row.kind == propagation.KIND:
-        seed = {name: asked[name] for name in ("photo_id", "tag", "labels", "dry_run")}
+        seed = {name: asked[name] for name in ("photo_id", "tag", "labels", "dry_run", "once")}
         message.propagation.CopyFrom(operations_pb2.Propagation(box=box(Box(*asked["box"])), **seed, **row.progress))
     elif row.kind == training.KIND:
         message.training.model.CopyFrom(model(asked["kind"], row.progress))

@@ -2,7 +2,7 @@
 
 import grpc
 
-from tagweave.domain.errors import InvalidArgument
+from tagweave.domain.errors import FailedPrecondition, InvalidArgument
 from tagweave.domain.tags import checked_tag
 from tagweave.gateway import finding, tagging
 from tagweave.gateway.api import fields, messages
@@ -58,7 +58,7 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
         )
 
     def PropagateTag(self, request: pb.PropagateTagRequest, context: grpc.ServicerContext) -> Operation:
-        tag, labels, user = checked_tag(request.tag), fields.labels(request.labels), fields.user(request)
+        tag, terms = checked_tag(request.tag), _terms(request)
         if not request.WhichOneof("place"):
             raise InvalidArgument("box", "give a box or a box_id")
 
@@ -70,12 +70,30 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
                 box = boxes.outline(fields.box_of(tx, photo, request.box_id))
             if not request.dry_run:
                 box_id = request.box_id or tagging.box_for_person(tx, photo.photo_id, box)
-                tagging.tag_by_person(tx, photo.photo_id, box_id, tag, user)
-            return messages.operation(propagation.start(tx, photo, box, tag, labels, user, dry_run=request.dry_run))
+                tagging.tag_by_person(tx, photo.photo_id, box_id, tag, terms.user)
+            return messages.operation(propagation.start(tx, photo, box, tag, terms))
 
         operation = write_once(self._backends.catalog, request, Operation, write)
         self._runner.wake()
         return operation
+
+    def PropagatePhoto(
+        self, request: pb.PropagatePhotoRequest, context: grpc.ServicerContext
+    ) -> pb.PropagatePhotoResponse:
+        photo_id, terms = fields.named(request.photo_id, "photo_id"), _terms(request)
+
+        def write(tx: Transaction) -> pb.PropagatePhotoResponse:
+            photo, seeds = photos.get(tx, photo_id), propagation.seeds_on(tx, photo_id)
+            if not seeds:
+                raise FailedPrecondition(
+                    f"photo_id: {photo_id!r} has no box with a tag that a person wrote or accepted"
+                )
+            started = [propagation.start(tx, photo, boxes.outline(seed), seed.tag, terms) for seed in seeds]
+            return pb.PropagatePhotoResponse(operations=map(messages.operation, started))
+
+        response = write_once(self._backends.catalog, request, pb.PropagatePhotoResponse, write)
+        self._runner.wake()
+        return response
 
     def ListPropagationMatches(
         self, request: pb.ListPropagationMatchesRequest, context: grpc.ServicerContext
@@ -95,6 +113,10 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
         photo = query.image if query.HasField("image") else fields.named(query.photo_id, "query.photo_id")
         labels = fields.labels(request.labels)
         return finding.query_for(self._backends, request.library_id, photo, fields.box(query.box), labels)
+
+
+def _terms(request: pb.PropagateTagRequest | pb.PropagatePhotoRequest) -> propagation.Terms:
+    return propagation.Terms(fields.labels(request.labels), fields.user(request), request.dry_run, request.once)
 
 
 def _recommendation(found: finding.Recommendation) -> pb.Recommendation:

@@ -1,23 +1,18 @@
 """OperationService."""
 
-import time
-
 import grpc
 
 from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.paging import RequestedPage
+from tagweave.gateway.api.waiting import once_done
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.once import write_once
 from tagweave.gateway.work import undo
 from tagweave.gateway.work.runner import Runner
-from tagweave.runtime.calls import stop_if_cancelled
 from tagweave.store.catalog import operations
 from tagweave.store.catalog.database import Transaction
 from tagweave.v1 import operations_pb2 as pb
 from tagweave.v1 import operations_pb2_grpc
-
-_MAX_WAIT_SECONDS = 30
-_POLL_SECONDS = 0.05
 
 
 class OperationServicer(operations_pb2_grpc.OperationServiceServicer):
@@ -40,12 +35,7 @@ class OperationServicer(operations_pb2_grpc.OperationServiceServicer):
         return pb.ListOperationsResponse(operations=map(messages.operation, rows), next_page_token=page.token)
 
     def WaitOperation(self, request: pb.WaitOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
-        seconds = request.timeout.ToNanoseconds() / 1e9 if request.HasField("timeout") else _MAX_WAIT_SECONDS
-        end = time.monotonic() + min(seconds, _MAX_WAIT_SECONDS)
-        while not (operation := self.GetOperation(request, context)).done and time.monotonic() < end:
-            stop_if_cancelled()
-            time.sleep(_POLL_SECONDS)
-        return operation
+        return once_done(request, lambda: self.GetOperation(request, context))
 
     def CancelOperation(self, request: pb.CancelOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
         operation_id = fields.named(request.operation_id, "operation_id")

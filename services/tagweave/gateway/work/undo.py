@@ -1,10 +1,10 @@
-"""Withdraws what one propagation tagged."""
+"""Withdraws what one propagation tagged, at the time and since through its standing object."""
 
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.gateway import tagging
 from tagweave.gateway.work import propagation
 from tagweave.gateway.work.runner import Job
-from tagweave.store.catalog import operations, taggings
+from tagweave.store.catalog import operations, standing_objects, taggings
 from tagweave.store.catalog.database import Page, Row, Transaction
 
 KIND = "undo"
@@ -22,6 +22,7 @@ def start(tx: Transaction, operation_id: str, user: str) -> Row:
         if earlier.state in (operations.RUNNING, operations.SUCCEEDED):
             return earlier
     operations.cancel(tx, operation_id)
+    standing_objects.release(tx, operation_id)
     row = operations.create(tx, KIND, user, {"undone_operation_id": operation_id})
     operations.change(tx, operation_id, progress={**target.progress, "undo_operation_id": row.operation_id})
     return row

@@ -39,7 +39,9 @@ class Library:
     create_time: int
     change_number: int
     index_number: int
+    arrival_number: int
     last_key: int
+    suggest_only: bool
 
 
 @dataclass
@@ -114,12 +116,16 @@ class Transaction:
         deleted: bool = False,
         photo_id: str = "",
         index_key: int | None = None,
+        arrival: list[str] | None = None,
     ) -> None:
         self.library.change_number += 1
         if index_key is not None:
             self.library.index_number = self.library.change_number
+        if arrival is not None:
+            self.library.arrival_number = self.library.change_number
         change = {"resource": resource, "resource_id": resource_id, "deleted": deleted, "photo_id": photo_id}
-        self.insert(schema.changes, number=self.library.change_number, time=now(), index_key=index_key, **change)
+        effects = {"index_key": index_key, "arrival": arrival}
+        self.insert(schema.changes, number=self.library.change_number, time=now(), **change, **effects)
 
 
 class Catalog:

@@ -12,7 +12,9 @@ from tagweave.store.catalog.schema import changes, contents, groups, libraries, 
 def create(db: sql.Connection, library_id: str) -> Library:
     if db.execute(sql.select(libraries).where(libraries.c.library_id == library_id)).first():
         raise AlreadyExists(f"library_id: there is a library {library_id!r} already")
-    library = Library(new_id(), library_id, now(), change_number=0, index_number=0, last_key=0)
+    library = Library(
+        new_id(), library_id, now(), change_number=0, index_number=0, arrival_number=0, last_key=0, suggest_only=False
+    )
     db.execute(libraries.insert().values(vars(library)))
     return library
 
@@ -26,6 +28,12 @@ def by_uid(db: sql.Connection, uid: str) -> Library:
 
 def listed(db: sql.Connection, page: Page) -> list[Library]:
     return [Library(**row._asdict()) for row in page.read(db, sql.select(libraries), libraries.c.library_id)]
+
+
+def set_suggest_only(tx: Transaction, suggest_only: bool) -> None:
+    if suggest_only != tx.library.suggest_only:
+        tx.library.suggest_only = suggest_only
+        tx.log("library", tx.library.library_id)
 
 
 def photo_count(tx: Transaction) -> int:

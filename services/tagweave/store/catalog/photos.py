@@ -86,14 +86,15 @@ def ids_by_key(tx: Transaction, keys: Collection[int], wanted: Mapping[str, str]
 def add(tx: Transaction, photo_id: str, content: Row) -> None:
     first = tx.first(photos, folder=content.folder) is None
     tx.insert(photos, photo_id=photo_id, folder=content.folder, create_time=now())
-    tx.log("photo", photo_id, index_key=content.key if first else None)
+    tx.log("photo", photo_id, index_key=content.key if first else None, arrival=[])
 
 
 def move(tx: Transaction, photo: Row, content: Row) -> None:
     """Give a photo other bytes, and keep all else."""
     first = tx.first(photos, folder=content.folder) is None
     tx.update(photos, {"folder": content.folder}, photo_id=photo.photo_id)
-    tx.log("photo", photo.photo_id, index_key=content.key if first else None)
+    # It arrives again, since a search that is under way knows it by its old key.
+    tx.log("photo", photo.photo_id, index_key=content.key if first else None, arrival=[])
     if contents.release(tx, photo.folder):
         tx.log("photo", photo.photo_id, index_key=photo.key)
 

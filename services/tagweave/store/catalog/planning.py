@@ -10,8 +10,8 @@ from tagweave.store.catalog.schema import metadata
 
 _ROWS = 1_000_000
 # How many values a column takes. Any other all but names its row.
-_VALUES = {"library": 1, "searchable": 2, "state": 2, "name": 2}
-_VALUES |= dict.fromkeys(["album_id", "group_id", "identity", "operation_id", "value"], 100)
+_VALUES = {"library": 1, "searchable": 2, "state": 2, "name": 2, "by_person": 2, "example": 100}
+_VALUES |= dict.fromkeys(["album_id", "author", "group_id", "identity", "object_id", "operation_id", "value"], 100)
 
 
 def describe_to_planner(db: sql.Connection) -> None:

@@ -57,7 +57,9 @@ libraries = Table(
     # Counted under the row's lock, so that numbers are in the order of commit.
     _required("change_number", BigInteger),
     _required("index_number", BigInteger),  # the latest change that the index must know of
+    _required("arrival_number", BigInteger),  # the latest change that standing objects must see
     _required("last_key", BigInteger),
+    _required("suggest_only", Boolean),
 )
 
 changes = _library_table(
@@ -69,6 +71,8 @@ changes = _library_table(
     _required("deleted", Boolean),
     _required("photo_id"),
     Column("index_key", BigInteger),  # of the picture that this change put in the index, or took out
+    # Set if the photo may have come within a standing object's reach: the names of its new labels, or [] if it is new.
+    Column("arrival", JSON(none_as_null=True)),
 )
 
 # One row for each distinct file, whatever number of photos or groups has it.
@@ -153,6 +157,7 @@ taggings = _library_table(
     Index("taggings_by_box", "library", "box_id", "identity"),
     Index("taggings_by_tag", "library", "identity", "state", "photo_id"),
     Index("taggings_by_score", "library", "state", "score", "tagging_id"),
+    Index("taggings_by_verdict", "library", "by_person", "state", "identity"),
 )
 
 # Appended, never rewritten.
@@ -169,6 +174,19 @@ tag_events = _library_table(
     _required("time", BigInteger),
     _part_of("taggings", "tagging_id"),
     Index("tag_events_by_operation", "library", "operation_id", "tagging_id"),
+)
+
+# Each user's latest word on another's tagging. It outlives the photo, so deleting that restores no trust.
+reviews = _library_table(
+    "reviews",
+    _key("author"),
+    _key("tagging_id"),
+    _key("reviewer"),
+    _required("accepted", Boolean),
+    # Of the author's claim.
+    _required("operation_id"),
+    _required("score", Double),
+    Index("reviews_by_tagging", "library", "tagging_id", "reviewer", "author", "accepted"),
 )
 
 # Where no machine may put a tag again. No edges: on the photo as a whole.
@@ -238,6 +256,42 @@ propagation_matches = _library_table(
     _part_of("photos", "photo_id"),
     Index("propagation_matches_by_photo", "library", "photo_id", "operation_id"),
     Index("propagation_matches_by_score", "library", "operation_id", "score", "match_id"),
+)
+
+standing_objects = _library_table(
+    "standing_objects",
+    _key("object_id"),
+    _required("identity"),
+    _required("labels", JSON),
+    _required("state"),
+    _required("cursor", BigInteger),  # it has seen the arrivals up to this change
+    _required("create_time", BigInteger),
+    Index("standing_objects_by_cursor", "library", "state", "cursor"),
+    Index("standing_objects_by_time", "library", "create_time", "object_id"),
+)
+
+# The propagations in whose name an object tags, so that undoing one withdraws its later tags too.
+standing_propagations = _library_table(
+    "standing_propagations",
+    _key("operation_id"),
+    _required("object_id"),
+    _required("user"),
+    _part_of("operations", "operation_id"),
+    _part_of("standing_objects", "object_id"),
+    Index("standing_propagations_by_object", "library", "object_id", "operation_id", "user"),
+)
+
+# An object's seeds and matches.
+object_taggings = _library_table(
+    "object_taggings",
+    _key("tagging_id"),
+    _key("object_id"),
+    _required("seed", Boolean),
+    _required("score", Double),  # of the match
+    _required("example", Boolean),  # whether a person vouches for the tagging; derived, and kept here to be searched
+    _part_of("taggings", "tagging_id"),
+    _part_of("standing_objects", "object_id"),
+    Index("object_taggings_by_object", "library", "example", "object_id", "tagging_id", "seed", "score"),
 )
 
 # By the caller's library id, not the uid, so that creating and deleting a library are remembered too.

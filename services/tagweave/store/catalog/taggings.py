@@ -7,9 +7,9 @@ from typing import Any
 import sqlalchemy as sql
 
 from tagweave.domain.tag_history import LIVE_STATES, Action, Event, Source, State, standing_after
-from tagweave.store.catalog import boxes, photos, schema
+from tagweave.store.catalog import boxes, photos, reviews, schema
 from tagweave.store.catalog.database import Page, Query, Row, Transaction, new_id, now
-from tagweave.store.catalog.schema import EDGES, tag_events, taggings, tags
+from tagweave.store.catalog.schema import EDGES, object_taggings, tag_events, taggings, tags
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,10 @@ def append(tx: Transaction, tagging: Row, event: Event) -> State:
     derived = _derived([*earlier, event])
     tx.update(taggings, derived, tagging_id=tagging.tagging_id)
     tx.log("tagging", tagging.tagging_id, deleted=derived["state"] == State.REMOVED, photo_id=tagging.photo_id)
+    if derived["by_person"] or tagging.by_person:
+        vouched = derived["by_person"] and derived["state"] == State.ACCEPTED
+        tx.update(object_taggings, {"example": vouched}, tagging_id=tagging.tagging_id)
+    reviews.record(tx, tagging.tagging_id, earlier, event)
     if tagging.box_id and not (box := boxes.get_even_if_hidden(tx, tagging.box_id)).by_person:
         live = tx.select(taggings, box_id=box.box_id).where(taggings.c.state.in_(LIVE_STATES))
         boxes.show(tx, box, shown=bool(tx.rows(live)))

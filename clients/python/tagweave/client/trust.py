@@ -1,0 +1,21 @@
+"""How far each user's tags are relied on."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from tagweave.client.parts import Part
+from tagweave.v1 import trust_pb2 as pb
+from tagweave.v1.trust_pb2_grpc import TrustServiceStub
+
+
+class Trust(Part):
+    @cached_property
+    def _stub(self) -> TrustServiceStub:
+        return TrustServiceStub(self._connection.channel)
+
+    def get(self, user: str) -> pb.Trust:
+        return self._call(self._stub.GetTrust, pb.GetTrustRequest(library_id=self._library, user=user))
+
+    def list(self) -> Iterator[pb.Trust]:
+        """The users whom another has reviewed."""
+        return self._connection.pages(self._stub.ListTrust, pb.ListTrustRequest(library_id=self._library), "users")

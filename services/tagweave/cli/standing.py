@@ -1,0 +1,101 @@
+"""Commands on standing objects and trust."""
+
+from typing import Annotated
+
+import typer
+
+from tagweave.cli import options
+from tagweave.cli.connecting import connect
+from tagweave.cli.output import Record, edges, progress_bar, remark, show, word
+from tagweave.cli.tags import OnlyTag
+from tagweave.client import Client
+from tagweave.v1.standing_objects_pb2 import StandingObject
+from tagweave.v1.trust_pb2 import Trust
+
+ObjectId = Annotated[str, typer.Argument(metavar="ID", help="An object's id, as `objects list` shows it.")]
+_COLUMNS = ["id", "tag", "state", "examples", "rejections", "photo", "box", "labels", "operations"]
+
+
+def catch_up(client: Client) -> None:
+    """Wait until the standing objects have tagged the photos that have arrived."""
+    total = 0
+    try:
+        with progress_bar("Tagging known objects") as update:
+
+            def progress(pending: int) -> None:
+                nonlocal total
+                total = max(total, pending)
+                update(completed=total - pending, total=total)
+
+            client.standing_objects.wait(progress=progress)
+    except KeyboardInterrupt:
+        remark("Tagging goes on in the server. Follow it with `tagweave objects wait`.")
+        raise
+
+
+def list_objects(
+    tag: OnlyTag = "",
+    retired: Annotated[bool, typer.Option("--retired", help="List the retired ones instead.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """List the objects that new photos are tagged with."""
+    with connect() as client:
+        found = client.standing_objects.list(tag=tag, states=[StandingObject.STATE_RETIRED] if retired else [])
+        show(map(_object, found), _COLUMNS, as_json=as_json, empty="No objects.")
+
+
+def pause(object_id: ObjectId, as_json: options.Json = False) -> None:
+    """Stop tagging new photos with an object, until `resume`."""
+    with connect() as client:
+        show([_object(client.standing_objects.pause(object_id))], _COLUMNS, as_json=as_json)
+
+
+def resume(object_id: ObjectId, as_json: options.Json = False) -> None:
+    """Go on tagging with a paused object, starting with the photos that it missed."""
+    with connect() as client:
+        show([_object(client.standing_objects.resume(object_id))], _COLUMNS, as_json=as_json)
+        catch_up(client)
+
+
+def retire(object_id: ObjectId, as_json: options.Json = False) -> None:
+    """Stop tagging new photos with an object. Its tags stay; `undo` withdraws them."""
+    with connect() as client:
+        show([_object(client.standing_objects.retire(object_id))], _COLUMNS, as_json=as_json)
+
+
+def wait() -> None:
+    """Wait until the photos that have arrived are tagged."""
+    with connect() as client:
+        catch_up(client)
+
+
+def trust(
+    user: Annotated[
+        str | None, typer.Argument(metavar="[USER]", help="By default, every user whom another has reviewed.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show how far users are trusted, from how others reviewed their tags."""
+    with connect() as client:
+        found = client.trust.list() if user is None else [client.trust.get(user)]
+        columns = ["user", "trust", "trusted", "accepted", "rejected"]
+        show(map(_trust, found), columns, as_json=as_json, empty="Nobody has reviewed another user's tags.")
+
+
+def _object(found: StandingObject) -> Record:
+    return {
+        "id": found.object_id,
+        "tag": found.tag,
+        "state": word(StandingObject.State, found.state),
+        "examples": found.example_count,
+        "rejections": found.rejection_count,
+        "photo": found.photo_id or None,
+        "box": edges(found.box) if found.HasField("box") else None,
+        "labels": dict(found.labels),
+        "operations": list(found.operation_ids),
+    }
+
+
+def _trust(found: Trust) -> Record:
+    counts = {"accepted": found.accepted_count, "rejected": found.rejected_count}
+    return {"user": found.user, "trust": found.score, "trusted": found.trusted, **counts}

@@ -1,0 +1,34 @@
+"""TrustService."""
+
+import grpc
+
+from tagweave.domain.errors import InvalidArgument
+from tagweave.gateway.api import fields
+from tagweave.gateway.api.paging import RequestedPage
+from tagweave.gateway.backends import Backends
+from tagweave.store.catalog import reviews
+from tagweave.store.catalog.database import Transaction
+from tagweave.v1 import trust_pb2 as pb
+from tagweave.v1 import trust_pb2_grpc
+
+
+class TrustServicer(trust_pb2_grpc.TrustServiceServicer):
+    def __init__(self, backends: Backends) -> None:
+        self._catalog = backends.catalog
+
+    def GetTrust(self, request: pb.GetTrustRequest, context: grpc.ServicerContext) -> pb.Trust:
+        if not request.user:
+            raise InvalidArgument("user", "must not be empty")
+        with self._catalog.reading(request.library_id) as tx:
+            return _trust(tx, fields.user(request))
+
+    def ListTrust(self, request: pb.ListTrustRequest, context: grpc.ServicerContext) -> pb.ListTrustResponse:
+        with self._catalog.reading(request.library_id) as tx:
+            page = RequestedPage(request, tx.library.uid)
+            users = [_trust(tx, user) for user in reviews.reviewed_users(tx, page)]
+        return pb.ListTrustResponse(users=users, next_page_token=page.token)
+
+
+def _trust(tx: Transaction, user: str) -> pb.Trust:
+    trust = reviews.trust_of(tx, user)
+    return pb.Trust(user=user, trusted=trust.trusted, **vars(trust))

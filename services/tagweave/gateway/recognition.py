@@ -1,0 +1,71 @@
+"""Finds the known objects in one picture, with a bounded number of searches however many objects there are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tagweave.domain.box import Box
+from tagweave.domain.images import StoredImage
+from tagweave.gateway import likeness, sighting
+from tagweave.gateway.backends import Backends
+from tagweave.gateway.likeness import Sighting
+from tagweave.gateway.object_search import Hit, Scope
+from tagweave.store.catalog.database import Library
+from tagweave.store.catalog.examples import Example
+
+
+@dataclass(frozen=True)
+class RecognitionOptions:
+    patience: int = 6  # objects in a row that are not there, before the rest of the shortlist is given up
+    searches: int = 64  # after this many, no further object is tried
+    examples: int = 3  # of one object, tried until its matches are certain
+    rejections: int = 3  # that an object's matches are compared with
+
+
+@dataclass(frozen=True)
+class KnownObject:
+    examples: Sequence[Example]
+    rejections: Sequence[Example]
+
+
+def recognise(
+    backends: Backends, library: Library, key: int, image: StoredImage, objects: Mapping[str, KnownObject]
+) -> dict[str, list[Sighting]]:
+    """The sightings of each object that has any, by its id."""
+    options = RecognitionOptions()
+    sought = {each: None for known in objects.values() for each in (*known.examples, *known.rejections)}
+    ranks = {each: rank for rank, each in enumerate(sighting.shortlist(backends, library, image, sought))}
+    scope, searched = Scope(library.uid, library.index_number), dict[tuple[int, Box], list[Hit]]()
+
+    def likeliest(examples: Sequence[Example], most: int) -> list[Example]:
+        return sorted((each for each in examples if each in ranks), key=ranks.__getitem__)[:most]
+
+    def hits_of(example: Example) -> list[Hit]:
+        if (example.key, example.box) not in searched:  # a box with two tags is an example of two objects
+            searched[example.key, example.box] = likeness.hits_among(backends, scope, example, [key])
+        return searched[example.key, example.box]
+
+    def verified(examples: Sequence[Example], rejections: Sequence[Example]) -> list[Sighting]:
+        seen: list[Sighting] = []
+        kept: list[Sighting] = []
+        for example in examples:
+            seen += [Sighting(hit, example) for hit in hits_of(example)]
+            rivals = (
+                [hit for each in likeliest(rejections, options.rejections) for hit in hits_of(each)] if seen else []
+            )
+            kept = likeness.weighed(seen, rivals)
+            if kept and all(each.hit.certain for each in kept):
+                break
+        return kept
+
+    tried = {name: best for name, known in objects.items() if (best := likeliest(known.examples, options.examples))}
+    found: dict[str, list[Sighting]] = {}
+    misses = 0
+    for name in sorted(tried, key=lambda name: ranks[tried[name][0]]):
+        before = len(searched)
+        if sightings := verified(tried[name], objects[name].rejections):
+            found[name], misses = sightings, 0
+        elif len(searched) > before:
+            misses += 1
+        if misses >= options.patience or len(searched) >= options.searches:
+            break
+    return found

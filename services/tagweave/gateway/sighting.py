@@ -1,0 +1,65 @@
+"""Which examples a new picture may show. One search serves them all: the picture is the query."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagweave.domain.box import Box
+from tagweave.domain.descriptors import with_contrast_flipped
+from tagweave.domain.images import StoredImage
+from tagweave.domain.matches import Matches
+from tagweave.gateway.backends import Backends
+from tagweave.gateway.object_search import key_set
+from tagweave.internal.v1 import index_pb2
+from tagweave.runtime import wire
+from tagweave.runtime.calls import call
+from tagweave.runtime.match_wire import candidate_from
+from tagweave.store.catalog.database import Library
+from tagweave.store.catalog.examples import Example
+
+
+@dataclass(frozen=True)
+class SightingOptions:
+    pictures: int = 300  # of those that hold examples, the most whose matches are counted
+    # A match votes for a turn and a change of size. Two neighbouring bins of each are summed.
+    angle_bins: int = 12
+    scale_bin_octaves: float = 0.5
+    sharpness: float = 2  # weights count by this power: a few close matches say more than many loose ones
+
+
+def shortlist(backends: Backends, library: Library, image: StoredImage, examples: Collection[Example]) -> list[Example]:
+    """The examples that anything in the picture resembles, the likeliest first. The caller verifies the first few."""
+    options = SightingOptions()
+    stored = backends.local_features(image) if examples else None
+    if not stored:
+        return []
+    features = with_contrast_flipped(stored)
+    request = index_pb2.SearchRequest(
+        library=library.uid,
+        change_number=library.index_number,
+        descriptors=wire.array_message(features.descriptors),
+        allowed=key_set(frozenset(example.key for example in examples)),
+        limit=options.pictures,
+    )
+    found = {each.key: candidate_from(each).matches for each in call(backends.index.Search, request).candidates}
+    votes = {
+        each: _votes(features.keypoints, found[each.key], each.box, options) for each in examples if each.key in found
+    }
+    return sorted((each for each in votes if votes[each] > 0), key=lambda each: -votes[each])
+
+
+def _votes(keypoints: NDArray[np.float32], matches: Matches, box: Box, options: SightingOptions) -> float:
+    """The weight of the matches in a box that agree on a turn and a size, so a large box wins little by chance."""
+    x, y = matches.keypoints[:, :2].T
+    inside = (box.x0 <= x) & (x <= box.x1) & (box.y0 <= y) & (y <= box.y1)
+    if not inside.any():
+        return 0.0
+    ours, theirs = keypoints[matches.features[inside]], matches.keypoints[inside]
+    turns = np.floor((ours[:, 3] - theirs[:, 3]) / (2 * np.pi) * options.angle_bins).astype(int) % options.angle_bins
+    sizes = np.floor(np.log2(ours[:, 2] / theirs[:, 2]) / options.scale_bin_octaves).astype(int)
+    bins = np.zeros((options.angle_bins, np.ptp(sizes) + 2))
+    np.add.at(bins, (turns, sizes - sizes.min()), matches.weights[inside] ** options.sharpness)
+    bins += np.roll(bins, 1, axis=0)
+    return float((bins[:, 1:] + bins[:, :-1]).max())

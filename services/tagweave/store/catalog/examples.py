@@ -1,0 +1,154 @@
+"""What people have said that an object looks like, and what it does not.
+
+Both are taggings, read as they are now, so they follow every review, redrawing, renaming and deletion.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sql
+
+from tagweave.domain.box import Box
+from tagweave.domain.images import StoredImage
+from tagweave.domain.tag_history import Source, State
+from tagweave.store.catalog import boxes, contents, schema
+from tagweave.store.catalog.database import Condition, Query, Row, Transaction
+from tagweave.store.catalog.schema import (
+    EDGES,
+    object_taggings,
+    photos,
+    propagation_matches,
+    standing_objects,
+    taggings,
+)
+
+# In use at once, so that a much-reviewed object does not crowd out the others.
+_EXAMPLES_AN_OBJECT = 16
+_REJECTIONS_A_TAG = 64
+
+
+@dataclass(frozen=True)
+class Example:
+    """A boxed tagging that a person has decided on, for or against."""
+
+    tagging_id: str
+    photo_id: str
+    key: int
+    image: StoredImage
+    box: Box
+
+
+def _vouched(table: sql.FromClause = taggings) -> Condition:
+    return sql.and_(table.c.by_person == sql.true(), table.c.state == State.ACCEPTED)
+
+
+def _placed(tx: Transaction, **equal: Any) -> Query:
+    """Boxed taggings with their edges and their picture."""
+    picture = (schema.contents.c[name] for name in ("key", "folder", "width", "height"))
+    return (
+        sql.select(taggings.c.tagging_id, taggings.c.photo_id, *(schema.boxes.c[edge] for edge in EDGES), *picture)
+        .where(tx.where(taggings, **equal), tx.where(schema.boxes, box_id=taggings.c.box_id))
+        .where(tx.where(photos, photo_id=taggings.c.photo_id), tx.where(schema.contents, folder=photos.c.folder))
+    )
+
+
+def _first_of_each(
+    tx: Transaction, query: Query, owner: sql.Column[str], most: int, *order: sql.ColumnElement[Any]
+) -> Mapping[str, list[Example]]:
+    rank = sql.func.row_number().over(partition_by=owner, order_by=[*order, taggings.c.tagging_id])
+    ranked = query.add_columns(owner.label("owner"), rank.label("rank")).subquery()
+    found: dict[str, list[Example]] = {}
+    for row in tx.rows(sql.select(ranked).where(ranked.c.rank <= most).order_by(ranked.c.rank)):
+        example = Example(row.tagging_id, row.photo_id, row.key, contents.stored_image(row), boxes.outline(row))
+        found.setdefault(row.owner, []).append(example)
+    return found
+
+
+def by_object(tx: Transaction, object_id: str | None = None) -> Mapping[str, list[Example]]:
+    """The examples in use, of one object or of all: seeds, then the matches least like them, which add the most."""
+    named = {"object_id": object_id} if object_id else {}
+    linked = tx.where(object_taggings, example=True, tagging_id=taggings.c.tagging_id, **named)
+    order = (object_taggings.c.seed.desc(), object_taggings.c.score, taggings.c.create_time)
+    return _first_of_each(tx, _placed(tx).where(linked), object_taggings.c.object_id, _EXAMPLES_AN_OBJECT, *order)
+
+
+def rejections_by_tag(tx: Transaction, identity: str | None = None) -> Mapping[str, list[Example]]:
+    """The newest boxes on which a person refused a tag, for one identity or for those of all standing objects."""
+    standing = sql.select(standing_objects.c.identity).where(tx.where(standing_objects))
+    refused = sql.or_(taggings.c.state == State.REJECTED, taggings.c.source == Source.PROPAGATED)
+    query = _placed(tx, by_person=True).where(
+        taggings.c.identity.in_([identity] if identity else standing),
+        taggings.c.state.in_([State.REJECTED, State.REMOVED]),
+        refused,
+        ~_outlined_otherwise(tx),
+    )
+    return _first_of_each(tx, query, taggings.c.identity, _REJECTIONS_A_TAG, taggings.c.create_time.desc())
+
+
+def _outlined_otherwise(tx: Transaction) -> Condition:
+    """A person gave the tag to a box round the refused one's centre. So they refused the outline, not the object."""
+    other, drawn, refused = taggings.alias(), schema.boxes.alias(), schema.boxes.c
+    return sql.exists().where(
+        tx.where(drawn, photo_id=taggings.c.photo_id),
+        tx.where(other, box_id=drawn.c.box_id, identity=taggings.c.identity),
+        _vouched(other),
+        ((refused.x0 + refused.x1) / 2).between(drawn.c.x0, drawn.c.x1),
+        ((refused.y0 + refused.y1) / 2).between(drawn.c.y0, drawn.c.y1),
+    )
+
+
+def is_current(tx: Transaction, example: Example) -> bool:
+    """Whether a person still vouches for it, as it was drawn."""
+    rows = tx.rows(_placed(tx, tagging_id=example.tagging_id).where(_vouched()))
+    return bool(rows) and boxes.outline(rows[0]) == example.box
+
+
+def count(tx: Transaction, object_id: str) -> int:
+    return tx.count(object_taggings, example=True, object_id=object_id)
+
+
+def link(tx: Transaction, object_id: str, tagging_id: str, score: float, *, seed: bool = False) -> None:
+    """Record that a tagging shows an object. It is an example whenever a person vouches for it."""
+    named = {"object_id": object_id, "tagging_id": tagging_id}
+    if tx.first(object_taggings, **named) is None:
+        vouched = tx.rows(tx.select(taggings, tagging_id=tagging_id).where(_vouched()))
+        tx.insert(object_taggings, **named, score=score, seed=seed, example=bool(vouched))
+    elif seed:
+        tx.update(object_taggings, {"seed": True}, **named)
+
+
+def link_matches(tx: Transaction, object_id: str, operation_id: str) -> None:
+    """`link` for all that a propagation found, in one statement.
+
+    A doubtful match on a person's tag is left out: it may be another thing of the same name.
+    """
+    matches = propagation_matches.c
+    known = sql.exists().where(tx.where(object_taggings, object_id=object_id, tagging_id=taggings.c.tagging_id))
+    place = (taggings.c.library, taggings.c.tagging_id)
+    found = (
+        sql.select(*place, sql.literal(object_id), sql.func.max(matches.score), sql.false(), _vouched())
+        .where(tx.where(propagation_matches, operation_id=operation_id), ~known)
+        .where(tx.where(taggings, tagging_id=matches.tagging_id))
+        .where(sql.or_(matches.certain, matches.outcome != "already_tagged"))
+        .group_by(*place)
+    )
+    names = ["library", "tagging_id", "object_id", "score", "seed", "example"]
+    tx.db.execute(object_taggings.insert().from_select(names, found))
+
+
+def object_shown_by(tx: Transaction, tagging_id: str, labels: Mapping[str, str]) -> Row | None:
+    return _oldest_object(tx, labels, object_taggings.c.tagging_id == tagging_id)
+
+
+def object_matched_by(tx: Transaction, operation_id: str, labels: Mapping[str, str]) -> Row | None:
+    """The object with an example that a propagation was certain of."""
+    certain = tx.where(propagation_matches, operation_id=operation_id, certain=True)
+    matched = object_taggings.c.tagging_id.in_(sql.select(propagation_matches.c.tagging_id).where(certain))
+    return _oldest_object(tx, labels, matched, object_taggings.c.example)
+
+
+def _oldest_object(tx: Transaction, labels: Mapping[str, str], *conditions: Condition) -> Row | None:
+    linked = sql.select(object_taggings.c.object_id).where(tx.where(object_taggings), *conditions)
+    rows = tx.rows(tx.select(standing_objects).where(standing_objects.c.object_id.in_(linked)))
+    return min((row for row in rows if row.labels == labels), key=lambda row: row.create_time, default=None)

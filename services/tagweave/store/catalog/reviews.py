@@ -1,0 +1,48 @@
+"""Each user's latest word on other users' tags, and the trust that follows."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sql
+
+from tagweave.domain.tag_history import Action, Event, standing_after
+from tagweave.domain.trust import Tally, Trust, trust_from
+from tagweave.store.catalog.database import Page, Transaction
+from tagweave.store.catalog.schema import reviews
+
+_APPROVES = {Action.TAGGED: True, Action.ACCEPTED: True, Action.REJECTED: False, Action.DELETED: False}
+
+
+def record(tx: Transaction, tagging_id: str, earlier: Sequence[Event], event: Event) -> None:
+    """Count an event as a review of each other user with a claim. It replaces the reviewer's earlier word."""
+    if not (event.by_person and event.user and event.action in _APPROVES):
+        return
+    accepted, named = _APPROVES[event.action], {"tagging_id": tagging_id, "reviewer": event.user}
+    known = {row.author: row.accepted for row in tx.rows(tx.select(reviews, **named))}
+    changed = {author for author, was in known.items() if was != accepted}
+    if changed:
+        tx.update(reviews, {"accepted": accepted}, **named)
+    for claim in sorted(standing_after(earlier).claims, key=lambda each: each.strength, reverse=True):
+        if claim.user not in ("", event.user, *known, *changed):
+            facts = {"operation_id": claim.operation_id, "score": claim.score, "accepted": accepted}
+            tx.insert(reviews, author=claim.user, **named, **facts)
+            changed.add(claim.user)
+    for author in sorted(changed):
+        tx.log("trust", author)
+
+
+def trust_of(tx: Transaction, user: str) -> Trust:
+    propagated = reviews.c.operation_id != ""
+    decision = sql.case((propagated, reviews.c.operation_id), else_=reviews.c.tagging_id)
+    query = sql.select(
+        propagated,
+        sql.func.count().filter(reviews.c.accepted),
+        sql.func.count().filter(~reviews.c.accepted),
+        sql.func.sum(sql.case((reviews.c.accepted, 0.0), else_=reviews.c.score)),
+    )
+    rows = tx.rows(query.where(tx.where(reviews, author=user)).group_by(propagated, decision))
+    return trust_from(Tally(*row) for row in rows)
+
+
+def reviewed_users(tx: Transaction, page: Page) -> list[str]:
+    query = sql.select(reviews.c.author).where(tx.where(reviews)).distinct()
+    return [row.author for row in page.read(tx.db, query, reviews.c.author)]

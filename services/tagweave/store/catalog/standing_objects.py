@@ -1,0 +1,113 @@
+"""Standing objects, the propagations that keep them standing, and their cursors in the change log."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sql
+
+from tagweave.domain.errors import FailedPrecondition
+from tagweave.store.catalog.database import Condition, Page, Query, Row, Transaction, new_id, now
+from tagweave.store.catalog.schema import changes, libraries, standing_objects, standing_propagations, tags
+
+ACTIVE, PAUSED, RETIRED = STATES = "active", "paused", "retired"
+
+
+def _spelled(tx: Transaction, **equal: Any) -> Query:
+    query = tx.select(standing_objects, **equal).add_columns(tags.c.tag)
+    return query.where(tx.where(tags, identity=standing_objects.c.identity))
+
+
+def get(tx: Transaction, object_id: str) -> Row:
+    return tx.one(_spelled(tx, object_id=object_id), "object", object_id)
+
+
+def listed(tx: Transaction, page: Page, states: Sequence[str], identity: str) -> list[Row]:
+    query = _spelled(tx, **({"identity": identity} if identity else {})).where(standing_objects.c.state.in_(states))
+    return page.read(tx.db, query, standing_objects.c.create_time, standing_objects.c.object_id)
+
+
+def create(tx: Transaction, identity: str, labels: Mapping[str, str]) -> Row:
+    """It is retired until a propagation keeps it."""
+    object_id = new_id()
+    facts = {"identity": identity, "labels": labels, "state": RETIRED, "cursor": 0}
+    tx.insert(standing_objects, object_id=object_id, create_time=now(), **facts)
+    return get(tx, object_id)
+
+
+def keep(tx: Transaction, row: Row, operation: Row, since: int) -> None:
+    """Have an object tag, in a propagation's name, the photos that arrive after a change. A paused one stays so."""
+    tx.insert(standing_propagations, operation_id=operation.operation_id, object_id=row.object_id, user=operation.user)
+    if row.state == RETIRED:
+        _change(tx, row.object_id, state=ACTIVE, cursor=since)
+    else:
+        _change(tx, row.object_id, cursor=min(row.cursor, since))
+
+
+def propagations(tx: Transaction, object_id: str) -> list[Row]:
+    return tx.rows(tx.select(standing_propagations, object_id=object_id))
+
+
+def release(tx: Transaction, operation_id: str) -> None:
+    """Tag no more in a propagation's name, and retire its object unless another keeps it."""
+    if link := tx.first(standing_propagations, operation_id=operation_id):
+        tx.delete(standing_propagations, operation_id=operation_id)
+        if propagations(tx, link.object_id):
+            tx.log("standing_object", link.object_id)
+        else:
+            _change(tx, link.object_id, state=RETIRED)
+
+
+def set_state(tx: Transaction, object_id: str, state: str) -> None:
+    row = get(tx, object_id)
+    if row.state == state:
+        return
+    if row.state == RETIRED:
+        raise FailedPrecondition(f"object_id: object {object_id!r} is retired; propagate its tag to bring it back")
+    if state == RETIRED:
+        tx.delete(standing_propagations, object_id=object_id)
+    _change(tx, object_id, state=state)
+
+
+def _change(tx: Transaction, object_id: str, **values: Any) -> None:
+    tx.update(standing_objects, values, object_id=object_id)
+    tx.log("standing_object", object_id)
+
+
+def libraries_behind(db: sql.Connection) -> list[str]:
+    """The uids of the libraries with a photo that an active object has yet to see."""
+    behind = sql.exists().where(
+        standing_objects.c.library == libraries.c.uid,
+        standing_objects.c.state == ACTIVE,
+        standing_objects.c.cursor < libraries.c.arrival_number,
+    )
+    return list(db.scalars(sql.select(libraries.c.uid).where(behind)))
+
+
+def behind(tx: Transaction, number: int) -> list[Row]:
+    """The active objects that have not seen all arrivals up to a change."""
+    return tx.rows(_spelled(tx, state=ACTIVE).where(standing_objects.c.cursor < number))
+
+
+def advance(tx: Transaction, object_ids: Sequence[str], number: int) -> None:
+    if object_ids:
+        named = tx.where(standing_objects, object_id=sql.bindparam("named"))
+        tx.db.execute(standing_objects.update().where(named).values(cursor=number), [{"named": n} for n in object_ids])
+
+
+def _arrived_after(tx: Transaction, number: int) -> Condition:
+    return sql.and_(tx.where(changes), changes.c.number > number, changes.c.arrival.is_not(None))
+
+
+def arrivals_after(tx: Transaction, number: int, limit: int) -> list[Row]:
+    return tx.rows(sql.select(changes).where(_arrived_after(tx, number)).order_by(changes.c.number).limit(limit))
+
+
+def unseen_count(tx: Transaction, through: int) -> int:
+    """How many arrivals up to a change some active object has yet to see."""
+    cursor = tx.db.scalar(
+        sql.select(sql.func.min(standing_objects.c.cursor)).where(tx.where(standing_objects, state=ACTIVE))
+    )
+    if cursor is None:
+        return 0
+    unseen = (_arrived_after(tx, cursor), changes.c.number <= min(through, tx.library.arrival_number))
+    return tx.db.execute(sql.select(sql.func.count()).where(*unseen)).scalar_one()
