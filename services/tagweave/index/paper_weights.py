@@ -37,15 +37,14 @@ def matching_scores(
 
     The denominator of equation 2 scales a whole vector, so it cancels here.
     """
-    parent = parents(first_child)
-    query, nodes = np.zeros(len(parent)), words
+    query, nodes = np.zeros(len(weights.idf)), words
     while len(nodes):
         query += np.bincount(nodes, minlength=len(query)) * weights.idf  # equations 2 and 3
-        nodes = parent[nodes[nodes > 0]]
+        nodes = _parents(first_child, nodes[nodes > 0])
     # A posting counts at every node above its word, so what it adds to the dot product is a sum along its path.
     along_path, start, stop = query * weights.idf, first_child[0], first_child[1]
     while start < stop:
-        along_path[start:stop] += along_path[parent[start:stop]]
+        along_path[start:stop] += along_path[_parents(first_child, np.arange(start, stop, dtype=np.int32))]
         start, stop = first_child[start], first_child[stop]
     products = np.zeros(len(weights.norms))
     for segment, rows in _with_rows(segments):
@@ -54,9 +53,20 @@ def matching_scores(
     return np.asarray(2 - 2 * np.divide(products, lengths, out=np.zeros_like(products), where=lengths > 0))
 
 
-def parents(first_child: NDArray[np.int32]) -> NDArray[np.int32]:
-    """Of each node. The root is its own."""
-    return np.append(0, np.repeat(np.arange(len(first_child) - 1), np.diff(first_child))).astype(np.int32)
+def shared_nodes(
+    first_child: NDArray[np.int32], ours: NDArray[np.int32], theirs: NDArray[np.int32]
+) -> NDArray[np.int32]:
+    """For each pair of words, the deepest node that holds both."""
+    while True:
+        ours, theirs = np.minimum(ours, theirs), np.maximum(ours, theirs)
+        apart = ours != theirs
+        if not apart.any():
+            return ours
+        theirs[apart] = _parents(first_child, theirs[apart])  # the later of two nodes is never above the other
+
+
+def _parents(first_child: NDArray[np.int32], nodes: NDArray[np.int32]) -> NDArray[np.int32]:
+    return (np.searchsorted(first_child, nodes, side="right") - 1).astype(np.int32)
 
 
 def _with_rows(segments: Sequence[Segment]) -> Iterator[tuple[Segment, slice]]:

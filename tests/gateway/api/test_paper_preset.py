@@ -17,6 +17,14 @@ def test_a_library_too_small_for_a_tree_is_searched_and_nothing_is_certain(stack
     assert len(printed) > len(found)
 
 
+def test_labels_confine_it_and_a_deleted_photo_is_not_found(client):
+    add_copies(client, one={"owner": "ana"}, two={"owner": "ana"})
+    client.photos.delete("two")
+    found = client.objects.find("seed", HERE, labels={"owner": "ana"}, min_score=0, preset="paper").matches
+    assert {match.photo_id for match in found} == {"one"}
+    assert not client.objects.find("seed", HERE, labels={"owner": "nobody"}, preset="paper").matches
+
+
 def test_an_unknown_preset_is_refused(client):
     with pytest.raises(InvalidArgument, match="'fast' is not one of default, paper"):
         client.objects.find("seed", HERE, preset="fast")
