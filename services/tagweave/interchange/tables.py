@@ -70,6 +70,13 @@ def read_table(file: Path, columns: Sequence[str]) -> list[Row]:
     return rows
 
 
+def names_any(file: Path, columns: Sequence[str]) -> bool:
+    """Whether a line names one of these columns, which a table may leave out."""
+    text = _text(file)
+    readings = (_records(file, text, delimiter, strict=False) for delimiter in _DELIMITERS)
+    return any(cell.casefold() in columns for records in readings for _, cells in records for cell in cells)
+
+
 def read_words(file: Path) -> list[str]:
     """One word or phrase a line."""
     words = []
