@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.detector.pose import fit_pose
+from tagweave.detector.pose import fit_pose, outline
 from tagweave.detector.query import Query
 from tagweave.detector.refinement import Aligner, Alignment, RefinementOptions
 from tagweave.detector.scoring import ScoringOptions, judge
@@ -16,8 +16,6 @@ from tagweave.domain.box import Box
 from tagweave.domain.images import StoredImage
 from tagweave.domain.local_features import LocalFeatures
 from tagweave.domain.matches import Candidate, Hit
-
-_CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 
 
 @dataclass(frozen=True)
@@ -109,12 +107,8 @@ def _verified(
 
 def _outline(query: Query, pose: NDArray[np.float64], frame: Box, options: DetectionOptions) -> Box | None:
     """The query's box in the photo, unless no camera would give such a view of it."""
-    corners = _CORNERS * query.half_sides @ pose[:, :2].T + pose[:, 2]
-    (a, b), (c, d) = (pose[:2, :2] - np.outer(pose[:2, 2], pose[2, :2])).tolist()
-    # The sum of squares over the determinant is the ratio of the singular values plus its inverse.
-    rigid = a * a + b * b + c * c + d * d < (a * d - b * c) * (options.max_stretch + 1 / options.max_stretch)
-    if not rigid or corners[:, 2].min() < 1 - options.max_depth_change:
+    x0, y0, x1, y1, stretch, nearest = outline(pose, query.half_sides)
+    if not stretch < options.max_stretch + 1 / options.max_stretch or nearest < 1 - options.max_depth_change:
         return None
-    x, y = (corners[:, :2] / corners[:, 2:]).T.tolist()
-    box = Box(min(x), min(y), max(x), max(y)).intersection(frame)
+    box = Box(x0, y0, x1, y1).intersection(frame)
     return box if box.area and max(box.width, box.height) >= options.min_side else None

@@ -14,7 +14,7 @@ _OUTLIER = 0.05  # in the box's frame: a match that misses by this counts half
 _REWEIGHTINGS = 3
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
+@numba.njit(nogil=True, cache=True, error_model="numpy", inline="always")
 def project(pose: NDArray[np.float64], x: float, y: float) -> tuple[float, float, float, float, float, float]:
     """Where a point lands, and the four entries of the Jacobian there."""
     depth = max(pose[2, 0] * x + pose[2, 1] * y + pose[2, 2], 1e-9)
@@ -38,6 +38,25 @@ def carry(pose: NDArray[np.float64], keypoints: NDArray[np.float64]) -> NDArray[
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy")
+def outline(
+    pose: NDArray[np.float64], half_sides: NDArray[np.float64]
+) -> tuple[float, float, float, float, float, float]:
+    """The upright bounds of the warped box, the stretch at its centre, and the least depth of a corner.
+
+    The stretch is the ratio of the Jacobian's singular values plus its inverse, and infinite for a mirror image.
+    """
+    x0, y0, x1, y1, nearest = np.inf, np.inf, -np.inf, -np.inf, np.inf
+    for x in (-half_sides[0], half_sides[0]):
+        for y in (-half_sides[1], half_sides[1]):
+            u, v, _, _, _, _ = project(pose, x, y)
+            x0, y0, x1, y1 = min(x0, u), min(y0, v), max(x1, u), max(y1, v)
+            nearest = min(nearest, pose[2, 0] * x + pose[2, 1] * y + pose[2, 2])
+    _, _, ux, uy, vx, vy = project(pose, 0.0, 0.0)
+    area = ux * vy - uy * vx
+    return x0, y0, x1, y1, (ux * ux + uy * uy + vx * vx + vy * vy) / area if area > 0 else np.inf, nearest
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def fit_pose(
     here: NDArray[np.float64], there: NDArray[np.float64], weights: NDArray[np.float64]
 ) -> NDArray[np.float64]:
@@ -48,8 +67,11 @@ def fit_pose(
     scale = math.exp(np.sum(weights * np.log(there[:, 2] / here[:, 2])) / weights.sum())
     centre_u, centre_v = np.sum(weights * there[:, 0]) / weights.sum(), np.sum(weights * there[:, 1]) / weights.sum()
     pose, trust = np.eye(3), weights / weights.mean()
+    zooms, turns = there[:, 2] / here[:, 2] / scale, there[:, 3] - here[:, 3]
+    zoomed_cosines, zoomed_sines = zooms * np.cos(turns), zooms * np.sin(turns)
     for attempt in range(_REWEIGHTINGS):
         normal = np.zeros((8, 9))
+        total = cosines = sines = 0.0
         for i in range(len(here)):
             x, y, u, v = here[i, 0], here[i, 1], (there[i, 0] - centre_u) / scale, (there[i, 1] - centre_v) / scale
             weight = trust[i]
@@ -58,10 +80,13 @@ def fit_pose(
                 weight /= 1 + ((landed[0] - u) ** 2 + (landed[1] - v) ** 2) / _OUTLIER**2
             _add_equation(normal, (x, y, 1.0, 0.0, 0.0, 0.0, -u * x, -u * y, u), weight)
             _add_equation(normal, (0.0, 0.0, 0.0, x, y, 1.0, -v * x, -v * y, v), weight)
-            zoom, turn = there[i, 2] / here[i, 2] / scale, there[i, 3] - here[i, 3]
-            frame = weight * _KEYPOINT_FRAME / len(here) ** 0.5
-            _add_equation(normal, (0.5, 0.0, 0.0, 0.0, 0.5, 0.0, 0.0, 0.0, zoom * math.cos(turn)), frame)
-            _add_equation(normal, (0.0, -0.5, 0.0, 0.5, 0.0, 0.0, 0.0, 0.0, zoom * math.sin(turn)), frame)
+            total += weight
+            cosines += weight * zoomed_cosines[i]
+            sines += weight * zoomed_sines[i]
+        # The matches' own scales and angles give equations that differ only on the right, so their means stand in.
+        frame = total * _KEYPOINT_FRAME / len(here) ** 0.5
+        _add_equation(normal, (0.5, 0.0, 0.0, 0.0, 0.5, 0.0, 0.0, 0.0, cosines / total), frame)
+        _add_equation(normal, (0.0, -0.5, 0.0, 0.5, 0.0, 0.0, 0.0, 0.0, sines / total), frame)
         _add_equation(normal, (1.0, 0.0, 0.0, 0.0, -1.0, 0.0, 0.0, 0.0, 0.0), _AGAINST_SHEAR)
         _add_equation(normal, (0.0, 1.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0), _AGAINST_SHEAR)
         normal[6, 6] += _AGAINST_PERSPECTIVE

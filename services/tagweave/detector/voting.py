@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tagweave.detector.query import Query
 from tagweave.domain.box import Box
+from tagweave.domain.lanes import LANES, at_most, first_lane, lesser, load, root, store
 from tagweave.domain.matches import Matches
 
 
@@ -36,9 +37,9 @@ class Ballot:
 
     def __init__(self, query: Query, matches: Matches, options: VotingOptions) -> None:
         self._options = options
-        self._here = query.keypoints[matches.features]
+        self._here = query.keypoints.take(matches.features, axis=0)
         self._there = matches.keypoints.astype(np.float64)
-        self._spots = query.spots[matches.features]
+        self._spots = query.spots.take(matches.features)
         self._flipped = matches.features >= query.own_count
         self._weights = matches.weights.astype(np.float64)
         self._open = np.ones(len(self._weights), bool)
@@ -52,16 +53,16 @@ class Ballot:
         self.peak = self._best_peak()
 
     def _best_peak(self) -> Peak | None:
-        if not self._open.any():
-            return None
         votes, members = _count_votes(
             self._here, self._there, self._spots, self._flipped, self._weights, self._open, self._options
         )
-        self._open[members] = False
-        return Peak(votes, bool(self._flipped[members[0]]), self._here[members], self._there[members])
+        if not len(members):
+            return None
+        here, there = self._here.take(members, axis=0), self._there.take(members, axis=0)
+        return Peak(votes, bool(self._flipped[members[0]]), here, there)
 
 
-@numba.njit(nogil=True, cache=True)
+@numba.njit(nogil=True, cache=True, error_model="numpy")
 def _count_votes(
     here: NDArray[np.float64],
     there: NDArray[np.float64],
@@ -71,28 +72,51 @@ def _count_votes(
     is_open: NDArray[np.bool_],
     options: VotingOptions,
 ) -> tuple[float, NDArray[np.int64]]:
-    """The best seed's votes and the rows that cast them. The matches are in order of weight."""
+    """The best seed's votes and the rows that cast them, which are then closed. The matches are in order of weight."""
     rows = np.flatnonzero(is_open)
-    scales, angles = there[:, 2] / here[:, 2], there[:, 3] - here[:, 3]
-    cosines, sines, least_cosine = np.cos(angles), np.sin(angles), math.cos(options.angle)
+    if not len(rows):
+        return 0.0, rows
+    # The open matches, laid out for lanes.
+    stride = len(rows) + LANES
+    table = np.zeros((7, stride), np.float32)
+    for place, row in enumerate(rows):
+        angle = np.float32(there[row, 3] - here[row, 3])
+        table[0, place], table[1, place] = here[row, 0], here[row, 1]
+        table[2, place], table[3, place] = there[row, 0], there[row, 1]
+        table[4, place], table[5, place] = math.cos(angle), math.sin(angle)
+        # With its contrast as its sign, one test of the scale keeps the flipped matches apart.
+        table[6, place] = there[row, 2] / here[row, 2] * (1 - 2 * flipped[row])
     members, best, most = np.empty(len(rows), np.int64), rows[:1], 0.0
-    voted = np.full(spots.max() + 1, -1)
-    for seed in rows[: options.seeds]:
-        scale, cosine, sine = scales[seed], cosines[seed], sines[seed]
-        smallest, largest = scale / options.scale_ratio, scale * options.scale_ratio
+    voted, least_cosine = np.full(spots.max() + 1, -1), math.cos(options.angle)
+    misses, allowances = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
+    for place, seed in enumerate(rows[: options.seeds]):
+        cosine, sine, scale = table[4, place], table[5, place], table[6, place]
+        limits, shrink = (scale / options.scale_ratio, scale * options.scale_ratio), 1 / abs(scale)
         members[0], count, votes, voted[spots[seed]] = seed, 1, weights[seed], seed
-        for row in rows:
-            agrees = (cosines[row] * cosine + sines[row] * sine > least_cosine) & (flipped[row] == flipped[seed])
-            if not agrees & (scales[row] > smallest) & (scales[row] < largest) or voted[spots[row]] == seed:
-                continue
-            x, y = here[row, 0] - here[seed, 0], here[row, 1] - here[seed, 1]
-            miss_x = (there[row, 0] - there[seed, 0]) / scale - (cosine * x - sine * y)
-            miss_y = (there[row, 1] - there[seed, 1]) / scale - (sine * x + cosine * y)
-            miss = (miss_x**2 + miss_y**2) / (options.slack + options.drift * math.sqrt(x * x + y * y)) ** 2
-            if miss < 1:
-                members[count], voted[spots[row]] = row, seed
-                count += 1
-                votes += weights[row] * (1 - miss / 2)
+        for first in range(0, len(rows), LANES):
+            x, y = load(table, first) - table[0, place], load(table, stride + first) - table[1, place]
+            miss_x = (load(table, 2 * stride + first) - table[2, place]) * shrink - (x * cosine - y * sine)
+            miss_y = (load(table, 3 * stride + first) - table[3, place]) * shrink - (x * sine + y * cosine)
+            allowed = root(x * x + y * y) * options.drift + options.slack
+            miss, allowance = miss_x * miss_x + miss_y * miss_y, allowed * allowed
+            turns = load(table, 4 * stride + first) * cosine + load(table, 5 * stride + first) * sine
+            scales = load(table, 6 * stride + first)
+            # A match agrees in place, angle and scale if it has room to spare in each.
+            room = lesser(allowance - miss, turns - least_cosine)
+            agreeing = at_most(0, lesser(room, lesser(scales - min(limits), max(limits) - scales)))
+            agreeing &= (1 << min(len(rows) - first, LANES)) - 1
+            store(misses, 0, miss)
+            store(allowances, 0, allowance)
+            while agreeing:
+                lane = first_lane(agreeing)
+                agreeing &= agreeing - 1
+                row = rows[first + lane]
+                if voted[spots[row]] != seed:
+                    members[count], voted[spots[row]] = row, seed
+                    count += 1
+                    votes += weights[row] * (1 - misses[lane] / allowances[lane] / 2)
         if votes > most:
             most, best = votes, members[:count].copy()
+    for row in best:
+        is_open[row] = False
     return most, best

@@ -10,21 +10,29 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 _AXES = 128
+_STEP = 16  # axes at a time
 
 
 def _vector_code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    wide = ir.VectorType(ir.IntType(32), _AXES)
+    narrow, middle = (ir.VectorType(ir.IntType(bits), _STEP) for bits in (8, 16))
+    wide = ir.VectorType(ir.IntType(32), _STEP // 2)
 
-    def row(place: int) -> Any:
+    def axes(place: int, first: int) -> Any:
         array = context.make_array(signature.args[place])(context, builder, arguments[place])
-        start = builder.gep(array.data, [builder.mul(arguments[place + 1], ir.IntType(64)(_AXES))])
-        narrow = ir.VectorType(ir.IntType(8), _AXES)
-        return builder.zext(builder.load(builder.bitcast(start, narrow.as_pointer()), align=1), wide)
+        row = builder.gep(array.data, [builder.mul(arguments[place + 1], ir.IntType(64)(_AXES))])
+        start = builder.bitcast(builder.gep(row, [ir.IntType(64)(first)]), narrow.as_pointer())
+        return builder.zext(builder.load(start, align=1), middle)
 
-    difference = builder.sub(row(0), row(2))
-    name = f"llvm.vector.reduce.add.v{_AXES}i32"
+    # Squares of 16-bit differences, added in neighbouring pairs, are one instruction on x86.
+    sums = wide(None)
+    for first in range(0, _AXES, _STEP):
+        difference = builder.sext(builder.sub(axes(0, first), axes(2, first)), ir.VectorType(wide.element, _STEP))
+        squares = builder.mul(difference, difference)
+        even, odd = (builder.shuffle_vector(squares, squares, wide(list(range(k, _STEP, 2)))) for k in (0, 1))
+        sums = builder.add(sums, builder.add(even, odd))
+    name = f"llvm.vector.reduce.add.v{wide.count}i32"
     total = builder.module.globals.get(name) or ir.Function(builder.module, ir.FunctionType(wide.element, [wide]), name)
-    return builder.zext(builder.call(total, [builder.mul(difference, difference)]), ir.IntType(64))
+    return builder.zext(builder.call(total, [sums]), ir.IntType(64))
 
 
 def _typing(context: Any, these: Any, i: Any, those: Any, j: Any) -> Any:

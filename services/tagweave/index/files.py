@@ -64,7 +64,7 @@ class IndexFiles:
     def stage(self, generation: Generation) -> Generation:
         """Write the new segments of a compacted generation. In the result they are mapped from their files."""
         segments = [
-            segment if segment in self._names else self._segment(self._write("segment", vars(segment)))
+            segment if segment in self._names else self._segment(self._write("segment", vars(segment)), check=False)
             for segment in generation.segments
         ]
         return replace(generation, segments=tuple(segments))
@@ -110,8 +110,8 @@ class IndexFiles:
             if path.name not in kept:
                 path.unlink(missing_ok=True)
 
-    def _segment(self, name: str) -> Segment:
-        segment = Segment(**self._map(name))
+    def _segment(self, name: str, *, check: bool = True) -> Segment:
+        segment = Segment(**self._map(name, check=check))
         self._names[segment] = name
         return segment
 
@@ -130,11 +130,14 @@ class IndexFiles:
         write_durably(self._folder / name, data)
         return name
 
-    def _map(self, name: str) -> dict[str, NDArray[Any]]:
-        """The safetensors package copies arrays out of a file, so the header is read here."""
+    def _map(self, name: str, *, check: bool = True) -> dict[str, NDArray[Any]]:
+        """The safetensors package copies arrays out of a file, so the header is read here.
+
+        The check makes every page resident. A file just written goes without, or retraining would hold the whole index.
+        """
         with (self._folder / name).open("rb") as file:
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        if not name.endswith(f"-{_checksum(data)}.safetensors"):
+        if check and not name.endswith(f"-{_checksum(data)}.safetensors"):
             raise UnusableIndex(f"{name} is damaged")
         header_end = 8 + int.from_bytes(data[:8], "little")
         body = np.frombuffer(data, np.uint8)[header_end:]

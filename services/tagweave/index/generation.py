@@ -11,7 +11,7 @@ from tagweave.index.segment import Encoded, Segment, build_segment, merge_segmen
 from tagweave.index.vocabulary import Picture, Vocabulary
 
 # A merge happens in memory, and this many pictures take 300 MB. It must stay under the 65,536 of a 16-bit slot.
-_MAX_SEGMENT_PICTURES = 8192
+MAX_SEGMENT_PICTURES = 8192
 _MAX_DEAD_SHARE = 0.25  # of a segment's pictures, before it is rewritten without them
 
 
@@ -78,7 +78,7 @@ class Generation:
         removed, segments = _array(self.tombstones), list(self.segments)
         if self.tail is not None:
             merging, size = [self.tail], len(self.tail)
-            while segments and len(segments[-1]) <= min(size, _MAX_SEGMENT_PICTURES - size):
+            while segments and len(segments[-1]) <= min(size, MAX_SEGMENT_PICTURES - size):
                 size += len(segments[-1])
                 merging.insert(0, segments.pop())
             segments.append(merge_segments(merging, removed))

@@ -13,7 +13,7 @@ import numpy as np
 from tagweave.domain.errors import Unavailable
 from tagweave.domain.images import StoredImage
 from tagweave.index.files import IndexFiles, UnusableIndex
-from tagweave.index.generation import Generation
+from tagweave.index.generation import MAX_SEGMENT_PICTURES, Generation
 from tagweave.index.search import is_small
 from tagweave.index.segment import encode
 from tagweave.index.tree import Turn
@@ -193,10 +193,10 @@ class Replica:
         return replace(self._extended(built, added).removing(removed), change_number=current.change_number)
 
     def _extended(self, built: Generation, pictures: Sequence[Picture]) -> Generation:
-        """For a generation that does not serve yet. Its segments go to disk as they fill, which bounds memory."""
-        for start in range(0, len(pictures), _TAIL_PICTURES):
+        """For a generation that does not serve yet. Each segment is built at full size and goes straight to disk."""
+        for start in range(0, len(pictures), MAX_SEGMENT_PICTURES):
             before = built
-            built = self._filed(built, [(p.key, p.image) for p in pictures[start : start + _TAIL_PICTURES]])
+            built = self._filed(built, [(p.key, p.image) for p in pictures[start : start + MAX_SEGMENT_PICTURES]])
             if len(built.tail or ()) >= _TAIL_PICTURES:
                 built = self._staged(built)
                 self._files.drop(before, built)

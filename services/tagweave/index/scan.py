@@ -9,12 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.domain.descriptors import UNIT_LENGTH
+from tagweave.domain.lanes import prefetch
 from tagweave.domain.local_features import LocalFeatures
-from tagweave.index.codes import CODE_BYTES
+from tagweave.index.codes import CODE_BYTES, LEVELS, fill_table
 from tagweave.index.generation import Generation
 from tagweave.index.geometry import pack_keypoints
 
-_BATCH = 256  # query features whose distance tables are held at once
+_PREFETCHED = 96  # postings at the head of a list; the processor sees the rest coming
+_BINS = 512  # of squared distance, from 0 to 1
+
+# A segment's first row in its generation, and its starts, slots, geometry and codes.
+_InvertedFile = tuple[int, NDArray[np.uint32], NDArray[np.uint16], NDArray[np.uint32], NDArray[np.uint8]]
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Neighbours:
     geometry: NDArray[np.uint32]
     word_pictures: NDArray[np.int32]  # searched pictures that hold the neighbour's word
     searched_pictures: int
+    scanned_postings: int = 0
 
 
 def scan_exactly(
@@ -56,66 +62,140 @@ def scan_inverted_files(
 ) -> Neighbours:
     """Compare with the codes under each feature's nearest words, in the pictures whose rows are `searched`."""
     assert generation.vocabulary is not None
-    words = generation.vocabulary.tree.nearest_words(descriptors, options.words)
-    lengths = np.sum([s.starts[words + 1] - s.starts[words] for s in generation.inverted_files], axis=0) * (words >= 0)
-    spent = (lengths.cumsum(axis=1) - lengths) * searched.mean()
-    words[(spent > options.postings) & (np.arange(options.words) >= options.min_words)] = -1
+    tree, quantiser = generation.vocabulary.tree, generation.vocabulary.quantiser
+    files, first_row = _no_files(), 0
+    for segment in generation.inverted_files:
+        _append(files, (first_row, segment.starts, segment.slots, segment.geometry, segment.codes))
+        first_row += len(segment)
+    words = tree.nearest_words(descriptors, options.words)
+    pictures = int(np.count_nonzero(searched))
+    lengths = _limit_visits(files, words, options.postings * len(searched) / max(pictures, 1), options.min_words)
+    points, longest = quantiser.projected(descriptors), lengths.max(initial=0)
+    nearest = _scan(files, searched, words, points, quantiser.lifted_centres, longest, count)
+    return Neighbours(*nearest, pictures, int(lengths.sum()))
 
-    distances = np.full((len(descriptors), count), np.inf, np.float32)
-    found = np.zeros((len(descriptors), count), np.int64)
-    word_pictures = np.zeros(words.shape, np.int32)
-    for start in range(0, len(descriptors), _BATCH):
-        batch = slice(start, start + _BATCH)
-        tables = generation.vocabulary.quantiser.distance_tables(descriptors[batch])
-        first_row = 0
-        for segment in generation.inverted_files:
-            postings = segment.starts, segment.slots, segment.geometry, segment.codes
-            results = distances[batch], found[batch], word_pictures[batch]
-            _scan(*postings, first_row, searched, words[batch], tables, *results)
-            first_row += len(segment)
-    rows, visits, geometry = (found >> 38).astype(np.int32), found >> 32 & 63, found.astype(np.uint32)
-    return Neighbours(distances, rows, geometry, np.take_along_axis(word_pictures, visits, 1), int(searched.sum()))
+
+_FILE_TYPE = numba.types.Tuple(
+    [numba.int64]
+    + [
+        numba.types.Array(kind, axes, "C", readonly=True)
+        for kind, axes in [(numba.uint32, 1), (numba.uint16, 1), (numba.uint32, 1), (numba.uint8, 2)]
+    ]
+)
+
+
+# A typed list's own methods would be compiled anew in each process.
+@numba.njit(nogil=True, cache=True)
+def _no_files() -> list[_InvertedFile]:
+    return numba.typed.List.empty_list(_FILE_TYPE)
+
+
+@numba.njit(nogil=True, cache=True)
+def _append(files: list[_InvertedFile], file: _InvertedFile) -> None:
+    files.append(file)
+
+
+@numba.njit(nogil=True, cache=True)
+def _limit_visits(
+    files: list[_InvertedFile], words: NDArray[np.int32], budget: float, min_words: int
+) -> NDArray[np.int64]:
+    """Strike out the words past each feature's budget, and give the postings under those that are left."""
+    totals = np.zeros(len(words), np.int64)
+    for visit in range(words.shape[1]):
+        for i in range(len(words)):
+            if visit >= min_words and totals[i] > budget:
+                words[i, visit] = -1
+        for file in files:
+            starts = file[1]
+            for i in range(len(words)):
+                word = words[i, visit]
+                if word >= 0:
+                    totals[i] += np.int64(starts[word + 1] - starts[word])
+    return totals
 
 
 @numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
 def _scan(
-    starts: NDArray[np.uint32],
-    slots: NDArray[np.uint16],
-    geometry: NDArray[np.uint32],
-    codes: NDArray[np.uint8],
-    first_row: int,
+    files: list[_InvertedFile],
     searched: NDArray[np.bool_],
     words: NDArray[np.int32],
-    tables: NDArray[np.float32],
-    distances: NDArray[np.float32],
-    found: NDArray[np.int64],
-    word_pictures: NDArray[np.int32],
-) -> None:
-    """Each row of `distances` is a max-heap. `found` moves with it, and packs the row, the visit and the geometry."""
-    count = distances.shape[1]
+    points: NDArray[np.float32],
+    lifted_centres: NDArray[np.float32],
+    longest: int,
+    count: int,
+) -> tuple[NDArray[np.float32], NDArray[np.int32], NDArray[np.uint32], NDArray[np.int32]]:
+    """The arrays of `Neighbours`. No feature has more than `longest` postings under its words."""
+    shape = len(words), count
+    nearest_distances, nearest_rows = np.full(shape, np.inf, np.float32), np.zeros(shape, np.int32)
+    nearest_geometry, nearest_pictures = np.zeros(shape, np.uint32), np.zeros(shape, np.int32)
+    table, word_pictures = np.empty((CODE_BYTES, LEVELS), np.float32), np.empty(words.shape[1], np.int32)
+    # One entry for each posting that a feature meets. `found` packs the row, the visit and the geometry.
+    distances, found = np.empty(longest, np.float32), np.empty(longest, np.int64)
+    places = np.empty(longest + 1, np.int64)
     for i in range(len(words)):
-        for visit in range(words.shape[1]):
-            word = words[i, visit]
-            if word < 0:
-                break
-            previous, pictures = -1, 0
-            for posting in range(starts[word], starts[word + 1]):
-                row = first_row + slots[posting]
-                if not searched[row]:
-                    continue
-                pictures += row != previous
-                previous = row
-                distance = np.float32(0)
-                for byte in range(CODE_BYTES):
-                    distance += tables[byte, i, codes[posting, byte]]
-                if distance >= distances[i, 0]:
-                    continue
-                gap, child = 0, 1
-                while child < count:
-                    child += distances[i, min(child + 1, count - 1)] > distances[i, child]
-                    if distances[i, child] <= distance:
-                        break
-                    distances[i, gap], found[i, gap] = distances[i, child], found[i, child]
-                    gap, child = child, 2 * child + 1
-                distances[i, gap], found[i, gap] = distance, row << 38 | visit << 32 | np.int64(geometry[posting])
-            word_pictures[i, visit] += pictures
+        visits = np.count_nonzero(words[i] >= 0)
+        # The lists lie all over memory. They arrive while the table is made.
+        for _, starts, slots, geometry, codes in files:
+            for visit in range(visits):
+                start, stop = np.int64(starts[words[i, visit]]), np.int64(starts[words[i, visit] + 1])
+                for posting in range(start, min(stop, start + _PREFETCHED), 16):
+                    prefetch(slots, posting)
+                    prefetch(geometry, posting)
+                    for line in range(0, 16 * CODE_BYTES, 64):
+                        prefetch(codes, posting * CODE_BYTES + line)
+        fill_table(points[i], lifted_centres, table)
+        word_pictures[:], met = 0, 0
+        for first_row, starts, slots, geometry, codes in files:
+            for visit in range(visits):
+                word, previous, pictures = words[i, visit], -1, 0
+                for posting in range(starts[word], starts[word + 1]):
+                    row = first_row + slots[posting]
+                    if not searched[np.uint64(row)]:
+                        continue
+                    pictures += row != previous
+                    previous = row
+                    distance = np.float32(0)
+                    for byte in range(CODE_BYTES):
+                        distance += table[byte, codes[posting, byte]]
+                    distances[np.uint64(met)] = distance
+                    found[np.uint64(met)] = row << 38 | visit << 32 | np.int64(geometry[posting])
+                    met += 1
+                word_pictures[visit] += pictures
+        for column in range(_select(distances[:met], count, places)):
+            entry = found[places[column]]
+            nearest_distances[i, column], nearest_rows[i, column] = distances[places[column]], entry >> 38
+            nearest_geometry[i, column], nearest_pictures[i, column] = entry, word_pictures[entry >> 32 & 63]
+    return nearest_distances, nearest_rows, nearest_geometry, nearest_pictures
+
+
+@numba.njit(nogil=True, cache=True)
+def _select(distances: NDArray[np.float32], count: int, places: NDArray[np.int64]) -> int:
+    """Put the places of the `count` least distances at the head of `places`, and say how many there are.
+
+    A histogram finds the bin where they end, so only that bin is sorted. A heap would mispredict its branches.
+    """
+    if len(distances) <= count:
+        for place in range(len(distances)):
+            places[place] = place
+        return len(distances)
+    bins, tally = np.empty(len(distances), np.uint16), np.zeros(_BINS, np.int32)
+    for place in range(len(distances)):
+        bins[place] = max(min(np.int32(distances[place] * np.float32(_BINS)), np.int32(_BINS - 1)), np.int32(0))
+    for place in range(len(distances)):
+        tally[bins[place]] += 1
+    last, below = 0, 0
+    while below + tally[last] < count:
+        below += tally[last]
+        last += 1
+    # In the last bin, a distance's bits above its place sort as the distance does.
+    edge, bits, taken, on_edge = np.empty(tally[last], np.int64), distances.view(np.int32), 0, 0
+    for place in range(len(distances)):
+        places[np.uint64(taken)] = place
+        taken += bins[place] < last
+        if bins[place] == last:
+            edge[on_edge] = np.int64(bits[place]) << 32 | place
+            on_edge += 1
+    edge.sort()
+    for place in range(below, count):
+        places[place] = edge[place - below] & 0xFFFFFFFF
+    return count

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.domain.images import StoredImage
+from tagweave.domain.lanes import prefetch
 from tagweave.domain.local_features import LocalFeatures
 from tagweave.index.codes import CODE_BYTES
 from tagweave.index.geometry import pack_keypoints
 from tagweave.index.vocabulary import Picture, Vocabulary
 
 _FILING_BEAM = 3  # paths tried to find a stored feature's word
+_AHEAD = 8  # postings whose places are fetched while one is filed
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +59,7 @@ class Encoded:
 def encode(picture: Picture, features: LocalFeatures, vocabulary: Vocabulary) -> Encoded:
     return Encoded(
         picture,
-        vocabulary.tree.nearest_words(features.descriptors, _FILING_BEAM)[:, 0],
+        vocabulary.tree.nearest_words(features.descriptors, _FILING_BEAM)[:, 0].copy(),
         pack_keypoints(features.keypoints, picture.image),
         vocabulary.quantiser.encode(features.descriptors),
     )
@@ -65,8 +67,14 @@ def encode(picture: Picture, features: LocalFeatures, vocabulary: Vocabulary) ->
 
 def build_segment(encoded: Sequence[Encoded], word_count: int) -> Segment:
     pictures = [each.picture for each in encoded]
-    words = np.concatenate([each.words for each in encoded])
-    order = np.argsort(words, kind="stable")
+    tally = np.zeros(word_count + 1, np.uint32)
+    for each in encoded:
+        _tally(each.words, tally)
+    starts = tally.cumsum(dtype=np.uint32)
+    slots, geometry = np.empty(starts[-1], np.uint16), np.empty(starts[-1], np.uint32)
+    codes, ends = np.empty((starts[-1], CODE_BYTES), np.uint8), starts.copy()
+    for slot, each in enumerate(encoded):
+        _file_postings(slot, each.words, each.geometry, each.codes, ends, slots, geometry, codes)
     counts = np.array([len(each.words) for each in encoded], np.int32)
     folders = np.array([picture.image.folder.encode() for picture in pictures])
     return Segment(
@@ -74,10 +82,10 @@ def build_segment(encoded: Sequence[Encoded], word_count: int) -> Segment:
         sizes=np.array([(picture.image.width, picture.image.height) for picture in pictures], np.int32),
         feature_counts=counts,
         folders=folders.view(np.uint8).reshape(len(pictures), -1),
-        starts=np.append(0, np.bincount(words, minlength=word_count).cumsum()).astype(np.uint32),
-        slots=np.repeat(np.arange(len(pictures), dtype=np.uint16), counts)[order],
-        geometry=np.concatenate([each.geometry for each in encoded])[order],
-        codes=np.concatenate([each.codes for each in encoded])[order],
+        starts=starts,
+        slots=slots,
+        geometry=geometry,
+        codes=codes,
     )
 
 
@@ -85,6 +93,8 @@ def merge_segments(segments: Sequence[Segment], removed: NDArray[np.int64]) -> S
     """One segment, without the pictures whose keys are in `removed`."""
     keys = np.concatenate([segment.keys for segment in segments])
     kept = ~np.isin(keys, removed)
+    if len(segments) == 1 and kept.all():
+        return segments[0]
     new_slots = np.split(np.where(kept, kept.cumsum() - 1, -1), np.cumsum([len(s) for s in segments[:-1]], dtype=int))
     starts = np.zeros(len(segments[0].starts), np.uint32)
     for segment, renumbered in zip(segments, new_slots, strict=True):
@@ -106,6 +116,35 @@ def merge_segments(segments: Sequence[Segment], removed: NDArray[np.int64]) -> S
         geometry=geometry,
         codes=codes,
     )
+
+
+@numba.njit(nogil=True, cache=True)
+def _tally(words: NDArray[np.int32], tally: NDArray[np.uint32]) -> None:
+    for word in words:
+        tally[word + 1] += 1
+
+
+@numba.njit(nogil=True, cache=True)
+def _file_postings(
+    slot: int,
+    words: NDArray[np.int32],
+    geometry: NDArray[np.uint32],
+    codes: NDArray[np.uint8],
+    ends: NDArray[np.uint32],
+    filed_slots: NDArray[np.uint16],
+    filed_geometry: NDArray[np.uint32],
+    filed_codes: NDArray[np.uint8],
+) -> None:
+    for i in range(len(words)):
+        coming = np.int64(ends[words[min(i + _AHEAD, len(words) - 1)]])
+        prefetch(filed_slots, coming)
+        prefetch(filed_geometry, coming)
+        prefetch(filed_codes, coming * CODE_BYTES)
+        end = ends[words[i]]
+        filed_slots[end], filed_geometry[end] = slot, geometry[i]
+        for byte in range(CODE_BYTES):
+            filed_codes[end, byte] = codes[i, byte]
+        ends[words[i]] += 1
 
 
 @numba.njit(nogil=True, cache=True)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.domain.distance import squared_distance
+from tagweave.domain.lanes import prefetch
 
 # Held around each short step of long work. It shares the cores with searches, and raises to stop the work.
 Turn = Callable[[], AbstractContextManager[None]]
@@ -84,29 +85,55 @@ def _descend(
     """Keep the `width` nearest nodes at each level (Schindler et al. 2007): one path alone often misses."""
     words = np.empty((len(descriptors), width), np.int32)
     # An entry is a distance above a node's number, so entries sort by distance.
-    beam, below = np.empty(width, np.int64), np.empty(width, np.int64)
+    beam, entries = np.empty(width, np.int64), np.empty(width * _BRANCHING, np.int64)
     for i in range(len(descriptors)):
         beam[0], held, descending = 0, 1, True
         while descending:
-            kept, descending = 0, False
+            count, descending = 0, False
+            for place in range(held):
+                node = beam[place] & 0xFFFFFFFF
+                for line in range(first_child[node] * 128, first_child[node + 1] * 128, 64):
+                    prefetch(centres, line)
             for place in range(held):
                 node = beam[place] & 0xFFFFFFFF
                 start, stop = np.int64(first_child[node]), np.int64(first_child[node + 1])
                 if start == stop:
-                    start, stop = node, node + 1
-                else:
-                    descending = True
+                    entries[count] = beam[place]
+                    count += 1
+                    continue
+                descending = True
+                prefetch(first_child, start)
                 for child in range(start, stop):
-                    entry = squared_distance(descriptors, i, centres, child) << 32 | child
-                    if kept == width and entry > below[width - 1]:
-                        continue
-                    kept = min(kept + 1, width)
-                    gap = kept - 1
-                    while gap and below[gap - 1] > entry:
-                        below[gap] = below[gap - 1]
-                        gap -= 1
-                    below[gap] = entry
-            beam, below, held = below, beam, kept
+                    entries[np.uint64(count)] = squared_distance(descriptors, i, centres, child) << 32 | child
+                    count += 1
+            if descending:
+                held = _keep_least(entries, count, beam)
         for place in range(width):
             words[i, place] = beam[place] & 0xFFFFFFFF if place < held else -1
     return words
+
+
+@numba.njit(nogil=True, cache=True, inline="always")
+def _keep_least(entries: NDArray[np.int64], count: int, kept: NDArray[np.int64]) -> int:
+    """Fill `kept`, in order, from the first `count` entries, which all differ. A sort would mispredict its branches."""
+    width = len(kept)
+    if count > width:
+        # The least of each of `width` groups are that many entries, so none above them all is needed.
+        bound = 0
+        for group in range(width):
+            smallest = entries[group]
+            for place in range(group + width, count, width):
+                smallest = min(smallest, entries[np.uint64(place)])
+            bound = max(bound, smallest)
+        left = 0
+        for place in range(count):
+            entry = entries[np.uint64(left)] = entries[place]
+            left += entry <= bound
+        count = left
+    for place in range(count):
+        entry, rank = entries[place], 0
+        for other in range(count):
+            rank += entries[other] < entry
+        if rank < width:
+            kept[rank] = entry
+    return min(count, width)

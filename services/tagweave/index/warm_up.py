@@ -8,6 +8,7 @@ from tagweave.domain.images import StoredImage
 from tagweave.domain.local_features import LocalFeatures
 from tagweave.index.generation import Generation
 from tagweave.index.paper_weights import weigh_tree
+from tagweave.index.ranking import RankingOptions, shortlist
 from tagweave.index.scan import ScanOptions, scan_inverted_files
 from tagweave.index.segment import encode
 from tagweave.index.vocabulary import Picture, TrainingOptions, train_vocabulary
@@ -18,6 +19,8 @@ def warm_up() -> None:
     features = LocalFeatures(np.ones((len(descriptors), 4), np.float32), descriptors)
     picture = Picture(1, StoredImage("warm-up", 2, 2), len(features))
     vocabulary = train_vocabulary([picture], lambda _: features, nullcontext, TrainingOptions())
-    generation = Generation(vocabulary=vocabulary).adding([encode(picture, features, vocabulary)]).compacted()
-    scan_inverted_files(generation, generation.live, descriptors, 2, ScanOptions())
     weigh_tree(vocabulary.tree.first_child, generation.inverted_files, generation.live)
+    encoded = [encode(picture, features, vocabulary)]
+    generation = Generation(vocabulary=vocabulary).adding(encoded).adding(encoded)  # the second time is a merge
+    neighbours = scan_inverted_files(generation, generation.live, descriptors, 2, ScanOptions())
+    shortlist(generation, descriptors, neighbours, 1, RankingOptions())
