@@ -28,13 +28,13 @@ protos: $(GENERATOR)
 
 # PHOTOS=FOLDER measures on your own photos.
 bench: $(INSTALLED)
-	$(BIN)/python benchmarks/import_rate.py $(PHOTOS)
+	$(BIN)/python -m benchmarks.import_rate $(PHOTOS)
 
 # Pins the newest versions that work together.
 constraints:
 	rm -rf .venv
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev,bench]'
 	$(BIN)/pip list --format=freeze --exclude tagweave --exclude pip --exclude setuptools > constraints.txt
 
 $(INSTALLED): pyproject.toml constraints.txt

@@ -1,38 +1,28 @@
 """Import's rate beside that of bare decoding, SIFT and encoder on all cores, and the idle stack's memory.
 
-    python benchmarks/import_rate.py [FOLDER]
+    python -m benchmarks.import_rate [FOLDER]
 
 Without a folder it makes 120 photos out of scikit-image's samples. It exits with 1 if a goal is missed.
 """
 
-import os
 import statistics
-import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
-from tagweave.runtime.serving import PROCESS_ENVIRONMENT
-
-os.environ.update(PROCESS_ENVIRONMENT)  # before NumPy and ONNX Runtime are imported
-
 import numpy as np
-import psutil
 from PIL import Image, ImageOps
 
+from benchmarks.stack import resident_bytes, running_stack, tagweave
 from tagweave.features import rootsift
 from tagweave.features.decoding import WORKING_SIDE
 from tagweave.features.encoders.loading import Encoder, load_encoder
 from tagweave.interchange.folders import list_photos
 from tagweave.runtime.settings import Settings
 
-TAGWEAVE = Path(sysconfig.get_path("scripts"), "tagweave")
 ROUNDS = 3
 LEAST_RATIO, MOST_BYTES = 0.75, 2.5e9
 
@@ -63,29 +53,6 @@ def bare_seconds(paths: list[Path], encoder: Encoder, workers: int) -> float:
         return time.perf_counter() - started
 
 
-def tagweave(*words: str | Path) -> float:
-    started = time.perf_counter()
-    subprocess.run([TAGWEAVE, *words], check=True, capture_output=True)
-    return time.perf_counter() - started
-
-
-@contextmanager
-def new_stack() -> Iterator[psutil.Process]:
-    with tempfile.TemporaryDirectory() as data:
-        os.environ.update(TAGWEAVE_DATA=data, TAGWEAVE_ADDRESS="", TAGWEAVE_KEY="", TAGWEAVE_LIBRARY="")
-        with subprocess.Popen([TAGWEAVE, "up", "--port", "0"], stderr=subprocess.DEVNULL) as server:
-            try:
-                tagweave("status", "--wait")
-                yield psutil.Process(server.pid)
-            finally:
-                server.terminate()
-
-
-def resident_bytes(server: psutil.Process) -> int:
-    """Summed, so a library that several processes share counts once for each."""
-    return sum(process.memory_info().rss for process in (server, *server.children(recursive=True)))
-
-
 def use_every_model(photo: Path, scratch: Path, *, reads_text: bool) -> None:
     with Image.open(photo) as picture:
         side = min(picture.size)
@@ -106,7 +73,7 @@ def main() -> bool:
         ratios, memory = [], []
         for _ in range(ROUNDS):
             bare = bare_seconds(paths, encoder, settings.workers)
-            with new_stack() as server:
+            with tempfile.TemporaryDirectory() as data, running_stack(Path(data)) as server:
                 fresh = resident_bytes(server)
                 whole = tagweave("import", folder)
                 use_every_model(paths[0], Path(scratch), reads_text=encoder.reads_text)
