@@ -211,7 +211,7 @@ def _match(
     _, _, order, frames = grid
     windows = _windows(keypoints, directions, pose, radius, options)
     for pair in _pairs(windows, grid):
-        i, j = np.uint64(pair >> 32), np.uint64(pair & 0xFFFFFFFF)
+        i, j = pair >> 32, pair & 0xFFFFFFFF
         distance = squared_distance(wanted, i, descriptors, order[j]) / UNIT_LENGTH**2
         if distance > options.max_distance:
             continue

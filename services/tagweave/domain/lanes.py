@@ -30,7 +30,7 @@ class _LanesType(types.Type):
     pass
 
 
-_lanes = _LanesType("Lanes")  # type: ignore[no-untyped-call]
+_lanes = _LanesType("Lanes")
 _register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))  # type: ignore[no-untyped-call]
 
 

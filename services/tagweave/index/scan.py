@@ -75,7 +75,7 @@ def scan_inverted_files(
     return Neighbours(*nearest, pictures, int(lengths.sum()))
 
 
-_FILE_TYPE = numba.types.Tuple(
+_FILE_TYPE = numba.types.Tuple(  # type: ignore[no-untyped-call]
     [numba.int64]
     + [
         numba.types.Array(kind, axes, "C", readonly=True)
@@ -87,7 +87,7 @@ _FILE_TYPE = numba.types.Tuple(
 # A typed list's own methods would be compiled anew in each process.
 @numba.njit(nogil=True, cache=True)
 def _no_files() -> list[_InvertedFile]:
-    return numba.typed.List.empty_list(_FILE_TYPE)
+    return numba.typed.List.empty_list(_FILE_TYPE)  # type: ignore[no-any-return]
 
 
 @numba.njit(nogil=True, cache=True)

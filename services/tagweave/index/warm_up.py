@@ -19,8 +19,8 @@ def warm_up() -> None:
     features = LocalFeatures(np.ones((len(descriptors), 4), np.float32), descriptors)
     picture = Picture(1, StoredImage("warm-up", 2, 2), len(features))
     vocabulary = train_vocabulary([picture], lambda _: features, nullcontext, TrainingOptions())
-    weigh_tree(vocabulary.tree.first_child, generation.inverted_files, generation.live)
     encoded = [encode(picture, features, vocabulary)]
     generation = Generation(vocabulary=vocabulary).adding(encoded).adding(encoded)  # the second time is a merge
     neighbours = scan_inverted_files(generation, generation.live, descriptors, 2, ScanOptions())
     shortlist(generation, descriptors, neighbours, 1, RankingOptions())
+    weigh_tree(vocabulary.tree.first_child, generation.inverted_files, generation.live)
