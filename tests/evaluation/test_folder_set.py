@@ -46,6 +46,10 @@ def test_a_query_with_nothing_to_find_is_left_out_with_a_note(tmp_path):
     assert found.notes == ["Not searched for, as no second photo shows them: cap."]
 
 
+def test_a_name_that_no_query_has_is_pointed_out(tmp_path):
+    assert read(tmp_path, truth=TRUTH + "unlabelled.jpg,Mgu,,,,\n").notes == ["In truth.csv, and in no query: Mgu."]
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [

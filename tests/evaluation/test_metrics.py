@@ -18,7 +18,7 @@ def test_every_figure_of_a_case_worked_by_hand():
         Answer("a", LEFT, 0.85, False),  # the same copy again
         Answer("c", LEFT, 0.75, True),
         Answer("b", Box(0, 0, 10, 20), 0.65, True),  # an overlap of a half is too little
-        Answer("a", RIGHT, 0.15, False),
+        Answer("a", RIGHT, 0.05, False),
     ]
     result = evaluate(truth, [MUG, Query("q", "cap", RIGHT)], [mug, [Answer("c", RIGHT, 0.9, False)]])
     assert result.figures() == pytest.approx(
@@ -33,7 +33,8 @@ def test_every_figure_of_a_case_worked_by_hand():
             "certain_recall": 2 / 3,
             "certain_box_precision": 1 / 3,
             "photo_calibration_error": (2 * 0.075 + 0.75 + 0.35) / 4,
-            "box_calibration_error": (2 * 0.075 + 0.85 + 0.75 + 0.65 + 0.85) / 6,
+            "box_calibration_error": (2 * 0.075 + 0.85 + 0.75 + 0.65 + 0.95) / 6,
+            "upper_calibration_error": (2 * 0.075 + 0.85 + 0.75 + 0.65) / 5,
         }
     )
     assert result.f_by_object == pytest.approx({"mug": 1 / 2, "cap": 1})

@@ -46,7 +46,7 @@ def peaks(
         return []
     scales = there[:, 2].astype(np.float64) / here[:, 2]
     centres = there[:, :2] + scales[:, None] * ([(box.x0 + box.x1) / 2, (box.y0 + box.y1) / 2] - here[:, :2])
-    # A match votes in the two nearest bins along each axis (Lowe 2004, section 7.3), so that no edge splits a peak.
+    # A match votes in the two nearest bins along each axis (Lowe 2004), so that no edge splits a peak.
     voters = np.repeat(np.arange(len(weights)), len(_CORNERS))
     corners = np.tile(_CORNERS, (len(weights), 1))
     layers = np.floor(np.log2(scales[voters]) / options.scale_bin) + corners[:, 2]

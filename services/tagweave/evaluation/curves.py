@@ -47,6 +47,9 @@ class Tally:
         parts = list(tallies)
         return cls([mark for part in parts for mark in part.marks], sum(part.wanted for part in parts))
 
+    def from_score(self, least: float) -> "Tally":
+        return Tally([mark for mark in self.marks if mark.score >= least], self.wanted)
+
     def curve(self) -> list[Point]:
         """A point for each distinct score, highest first. Answers that tie enter together."""
         points: dict[float, Point] = {}
@@ -68,7 +71,7 @@ class Tally:
         return max(self.curve(), key=lambda point: point.f, default=None)
 
     def f_at(self, threshold: float) -> float:
-        reached = [point for point in self.curve() if point.threshold >= threshold]
+        reached = self.from_score(threshold).curve()
         return reached[-1].f if reached else 0.0
 
     def certain_precision(self) -> float | None:

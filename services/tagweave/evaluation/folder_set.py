@@ -48,8 +48,9 @@ def read_folder_set(folder: Path) -> ObjectSet:
     for query in queries:
         if query.object not in known:
             raise InvalidArgument(query.place, f"truth.csv has no object {query.object!r}")
-    found = ObjectSet(folder, photos, truth, queries)
-    return found.noting("Left out, as they cannot be read", listing.failures).answerable()
+    found = ObjectSet(folder, photos, truth, queries).noting("Left out, as they cannot be read", listing.failures)
+    unasked = known - {query.object for query in queries}  # shows a name that is mistyped in one row
+    return found.noting("In truth.csv, and in no query", unasked).answerable()
 
 
 def _box(row: Row) -> Box:

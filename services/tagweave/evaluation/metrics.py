@@ -10,6 +10,7 @@ from tagweave.evaluation.curves import Mark, Point, Tally
 from tagweave.evaluation.labels import Label, Query
 
 _IN_CROWD = 0.5  # of an answer's area, as in COCO's own evaluation
+_UPPER_SCORE = 0.1  # most answers score less and are wrong, which flatters any calibration
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Evaluation:
             "certain_box_precision": boxes.certain_precision() if boxes else None,
             "photo_calibration_error": self.photos.calibration_error(),
             "box_calibration_error": boxes.calibration_error() if boxes else None,
+            "upper_calibration_error": self.finest.from_score(_UPPER_SCORE).calibration_error(),
         }
 
 

@@ -19,6 +19,7 @@ FIGURE_NAMES = {
     "certain_box_precision": ("Certain box precision", "of the boxes marked certain, the share that are right"),
     "photo_calibration_error": ("Photo calibration error", "expected gap between score and chance; lower is better"),
     "box_calibration_error": ("Box calibration error", "likewise, for boxes"),
+    "upper_calibration_error": ("Upper calibration error", "as the row above, without the many scores under 0.1"),
 }
 
 
@@ -107,7 +108,7 @@ def _f_by_threshold(results: Mapping[str, Evaluation], unit: str) -> str:
     lines, legend = [], {}
     for preset, result in results.items():
         best, curve = result.best, result.finest.curve()
-        legend[preset] = f"{best.f:.2f} at {best.threshold:.2f}" if best else "no answers"
+        legend[preset] = f"{best.f:.2f} at {best.threshold:.3g}" if best else "no answers"
         # F holds from one answer's score down to the next one's.
         ends = [*(point.threshold for point in curve), 0.0][1:]
         steps = [(x, point.f) for point, end in zip(curve, ends, strict=True) for x in (point.threshold, end)]
