@@ -24,7 +24,7 @@ from tagweave.store.catalog.examples import Example
 class SightingOptions:
     pictures: int = 300  # of those that hold examples, the most whose matches are counted
     # A match votes for a turn and a change of size. Two neighbouring bins of each are summed.
-    angle_bins: int = 12
+    angle_bins: int = 24
     scale_bin_octaves: float = 0.5
     sharpness: float = 2  # weights count by this power: a few close matches say more than many loose ones
 
