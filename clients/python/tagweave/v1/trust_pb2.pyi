@@ -27,7 +27,7 @@ class Trust(google.protobuf.message.Message):
     trusted: builtins.bool
     """The score is 0.5 or more."""
     accepted_count: builtins.int
-    """Other users' latest words on this user's taggings. Writing the same tag accepts it; deleting or renaming rejects it."""
+    """Other users' latest words on this user's taggings. Deleting or renaming a tag counts as rejecting it."""
     rejected_count: builtins.int
     def __init__(
         self,
