@@ -10,7 +10,7 @@ from tagweave.domain.vocabulary import built_in_vocabulary
 EncoderName = Literal["siglip", "dinov2"]
 
 # Raise this with any change to the graphs, the patches or the prompt: stored embeddings are named after it.
-_RECIPE = 1
+_RECIPE = 2
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,31 @@
-"""DINOv2 small (Oquab et al. 2023) at 224 pixels, from the tensors of its checkpoint. Its output is the class token."""
+"""DINOv2 small (Oquab et al. 2023), from the tensors of its checkpoint."""
 
-import cv2
 import numpy as np
 from onnx import TensorProto
 
 from tagweave.features.encoders.graph import Affine, Block, Graph, Weights
 
 _LAYERS, _HEADS, _WIDTH = 12, 6, 384
-_TRAINED_GRID, _GRID = 37, 16  # patches along a side
+_TRAINED_GRID = 37  # patches along a side
 
 
 def image_graph(weights: Weights) -> bytes:
+    """Takes a grid of patches of any size. Gives the tokens, class token first, and its last attention to them."""
     graph = Graph()
     places = weights("embeddings.position_embeddings")[0]
-    planes = np.ascontiguousarray(places[1:].T).reshape(_WIDTH, _TRAINED_GRID, _TRAINED_GRID)
-    resized = np.stack([cv2.resize(plane, (_GRID, _GRID), interpolation=cv2.INTER_CUBIC) for plane in planes], axis=-1)
+    planes = np.ascontiguousarray(places[1:].T).reshape(1, _WIDTH, _TRAINED_GRID, _TRAINED_GRID)
+    sizes = graph.node("Concat", np.array([1, _WIDTH], np.int64), graph.node("Shape", "patches", end=2), axis=0)
+    resized = graph.reshape(graph.node("Resize", planes, "", "", sizes, mode="cubic"), _WIDTH, -1)
     patches = Affine.named(weights, "embeddings.patch_embeddings.projection")
-    x = graph.linear("patches", Affine(patches.weight.reshape(_WIDTH, -1), patches.bias))
-    x = graph.node("Add", x, resized.reshape(-1, _WIDTH))
+    projection = Affine(patches.weight.reshape(_WIDTH, -1), patches.bias)
+    x = graph.linear(graph.reshape("patches", -1, projection.weight.shape[1]), projection)
+    x = graph.node("Add", x, graph.node("Transpose", resized))
     x = graph.node("Concat", weights("embeddings.cls_token")[0] + places[:1], x, axis=0)
     for layer in range(_LAYERS):
-        x = graph.block(x, _block(weights, f"encoder.layer.{layer}"), only=0 if layer == _LAYERS - 1 else None)
+        x = graph.block(x, _block(weights, f"encoder.layer.{layer}"))
     x = graph.norm(x, Affine.named(weights, "layernorm"))
-    return graph.serialized({"patches": (TensorProto.FLOAT, (_GRID**2, 3 * 14 * 14))}, x)
+    attention = graph.node("Gather", graph.last_attention, np.array(0, np.int64), axis=1)
+    return graph.serialized({"patches": (TensorProto.FLOAT, ("rows", "columns", 3 * 14 * 14))}, x, attention)
 
 
 def _block(weights: Weights, name: str) -> Block:

@@ -1,4 +1,4 @@
-"""Pictures and words to unit vectors."""
+"""Pictures and words to vectors."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from tagweave.domain.errors import FailedPrecondition
 from tagweave.domain.tags import tag_identity
 from tagweave.domain.vocabulary import built_in_vocabulary
 from tagweave.features.encoders.checkpoints import EncoderFiles
-from tagweave.features.encoders.patches import dinov2_patches, siglip_patches
+from tagweave.features.encoders.patches import dinov2_grid, dinov2_patches, siglip_patches
 from tagweave.features.encoders.towers import TextTower, Tower
 
 _PATCHES = {"siglip": siglip_patches, "dinov2": dinov2_patches}
@@ -43,3 +43,17 @@ class Encoder:
             row = self._built_in_rows.get(word)
             vector[:] = self._text.embed_word(word) if row is None else self._built_in_vectors[row]
         return vectors
+
+
+class TokenEncoder:
+    """DINOv2 over a whole picture. Object search uses it, whichever encoder serves albums."""
+
+    def __init__(self, files: EncoderFiles) -> None:
+        self._tower = Tower(files.image_graph)
+
+    def tokens(
+        self, pixels: NDArray[np.uint8], rows: int, columns: int
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
+        """The class token, the grid of patch tokens, and the class token's attention to that grid."""
+        tokens, attention = self._tower.run(dinov2_grid(pixels, rows, columns))
+        return tokens[0], tokens[1:].reshape(rows, columns, -1), attention[:, 1:].mean(axis=0).reshape(rows, columns)

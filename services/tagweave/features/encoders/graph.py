@@ -56,6 +56,7 @@ class Graph:
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
+        self.last_attention = ""  # (heads, asking tokens, tokens)
 
     def node(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         name = f"{kind}_{len(self._nodes)}"
@@ -94,7 +95,8 @@ class Graph:
 
         logits = self.node("MatMul", by_head(query, (1, 0, 2)), by_head(key, (1, 2, 0)))
         logits = self.node("Mul", logits, np.array((width // heads) ** -0.5, np.float32))
-        mixed = self.node("MatMul", self.node("Softmax", logits), by_head(value, (1, 0, 2)))
+        self.last_attention = self.node("Softmax", logits)
+        mixed = self.node("MatMul", self.last_attention, by_head(value, (1, 0, 2)))
         return self.reshape(self.node("Transpose", mixed, perm=(1, 0, 2)), -1, width)
 
     def block(self, x: str, block: Block, *, only: int | None = None) -> str:
@@ -110,13 +112,13 @@ class Graph:
         hidden = self.node("Gelu", hidden, approximate=block.gelu)
         return self.node("Add", x, self.int8_linear(hidden, block.mlp_output))
 
-    def serialized(self, inputs: Mapping[str, tuple[int, Sequence[int]]], output: str) -> bytes:
+    def serialized(self, inputs: Mapping[str, tuple[int, Sequence[int | str]]], *outputs: str) -> bytes:
         """The model, given the element type and shape of each input."""
         graph = helper.make_graph(
             self._nodes,
             "encoder",
             [helper.make_tensor_value_info(name, kind, shape) for name, (kind, shape) in inputs.items()],
-            [helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, (1, "width"))],
+            [helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, (None, None)) for output in outputs],
             self._constants,
         )
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]

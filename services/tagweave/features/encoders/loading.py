@@ -9,14 +9,19 @@ from typing import IO
 
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.features.encoders.checkpoints import CHECKPOINTS, EncoderFiles, EncoderName
-from tagweave.features.encoders.encoder import Encoder
+from tagweave.features.encoders.encoder import Encoder, TokenEncoder
 
-__all__ = ["Encoder", "fetch_encoder", "load_encoder"]
+__all__ = ["Encoder", "TokenEncoder", "fetch_encoder", "load_encoder", "load_token_encoder"]
 
 
 def load_encoder(name: EncoderName, models: Path) -> Encoder:
     fetch_encoder(name, models)
     return Encoder(EncoderFiles(CHECKPOINTS[name], models))
+
+
+def load_token_encoder(models: Path) -> TokenEncoder:
+    fetch_encoder("dinov2", models)
+    return TokenEncoder(EncoderFiles(CHECKPOINTS["dinov2"], models))
 
 
 def fetch_encoder(name: EncoderName, models: Path) -> None:

@@ -20,9 +20,12 @@ class Tower:
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._input = self._session.get_inputs()[0].name
 
+    def run(self, values: NDArray[Any]) -> list[NDArray[np.float32]]:
+        return list(self._session.run(None, {self._input: values}))
+
     def embed(self, values: NDArray[Any]) -> NDArray[np.float32]:
         """(d,), of unit length."""
-        vector: NDArray[np.float32] = self._session.run(None, {self._input: values})[0][0]
+        vector: NDArray[np.float32] = self.run(values)[0][0]
         return vector / np.linalg.norm(vector)
 
 
