@@ -12,6 +12,8 @@ from tagweave.domain.errors import InvalidArgument
 
 class ModelKind(StrEnum):
     EMBEDDING = "embedding"
+    TEXTON = "texton"
+    PLSA = "plsa"
 
 
 class Preset(StrEnum):

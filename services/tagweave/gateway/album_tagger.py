@@ -85,10 +85,22 @@ class AlbumTagger:
         requests = (features_pb2.EmbedImageRequest(image=part) for part in image_parts(image))
         return array_from(upload(self._features.EmbedImage, requests).embedding)
 
+    def describe(self, library: str, version: str | None, image: Image) -> NDArray[np.float32]:
+        """A photo as `annotate` takes it for this model version."""
+        return self.embed(image)
+
     def train(
-        self, library: str, groups: Sequence[TrainingGroup], progress: Callable[[int, int], None]
+        self,
+        library: str,
+        groups: Sequence[TrainingGroup],
+        progress: Callable[[int, int], None],
+        kind: str = "embedding",
+        previous: str | None = None,
     ) -> TrainedModel:
-        """`progress(done, total)` may raise to stop the work. The same groups give the same version."""
+        """`progress(done, total)` may raise to stop the work. The same groups give the same version.
+
+        `previous` is the version of this kind that serves now.
+        """
         groups = [group for group in groups if group.examples]
         uses = Counter(tag for group in groups for example in group.examples for tag in example.tags)
         if not uses:
@@ -108,7 +120,7 @@ class AlbumTagger:
             progress(done, total)
 
         first = annotator_pb2.TrainRequest(
-            library=library, family="embedding", encoder_version=encoder.version, array_name="embedding"
+            library=library, family=kind, encoder_version=encoder.version, array_name="embedding"
         )
         word_requests = (annotator_pb2.TrainRequest(word_vectors=part) for part in vectors)
         requests = chain([first], word_requests, _example_requests(groups, encoder.version))

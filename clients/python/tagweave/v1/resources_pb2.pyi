@@ -95,6 +95,10 @@ class _ModelKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     """The default, which is EMBEDDING."""
     MODEL_KIND_EMBEDDING: _ModelKind.ValueType  # 1
     """Kernel ridge regression on image embeddings."""
+    MODEL_KIND_TEXTON: _ModelKind.ValueType  # 2
+    """The context paper's texton model, on dense visual words."""
+    MODEL_KIND_PLSA: _ModelKind.ValueType  # 3
+    """The context paper's PLSA-Words model, on dense visual words."""
 
 class ModelKind(_ModelKind, metaclass=_ModelKindEnumTypeWrapper):
     """A kind of group model."""
@@ -103,6 +107,10 @@ MODEL_KIND_UNSPECIFIED: ModelKind.ValueType  # 0
 """The default, which is EMBEDDING."""
 MODEL_KIND_EMBEDDING: ModelKind.ValueType  # 1
 """Kernel ridge regression on image embeddings."""
+MODEL_KIND_TEXTON: ModelKind.ValueType  # 2
+"""The context paper's texton model, on dense visual words."""
+MODEL_KIND_PLSA: ModelKind.ValueType  # 3
+"""The context paper's PLSA-Words model, on dense visual words."""
 global___ModelKind = ModelKind
 
 @typing.final

@@ -69,6 +69,7 @@ def box_of(tx: Transaction, photo: Row, box_id: str) -> Row:
 
 
 def model_kind(value: int) -> str:
-    if value not in (resources_pb2.MODEL_KIND_UNSPECIFIED, resources_pb2.MODEL_KIND_EMBEDDING):
+    if value not in resources_pb2.ModelKind.values():
         raise InvalidArgument("model", f"{value} is no kind of model that this server knows")
-    return "embedding"
+    known = resources_pb2.ModelKind.ValueType(value) or resources_pb2.MODEL_KIND_EMBEDDING
+    return resources_pb2.ModelKind.Name(known).removeprefix("MODEL_KIND_").lower()

@@ -40,8 +40,10 @@ def drop_unused_models(backends: Backends, library_id: str) -> None:
 
 def _train(job: Job) -> None:
     """It needs no cursor: models are stored by content hash, so a second run finds what the first one made."""
+    kind = job.row.parameters["kind"]
     with job.backends.catalog.reading(job.library) as tx:
         _need_groups(tx)
+        last = groups.model(tx, kind)
         spelling, rows, serving = tags.spellings(tx), groups.all_photos(tx), groups.model_versions(tx)
     material = [
         TrainingGroup(
@@ -58,14 +60,14 @@ def _train(job: Job) -> None:
             with job.batch():
                 reported = time.monotonic()
 
-    model = job.backends.tagger.train(job.library.uid, material, report)
+    model = job.backends.tagger.train(job.library.uid, material, report, kind, last.version if last else None)
     # The model that serves now stays, for the calls that are using it.
     job.backends.tagger.prune(job.library.uid, {model.version, *serving})
     with job.batch(last=True) as tx:
         _need_groups(tx)
         counts = {"group_count": model.groups, "tag_count": model.tags, "photo_count": model.photos}
         job.progress = {"version": model.version, "train_time": now(), **counts}
-        groups.set_model(tx, job.row.parameters["kind"], **job.progress)
+        groups.set_model(tx, kind, **job.progress)
 
 
 def _need_groups(tx: Transaction) -> None:
