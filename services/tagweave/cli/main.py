@@ -9,7 +9,7 @@ import typer
 
 from tagweave import client
 from tagweave.cli import (
-    albums,
+    annotating,
     contents,
     evaluating,
     importing,
@@ -19,6 +19,7 @@ from tagweave.cli import (
     server,
     standing,
     tags,
+    training,
 )
 from tagweave.cli.output import remark
 from tagweave.domain import errors
@@ -48,7 +49,7 @@ _commands(server.up, server.status, server.serve)
 app.command("import")(importing.import_folder)
 _commands(objects.find, tags.tag, objects.recommend, propagating.propagate, tags.tags)
 _commands(tags.review, tags.accept, tags.reject, tags.rename, tags.untag, operations.undo, standing.trust)
-_commands(albums.train, albums.annotate)
+_commands(training.train, annotating.annotate)
 _family(
     "groups", "Photos to learn from.", add=importing.add_groups, list=contents.list_groups, delete=contents.delete_group
 )

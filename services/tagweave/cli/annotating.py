@@ -1,4 +1,4 @@
-"""Commands that train on groups and tag albums."""
+"""The command that predicts tags for albums."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -10,19 +10,10 @@ import typer
 from tagweave.cli import options
 from tagweave.cli.connecting import connect
 from tagweave.cli.importing import photos_below
-from tagweave.cli.operations import finish
-from tagweave.cli.output import Record, counted, progress_bar, remark, show
+from tagweave.cli.output import Record, progress_bar, remark, show
 from tagweave.domain.errors import InvalidArgument
 from tagweave.interchange.folders import album_of, is_photo
 from tagweave.interchange.tables import read_table, read_words
-
-
-def train(model: options.Model = options.ModelKind.EMBEDDING) -> None:
-    """Train a model on the groups. The last one serves until it is done."""
-    with connect() as client:
-        trained = finish(client, client.groups.train(model), "Training").training.model
-    sizes = f"{counted(trained.photo_count, 'photo')} in {counted(trained.group_count, 'group')}"
-    remark(f"Learned {counted(trained.tag_count, 'tag')} from {sizes}.")
 
 
 def annotate(

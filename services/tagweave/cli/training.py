@@ -1,0 +1,14 @@
+"""The command that trains on the groups."""
+
+from tagweave.cli import options
+from tagweave.cli.connecting import connect
+from tagweave.cli.operations import finish
+from tagweave.cli.output import counted, remark
+
+
+def train(model: options.Model = options.ModelKind.EMBEDDING) -> None:
+    """Train a model on the groups. The last one serves until it is done."""
+    with connect() as client:
+        trained = finish(client, client.groups.train(model), "Training").training.model
+    sizes = f"{counted(trained.photo_count, 'photo')} in {counted(trained.group_count, 'group')}"
+    remark(f"Learned {counted(trained.tag_count, 'tag')} from {sizes}.")
