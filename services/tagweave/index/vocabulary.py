@@ -18,6 +18,8 @@ ReadFeatures = Callable[[StoredImage], LocalFeatures | None]
 @dataclass(frozen=True)
 class TrainingOptions:
     postings_a_word: int = 64  # when trained; four times as many by the next training
+    # Past this many features, words and their lists each grow as the root. The centres take 128 bytes a word.
+    large_library: int = 1_000_000
     samples_a_word: int = 16  # enough to place a centre
     min_sample: int = 20_000  # a young library is used whole
     max_sample: int = 4_000_000  # 512 MB; past it, inverted lists grow instead of the tree
@@ -41,7 +43,8 @@ def train_vocabulary(
     pictures: Sequence[Picture], read: ReadFeatures, turn: Turn, options: TrainingOptions
 ) -> Vocabulary:
     total = sum(picture.feature_count for picture in pictures)
-    wanted = total * options.samples_a_word / options.postings_a_word
+    postings_a_word = options.postings_a_word * math.sqrt(max(total / options.large_library, 1))
+    wanted = total * options.samples_a_word / postings_a_word
     wanted = min(max(wanted, options.min_sample), options.max_sample)
     chosen = pictures[:: math.ceil(len(pictures) / options.max_pictures)]
     share = min(wanted / sum(picture.feature_count for picture in chosen), 1)
@@ -58,5 +61,5 @@ def train_vocabulary(
         # Equal descriptors cannot be split, and a thousand copies of one should not draw centres from the rest.
         digests = sample[: max(filled, 1)].view(np.uint64) @ (random.integers(2**62, size=16, dtype=np.uint64) | 1)
         sample = sample[random.permutation(np.unique(digests, return_index=True)[1])]
-    leaf_size = max(options.samples_a_word, options.postings_a_word * share * len(chosen) / len(pictures))
+    leaf_size = max(options.samples_a_word, postings_a_word * share * len(chosen) / len(pictures))
     return Vocabulary(train_tree(sample, leaf_size, turn), train_quantiser(sample, turn))
