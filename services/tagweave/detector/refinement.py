@@ -161,13 +161,14 @@ def _pairs(windows: NDArray[np.float64], grid: _Grid) -> NDArray[np.int64]:
     side, starts, order, frames = grid
     stride, cells_a_pixel = frames.shape[1], 1 / side
     # Lanes with a feature in the window are listed first and unpacked after, which spares a branch for each.
-    runs, used, count = np.empty((windows.shape[1] * 4 + len(order) + _CELLS, 2), np.int64), 0, 0
+    most = len(order) // LANES + _CELLS + 1  # runs of one window
+    runs, used, count = np.empty((windows.shape[1] + most, 2), np.int64), 0, 0
     for i in range(windows.shape[1]):
         u, v, reach, smallest = windows[0, i], windows[1, i], windows[2, i], windows[3, i]
         largest, cosine, sine, aligned = windows[4, i], windows[5, i], windows[6, i], windows[7, i]
         if not (reach > 0 and -reach < u < side * _CELLS + reach and -reach < v < side * _CELLS + reach):
             continue
-        if used + len(order) + _CELLS > len(runs):
+        if used + most > len(runs):
             runs = np.concatenate((runs, runs))
         left, right = int(max(u - reach, 0) * cells_a_pixel), int(min((u + reach) * cells_a_pixel, _CELLS - 1))
         top, bottom = int(max(v - reach, 0) * cells_a_pixel), int(min((v + reach) * cells_a_pixel, _CELLS - 1))

@@ -36,44 +36,60 @@ class Ballot:
     """Votes are counted in a window around each seed's pose rather than in bins, so no peak is split by an edge."""
 
     def __init__(self, query: Query, matches: Matches, options: VotingOptions) -> None:
-        self._options = options
-        self._here = query.keypoints.take(matches.features, axis=0)
-        self._there = matches.keypoints.astype(np.float64)
-        self._spots = query.spots.take(matches.features)
-        self._flipped = matches.features >= query.own_count
-        self._weights = matches.weights.astype(np.float64)
-        self._open = np.ones(len(self._weights), bool)
+        self._query, self._options = query, options
+        # Copies, since Numba would compile once more for the read-only arrays of a message.
+        self._features, self._there = matches.features.copy(), matches.keypoints.copy()
+        self._weights = matches.weights.copy()
+        self._closed = np.zeros(len(self._weights), bool)
         self.peak = self._best_peak()
 
     def advance(self, explained: Box | None) -> None:
         """Move to the next peak. This one's matches vote no more, nor do those in an explained part of the photo."""
         if explained:
             x, y = self._there[:, 0], self._there[:, 1]
-            self._open &= (x < explained.x0) | (x > explained.x1) | (y < explained.y0) | (y > explained.y1)
+            self._closed |= (x >= explained.x0) & (x <= explained.x1) & (y >= explained.y0) & (y <= explained.y1)
         self.peak = self._best_peak()
 
     def _best_peak(self) -> Peak | None:
-        votes, members = _count_votes(
-            self._here, self._there, self._spots, self._flipped, self._weights, self._open, self._options
+        query = self._query
+        votes, flipped, here, there = _next_peak(
+            query.keypoints, query.spots, self._features, self._there, self._weights, self._closed, self._options
         )
-        if not len(members):
-            return None
-        here, there = self._here.take(members, axis=0), self._there.take(members, axis=0)
-        return Peak(votes, bool(self._flipped[members[0]]), here, there)
+        return Peak(votes, flipped, here, there) if len(here) else None
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _next_peak(
+    query_keypoints: NDArray[np.float64],
+    query_spots: NDArray[np.int64],
+    features: NDArray[np.int32],
+    there: NDArray[np.float32],
+    weights: NDArray[np.float32],
+    closed: NDArray[np.bool_],
+    options: VotingOptions,
+) -> tuple[float, bool, NDArray[np.float64], NDArray[np.float64]]:
+    """The fields of a peak, whose matches are then closed. It has none if all were closed already."""
+    here, flipped = np.empty((len(features), 4)), features >= len(query_spots) // 2
+    for row in range(len(features)):
+        for column in range(4):
+            here[row, column] = query_keypoints[features[row], column]
+    votes, members = _count_votes(here, there, query_spots[features], flipped, weights, closed, options)
+    closed[members] = True
+    return votes, len(members) > 0 and flipped[members[0]], here[members], there[members].astype(np.float64)
 
 
 @numba.njit(nogil=True, cache=True, error_model="numpy")
 def _count_votes(
     here: NDArray[np.float64],
-    there: NDArray[np.float64],
+    there: NDArray[np.float32],
     spots: NDArray[np.int64],
     flipped: NDArray[np.bool_],
-    weights: NDArray[np.float64],
-    is_open: NDArray[np.bool_],
+    weights: NDArray[np.float32],
+    closed: NDArray[np.bool_],
     options: VotingOptions,
 ) -> tuple[float, NDArray[np.int64]]:
-    """The best seed's votes and the rows that cast them, which are then closed. The matches are in order of weight."""
-    rows = np.flatnonzero(is_open)
+    """The best seed's votes and the rows that cast them. The matches are in order of weight."""
+    rows = np.flatnonzero(~closed)
     if not len(rows):
         return 0.0, rows
     # The open matches, laid out for lanes.
@@ -92,7 +108,7 @@ def _count_votes(
     for place, seed in enumerate(rows[: options.seeds]):
         cosine, sine, scale = table[4, place], table[5, place], table[6, place]
         limits, shrink = (scale / options.scale_ratio, scale * options.scale_ratio), 1 / abs(scale)
-        members[0], count, votes, voted[spots[seed]] = seed, 1, weights[seed], seed
+        members[0], count, votes, voted[spots[seed]] = seed, 1, float(weights[seed]), seed
         for first in range(0, len(rows), LANES):
             x, y = load(table, first) - table[0, place], load(table, stride + first) - table[1, place]
             miss_x = (load(table, 2 * stride + first) - table[2, place]) * shrink - (x * cosine - y * sine)
@@ -117,6 +133,4 @@ def _count_votes(
                     votes += weights[row] * (1 - misses[lane] / allowances[lane] / 2)
         if votes > most:
             most, best = votes, members[:count].copy()
-    for row in best:
-        is_open[row] = False
     return most, best

@@ -1,17 +1,19 @@
 """Sixteen float32 numbers that a Numba kernel works on at once, and hints to the processor's cache.
 
 Numba vectorises only long, plain loops. These are LLVM vector code, which suits any processor.
-They exist only inside kernels, and check no bounds.
+Lanes exist only inside kernels, and nothing here checks bounds.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 LANES = 16
 
@@ -32,6 +34,14 @@ class _LanesType(types.Type):
 
 _lanes = _LanesType("Lanes")
 _register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))  # type: ignore[no-untyped-call]
+
+
+def aligned(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A copy that starts on a cache line, so that no load of lanes straddles two."""
+    space = np.empty(values.size + LANES, np.float32)
+    copy = space[-space.ctypes.data // space.itemsize % LANES :][: values.size].reshape(values.shape)
+    copy[...] = values
+    return copy
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:

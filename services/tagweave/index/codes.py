@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.domain.descriptors import UNIT_LENGTH, mirrored, negated
-from tagweave.domain.lanes import LANES, at_most, first_lane, least, lesser, load, store
+from tagweave.domain.lanes import LANES, aligned, at_most, first_lane, least, lesser, load, store
 from tagweave.index.tree import Turn, k_means
 
 CODE_BYTES = 12
@@ -37,13 +37,15 @@ class Quantiser:
 
     def projected(self, descriptors: NDArray[np.uint8]) -> NDArray[np.float32]:
         """(n, 96)"""
-        return np.asarray((descriptors - self.mean) @ self.projection, np.float32)
+        points = descriptors.astype(np.float32)
+        points -= self.mean
+        return points @ self.projection
 
     @cached_property
     def lifted_centres(self) -> NDArray[np.float32]:
         """(12, 9, 256): -2c and then |c|². With (x, 1), their dot product is |x - c|² less |x|²."""
         norms = np.square(self.centres).sum(axis=2, keepdims=True)
-        return np.ascontiguousarray(np.concatenate([-2 * self.centres, norms], axis=2).transpose(0, 2, 1))
+        return aligned(np.concatenate([-2 * self.centres, norms], axis=2).transpose(0, 2, 1))
 
 
 def train_quantiser(sample: NDArray[np.uint8], turn: Turn) -> Quantiser:
