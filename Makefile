@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 GENERATOR := .venv-protos/installed
 
-.PHONY: install demo run test lint protos bench constraints
+.PHONY: install demo run test lint protos bench bench-colmap bench-scale constraints
 
 install: $(INSTALLED)
 
@@ -29,6 +29,15 @@ protos: $(GENERATOR)
 # PHOTOS=FOLDER measures on your own photos.
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.import_rate $(PHOTOS)
+
+# SET=FOLDER is a labelled set. KEEP=FOLDER keeps its data folder for the next run.
+bench-colmap: $(INSTALLED)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks.against_colmap $(SET) $(if $(KEEP),--keep $(KEEP))
+
+# SETS="FOLDER ..." names the set to query and then the others. SIZES="1000 10000" leaves out the largest library.
+bench-scale: $(INSTALLED)
+	$(BIN)/python -m benchmarks.scale $(SETS) $(if $(SIZES),--sizes $(SIZES))
 
 # Pins the newest versions that work together.
 constraints:

@@ -1,0 +1,29 @@
+"""Extracts a set's features into a blob folder with no server, once."""
+
+import json
+import sys
+from pathlib import Path
+
+from tagweave.domain.images import StoredImage
+from tagweave.features import rootsift
+from tagweave.features.decoding import pixels_of, working_copy_of
+from tagweave.interchange.folders import list_photos
+from tagweave.store.blobs import Blobs, packed
+
+
+def extracted(folder: Path, blobs: Blobs) -> dict[str, StoredImage]:
+    """The set's pictures, by photo. `SET.json` holds their sizes, and is written last."""
+    sizes_key = f"{folder.name}.json"
+    if not blobs.exists(sizes_key):
+        print(f"extracting the features of {folder.name}", file=sys.stderr)
+        sizes = {}
+        for photo, path in list_photos(folder / "photos").photos.items():
+            copy = working_copy_of(path.read_bytes())
+            image = StoredImage(f"{folder.name}/{photo}", copy.width, copy.height)
+            features = rootsift.extract(pixels_of(copy.jpeg), image.width, image.height)
+            blobs.write(image.working_copy_key, copy.jpeg)
+            blobs.write(image.local_features_key, packed(vars(features)))
+            sizes[photo] = image.width, image.height
+        blobs.write(sizes_key, json.dumps(sizes).encode())
+    stored = json.loads(blobs.read(sizes_key))
+    return {photo: StoredImage(f"{folder.name}/{photo}", *stored[photo]) for photo in sorted(stored)}
