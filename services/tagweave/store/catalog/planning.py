@@ -10,16 +10,19 @@ from tagweave.store.catalog.schema import metadata
 
 _ROWS = 1_000_000
 # How many values a column takes. Any other all but names its row.
-_VALUES = {"library": 1, "searchable": 2, "state": 2, "name": 2, "by_person": 2, "example": 100}
+_VALUES = {"library": 1, "searchable": 2, "state": 2, "name": 2, "by_person": 2, "example": 100, "photo_count": 100}
 _VALUES |= dict.fromkeys(["album_id", "author", "group_id", "identity", "object_id", "operation_id", "value"], 100)
 
 
 def describe_to_planner(db: sql.Connection) -> None:
     db.exec_driver_sql("ANALYZE sqlite_master")  # creates sqlite_stat1
+    db.exec_driver_sql("DELETE FROM sqlite_stat1")
     for table in metadata.tables:
-        for index in db.exec_driver_sql("SELECT name FROM pragma_index_list(?)", (table,)).scalars().all():
+        for index, unique in db.exec_driver_sql("SELECT name, [unique] FROM pragma_index_list(?)", (table,)).all():
             rows = [_ROWS]
             for column in db.exec_driver_sql("SELECT name FROM pragma_index_info(?)", (index,)).scalars().all():
                 rows.append(max(rows[-1] // _VALUES.get(column, _ROWS), 1))
+            if unique:  # or a join on all of its columns would index the table anew, for each query
+                rows[-1] = 1
             db.exec_driver_sql("INSERT INTO sqlite_stat1 VALUES (?, ?, ?)", (table, index, " ".join(map(str, rows))))
     db.exec_driver_sql("ANALYZE sqlite_master")  # loads it
