@@ -14,7 +14,7 @@ from PIL import Image, ImageCms, UnidentifiedImageError
 
 from tagweave.domain.box import Box
 from tagweave.domain.errors import InvalidArgument
-from tagweave.features.exif import CaptureFacts, capture_facts
+from tagweave.domain.exif import CaptureFacts, capture_facts
 
 WORKING_SIDE = 2048
 MAX_PIXELS = 260_000_000  # above the 200 megapixels of the largest phone sensors
