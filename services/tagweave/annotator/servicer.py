@@ -8,6 +8,7 @@ from functools import partial
 import grpc
 import numpy as np
 
+from tagweave.annotator.predictability_servicer import PredictabilityServicer
 from tagweave.annotator.tagging import AlbumScorer, LearnedModels, choose_tags
 from tagweave.annotator.training import Example, TrainingSet, train
 from tagweave.annotator.versions import prune_models
@@ -19,7 +20,7 @@ from tagweave.contexts.words import WordVectors, word_vectors_from_bytes
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.tags import tag_identity
 from tagweave.internal.v1 import annotator_pb2 as messages
-from tagweave.internal.v1 import annotator_pb2_grpc
+from tagweave.internal.v1 import annotator_pb2_grpc, predictability_pb2_grpc
 from tagweave.runtime.calls import stop_if_cancelled
 from tagweave.runtime.serving import listening
 from tagweave.runtime.settings import Settings
@@ -129,6 +130,10 @@ def serving(settings: Settings) -> Iterator[None]:
     blobs = Blobs(settings.blobs_folder)
     with closing(RedisCache(settings.redis_url)) as cache:
         annotator = Annotator(blobs, ModelStore(blobs, cache, _MEMORY_BYTES))
-        register = partial(annotator_pb2_grpc.add_AnnotatorServiceServicer_to_server, annotator)
+
+        def register(server: grpc.Server) -> None:
+            annotator_pb2_grpc.add_AnnotatorServiceServicer_to_server(annotator, server)
+            predictability_pb2_grpc.add_PredictabilityServiceServicer_to_server(PredictabilityServicer(blobs), server)
+
         with listening(settings.private_address("annotator"), register, ["tagweave.internal.v1.AnnotatorService"]):
             yield

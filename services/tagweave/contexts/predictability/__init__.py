@@ -1,0 +1,1 @@
+"""How well pictures predict a tag, for cleaning raw vocabularies."""
