@@ -5,6 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 from PIL import Image, ImageDraw
+from PIL.ExifTags import GPS, IFD, Base
 
 from tagweave.client import PhotoFile
 from tagweave.domain.box import Box
@@ -53,6 +54,15 @@ def view(name, seed):
     left, top = np.random.default_rng(seed).uniform(0, 0.25, 2) * photo.size
     part = (left, top, left + 0.75 * photo.width, top + 0.75 * photo.height)
     return encoded(photo.resize((240, 200), box=part), "JPEG")
+
+
+def taken(jpeg, day, north=None):
+    """The photo as if taken at noon on a day of May 2024, and at a latitude."""
+    exif = Image.Exif()
+    exif[IFD.Exif] = {Base.DateTimeOriginal: f"2024:05:{day:02} 12:00:00"}
+    if north:
+        exif[IFD.GPSInfo] = {GPS.GPSLatitude: (north, 0, 0), GPS.GPSLongitude: (12, 0, 0)}
+    return encoded(Image.open(io.BytesIO(jpeg)), "JPEG", exif=exif)
 
 
 def add_copies(client, **labels):

@@ -1,25 +1,30 @@
 """Work on a few photos costs the same in a large library as in a small one. Cost is SQLite's count of its own steps."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from tagweave.domain.box import Box
 from tagweave.domain.tag_history import LIVE_STATES, Action, Event, Source, State
-from tagweave.gateway import photo_writes, tagging
+from tagweave.gateway import photo_writes, predictions, tagging
 from tagweave.store.catalog import (
     boxes,
     contents,
     examples,
     garbage,
+    groups,
     libraries,
     operations,
     photos,
     reviews,
+    shares,
     standing_objects,
     taggings,
+    vocabulary,
 )
 from tagweave.store.catalog.database import Catalog, Page
+from tagweave.store.catalog.schema import CREDIT_FIELDS
 
 OWNER, BOX, CLAIM = {"owner": "me"}, Box(0, 0, 9, 9), Event(Action.SUGGESTED, "me", Source.PROPAGATED, 0.5, "first")
 
@@ -29,6 +34,9 @@ def add(tx, number):
     garbage.reserve(tx.db, name)
     content = contents.add(tx, contents.NewContent(name, True, name, 99, 99, 1, name, None, None, None))
     photo_writes.store(tx, photo_writes.NewPhoto(name, OWNER, ["trip"], False), content)
+    credit = dict.fromkeys(CREDIT_FIELDS, name)
+    groups.put_photo(tx, f"group {number // 20}", content.folder, [name], raw=True, credit=credit)
+    vocabulary.override(tx, name, vocabulary.KEEP)
     return tagging.tag_by_machine(tx, name, BOX, "cup", CLAIM, dry_run=False)
 
 
@@ -83,6 +91,13 @@ WORK = {
     ),
     "review queue": lambda tx: taggings.listed(tx, Page(10), taggings.Filter([State.SUGGESTED], {}), best_first=True),
     "undo": lambda tx: [tagging.withdraw(tx, row, "first", "") for row in taggings.claimed_by(tx, "first", Page(5))],
+    "predict": lambda tx: predictions.store(tx, "00031", {"sky": 0.9}, replace(CLAIM, source=Source.PREDICTED)),
+    "serving model": lambda tx: shares.serving_model(tx, "embedding"),
+    "page of groups": lambda tx: groups.listed(tx, Page(1)),
+    "page of group photos": lambda tx: groups.listed_photos(tx, Page(10, ["group 0", "00005"]), "", []),
+    "page of one group's photos": lambda tx: groups.listed_photos(tx, Page(10), "group 1", []),
+    "group photos by url": lambda tx: groups.listed_photos(tx, Page(10), "", ["00003", "00033", "none"]),
+    "page of vocabulary": lambda tx: vocabulary.listed(tx, Page(10, [0, "00020"]), None),
     "delete": lambda tx: photos.delete(tx, photos.get(tx, "00001")),
 }
 

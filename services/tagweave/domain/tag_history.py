@@ -9,6 +9,7 @@ class Source(StrEnum):
     PERSON = "person"
     IMPORTED = "imported"
     PROPAGATED = "propagated"
+    PREDICTED = "predicted"
 
 
 class Action(StrEnum):

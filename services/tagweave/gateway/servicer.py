@@ -9,18 +9,22 @@ import grpc
 from tagweave.gateway import janitor
 from tagweave.gateway.access import key_guard, owner_key
 from tagweave.gateway.api.albums import AlbumServicer
+from tagweave.gateway.api.events import EventServicer
 from tagweave.gateway.api.groups import GroupServicer
 from tagweave.gateway.api.libraries import LibraryServicer
 from tagweave.gateway.api.objects import ObjectServicer
 from tagweave.gateway.api.operations import OperationServicer
 from tagweave.gateway.api.photos import PhotoServicer
+from tagweave.gateway.api.shares import ShareServicer
 from tagweave.gateway.api.standing_objects import StandingObjectServicer
 from tagweave.gateway.api.status import StatusServicer
+from tagweave.gateway.api.suggestions import SuggestionServicer
 from tagweave.gateway.api.tags import TagServicer
 from tagweave.gateway.api.trust import TrustServicer
+from tagweave.gateway.api.vocabulary import VocabularyServicer
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.change_log import ChangeLogServicer
-from tagweave.gateway.work import propagation, training, undo
+from tagweave.gateway.work import propagation, suggesting, training, undo
 from tagweave.gateway.work.lookout import Lookout
 from tagweave.gateway.work.runner import Runner, Work
 from tagweave.internal.v1.change_log_pb2_grpc import add_ChangeLogServiceServicer_to_server
@@ -30,29 +34,37 @@ from tagweave.store.blobs import write_durably
 from tagweave.store.catalog import libraries
 from tagweave.store.catalog.database import Page
 from tagweave.v1.albums_pb2_grpc import add_AlbumServiceServicer_to_server
+from tagweave.v1.events_pb2_grpc import add_EventServiceServicer_to_server
 from tagweave.v1.groups_pb2_grpc import add_GroupServiceServicer_to_server
 from tagweave.v1.libraries_pb2_grpc import add_LibraryServiceServicer_to_server
 from tagweave.v1.objects_pb2_grpc import add_ObjectServiceServicer_to_server
 from tagweave.v1.operations_pb2_grpc import add_OperationServiceServicer_to_server
 from tagweave.v1.photos_pb2_grpc import add_PhotoServiceServicer_to_server
+from tagweave.v1.shares_pb2_grpc import add_ShareServiceServicer_to_server
 from tagweave.v1.standing_objects_pb2_grpc import add_StandingObjectServiceServicer_to_server
 from tagweave.v1.status_pb2_grpc import add_StatusServiceServicer_to_server
+from tagweave.v1.suggestions_pb2_grpc import add_SuggestionServiceServicer_to_server
 from tagweave.v1.tags_pb2_grpc import add_TagServiceServicer_to_server
 from tagweave.v1.trust_pb2_grpc import add_TrustServiceServicer_to_server
+from tagweave.v1.vocabulary_pb2_grpc import add_VocabularyServiceServicer_to_server
 
 PUBLIC_SERVICES = [
     f"tagweave.v1.{name}Service"
     for name in (
         "Album",
+        "Event",
         "Group",
         "Library",
         "Object",
         "Operation",
         "Photo",
+        "Share",
         "StandingObject",
         "Status",
+        "Suggestion",
         "Tag",
         "Trust",
+        "Vocabulary",
     )
 ]
 _MAX_REQUEST_BYTES = 65 * 2**20  # a query's image comes in one message
@@ -60,15 +72,19 @@ _MAX_REQUEST_BYTES = 65 * 2**20  # a query's image comes in one message
 
 def _register(backends: Backends, runner: Runner, lookout: Lookout, server: grpc.Server) -> None:
     add_AlbumServiceServicer_to_server(AlbumServicer(backends), server)
+    add_EventServiceServicer_to_server(EventServicer(backends), server)
     add_GroupServiceServicer_to_server(GroupServicer(backends, runner), server)
     add_LibraryServiceServicer_to_server(LibraryServicer(backends), server)
     add_ObjectServiceServicer_to_server(ObjectServicer(backends, runner), server)
     add_OperationServiceServicer_to_server(OperationServicer(backends, runner), server)
     add_PhotoServiceServicer_to_server(PhotoServicer(backends), server)
+    add_ShareServiceServicer_to_server(ShareServicer(backends), server)
     add_StandingObjectServiceServicer_to_server(StandingObjectServicer(backends, lookout), server)
     add_StatusServiceServicer_to_server(StatusServicer(backends), server)
+    add_SuggestionServiceServicer_to_server(SuggestionServicer(backends, runner), server)
     add_TagServiceServicer_to_server(TagServicer(backends), server)
     add_TrustServiceServicer_to_server(TrustServicer(backends), server)
+    add_VocabularyServiceServicer_to_server(VocabularyServicer(backends), server)
 
 
 @contextmanager
@@ -84,6 +100,7 @@ def serving(settings: Settings) -> Iterator[None]:
         )
         # A lane for each kind, so that an undo never waits for a search or a training.
         lanes: list[dict[str, Work]] = [{training.KIND: training.train}, {undo.KIND: undo.undo}]
+        lanes += [{suggesting.KIND: suggesting.suggest}] * 2  # one album need not wait for a whole library
         runner = Runner(backends, [*lanes, *[{propagation.KIND: propagation.propagate}] * settings.workers])
         stack.enter_context(runner.running())
         lookout = Lookout(backends, settings.workers)

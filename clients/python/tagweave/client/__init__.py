@@ -14,7 +14,7 @@ from tagweave.client.errors import (
     Unauthenticated,
     Unavailable,
 )
-from tagweave.client.uploads import GroupPhoto, PhotoFile, UploadResult
+from tagweave.client.uploads import GroupPhoto, PhotoFile, Stored, UploadResult
 
 __all__ = [
     "Aborted",
@@ -28,6 +28,7 @@ __all__ = [
     "NotFound",
     "PhotoFile",
     "ResourceExhausted",
+    "Stored",
     "TagweaveError",
     "Unauthenticated",
     "Unavailable",

@@ -6,14 +6,18 @@ import grpc
 
 from tagweave.client.albums import Albums
 from tagweave.client.connection import Connection
+from tagweave.client.events import Events
 from tagweave.client.groups import Groups
 from tagweave.client.libraries import Libraries
 from tagweave.client.objects import Objects
 from tagweave.client.operations import Operations
 from tagweave.client.photos import Photos
+from tagweave.client.shares import Shares
 from tagweave.client.standing_objects import StandingObjects
+from tagweave.client.suggestions import Suggestions
 from tagweave.client.tags import Tags
 from tagweave.client.trust import Trust
+from tagweave.client.vocabulary import Vocabulary
 from tagweave.v1.status_pb2 import GetStatusRequest, ServerStatus
 from tagweave.v1.status_pb2_grpc import StatusServiceStub
 
@@ -47,6 +51,10 @@ class Client:
         self.standing_objects = StandingObjects(*shared)
         self.trust = Trust(*shared)
         self.groups = Groups(*shared)
+        self.events = Events(*shared)
+        self.shares = Shares(*shared)
+        self.suggestions = Suggestions(*shared)
+        self.vocabulary = Vocabulary(*shared)
         self.operations = Operations(*shared)
 
     def status(self) -> ServerStatus:

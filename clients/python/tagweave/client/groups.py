@@ -1,9 +1,9 @@
 """Groups, and training on them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
-from tagweave.client.parts import Part, model_kind
+from tagweave.client.parts import Part, model_kind, several
 from tagweave.client.uploads import GroupPhoto, UploadResult, send
 from tagweave.v1 import groups_pb2 as pb
 from tagweave.v1.groups_pb2_grpc import GroupServiceStub
@@ -20,6 +20,16 @@ class Groups(Part):
         """As `photos.add_all`."""
         request = partial(pb.AddGroupPhotosRequest, library_id=self._library)
         return send(self._connection, self._stub.AddGroupPhotos, request, files)
+
+    def add_album(self, album_id: str, group_id: str = "") -> pb.Group:
+        """Learn from an album of the library, as it is at each training."""
+        request = pb.CreateAlbumGroupRequest(library_id=self._library, album_id=album_id, group_id=group_id)
+        return self._call(self._stub.CreateAlbumGroup, request)
+
+    def photos(self, group_id: str = "", *, urls: Sequence[str] = ()) -> Iterator[pb.GroupPhoto]:
+        """Those that were added, with their credits."""
+        request = pb.ListGroupPhotosRequest(library_id=self._library, group_id=group_id, urls=several(urls))
+        return self._connection.pages(self._stub.ListGroupPhotos, request, "photos")
 
     def get(self, group_id: str) -> pb.Group:
         return self._call(self._stub.GetGroup, pb.GetGroupRequest(library_id=self._library, group_id=group_id))

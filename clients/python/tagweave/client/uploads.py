@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from tagweave.client.connection import Connection
-from tagweave.client.errors import InvalidArgument, TagweaveError, from_status
+from tagweave.client.errors import InvalidArgument, NotFound, TagweaveError, from_status
 from tagweave.client.parts import several
 from tagweave.v1 import groups_pb2, photos_pb2, resources_pb2
 
@@ -18,6 +18,13 @@ CHUNK_BYTES = 2**20
 _FILES_A_STREAM = 250
 
 Source = Path | bytes
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Bytes that a group of the library has already."""
+
+    checksum: str
 
 
 @dataclass(frozen=True)
@@ -37,11 +44,15 @@ class PhotoFile:
 @dataclass(frozen=True)
 class GroupPhoto:
     group_id: str
-    source: Source
+    source: Source | Stored
     tags: Sequence[str]
+    raw: bool = False  # the tags are raw ones from the web, which training cleans
+    credit: groups_pb2.Credit | None = None
 
     def upload(self) -> groups_pb2.GroupPhotoUpload:
-        return groups_pb2.GroupPhotoUpload(group_id=self.group_id, tags=several(self.tags))
+        return groups_pb2.GroupPhotoUpload(
+            group_id=self.group_id, tags=several(self.tags), raw=self.raw, credit=self.credit
+        )
 
 
 File = TypeVar("File", PhotoFile, GroupPhoto)
@@ -54,7 +65,9 @@ class UploadResult(Generic[File]):
     error: TagweaveError | None = None
 
 
-def checksum_of(source: Source) -> str:
+def checksum_of(source: Source | Stored) -> str:
+    if isinstance(source, Stored):
+        return source.checksum
     with _opened(source) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -117,7 +130,8 @@ def _exchange(
 
     def requests(rest: list[tuple[File, Any]]) -> Iterator[Any]:
         for file, upload in rest:
-            yield from chunked(request, file.source if with_bytes else b"", lambda _: None, upload=upload)
+            source = file.source if with_bytes and not isinstance(file.source, Stored) else b""
+            yield from chunked(request, source, lambda _: None, upload=upload)
 
     answered, patience = 0, connection.patience()
     while rest := offers[answered:]:
@@ -133,6 +147,8 @@ def _result(file: File, response: Any) -> UploadResult[File]:
     if response.HasField("error"):
         return UploadResult(file, "failed", from_status(response.error))
     if response.outcome == resources_pb2.UPLOAD_OUTCOME_BYTES_NEEDED:
+        if isinstance(file.source, Stored):
+            return UploadResult(file, "failed", NotFound("no group of the library has these bytes"))
         return UploadResult(file, "failed", InvalidArgument("the file was emptied while it was being sent"))
     return UploadResult(
         file, resources_pb2.UploadOutcome.Name(response.outcome).removeprefix("UPLOAD_OUTCOME_").lower()

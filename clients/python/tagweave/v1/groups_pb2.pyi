@@ -20,18 +20,90 @@ class Group(google.protobuf.message.Message):
 
     GROUP_ID_FIELD_NUMBER: builtins.int
     PHOTO_COUNT_FIELD_NUMBER: builtins.int
+    ALBUM_ID_FIELD_NUMBER: builtins.int
+    RAW_FIELD_NUMBER: builtins.int
     group_id: builtins.str
     """Chosen by the caller. Up to 256 characters."""
     photo_count: builtins.int
+    album_id: builtins.str
+    """Set if the group is an album of the library. Photos cannot be added to such a group."""
+    raw: builtins.bool
+    """Whether any of its photos has raw tags."""
     def __init__(
         self,
         *,
         group_id: builtins.str = ...,
         photo_count: builtins.int = ...,
+        album_id: builtins.str = ...,
+        raw: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["group_id", b"group_id", "photo_count", b"photo_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "group_id", b"group_id", "photo_count", b"photo_count", "raw", b"raw"]) -> None: ...
 
 global___Group = Group
+
+@typing.final
+class Credit(google.protobuf.message.Message):
+    """Whose a photo is. Each field is up to 1,024 characters, and is only stored: the server opens no URL."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    URL_FIELD_NUMBER: builtins.int
+    OWNER_FIELD_NUMBER: builtins.int
+    OWNER_NAME_FIELD_NUMBER: builtins.int
+    LICENCE_FIELD_NUMBER: builtins.int
+    LICENCE_URL_FIELD_NUMBER: builtins.int
+    url: builtins.str
+    """Required. The photo's page, which also identifies it."""
+    owner: builtins.str
+    """Required. The owner's id there."""
+    owner_name: builtins.str
+    licence: builtins.str
+    """Required."""
+    licence_url: builtins.str
+    def __init__(
+        self,
+        *,
+        url: builtins.str = ...,
+        owner: builtins.str = ...,
+        owner_name: builtins.str = ...,
+        licence: builtins.str = ...,
+        licence_url: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["licence", b"licence", "licence_url", b"licence_url", "owner", b"owner", "owner_name", b"owner_name", "url", b"url"]) -> None: ...
+
+global___Credit = Credit
+
+@typing.final
+class GroupPhoto(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GROUP_ID_FIELD_NUMBER: builtins.int
+    CHECKSUM_FIELD_NUMBER: builtins.int
+    TAGS_FIELD_NUMBER: builtins.int
+    RAW_FIELD_NUMBER: builtins.int
+    CREDIT_FIELD_NUMBER: builtins.int
+    group_id: builtins.str
+    checksum: builtins.str
+    raw: builtins.bool
+    @property
+    def tags(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Before any cleaning."""
+
+    @property
+    def credit(self) -> global___Credit: ...
+    def __init__(
+        self,
+        *,
+        group_id: builtins.str = ...,
+        checksum: builtins.str = ...,
+        tags: collections.abc.Iterable[builtins.str] | None = ...,
+        raw: builtins.bool = ...,
+        credit: global___Credit | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["credit", b"credit"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["checksum", b"checksum", "credit", b"credit", "group_id", b"group_id", "raw", b"raw", "tags", b"tags"]) -> None: ...
+
+global___GroupPhoto = GroupPhoto
 
 @typing.final
 class GroupPhotoUpload(google.protobuf.message.Message):
@@ -43,13 +115,21 @@ class GroupPhotoUpload(google.protobuf.message.Message):
     TAGS_FIELD_NUMBER: builtins.int
     CHECKSUM_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    RAW_FIELD_NUMBER: builtins.int
+    CREDIT_FIELD_NUMBER: builtins.int
     group_id: builtins.str
     checksum: builtins.str
     """As in PhotoUpload."""
     request_id: builtins.str
+    raw: builtins.bool
+    """The tags are raw ones from the web, which each training cleans; see VocabularyService."""
     @property
     def tags(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Up to 1,000. They replace the tags that the photo had in this group."""
+
+    @property
+    def credit(self) -> global___Credit:
+        """Kept with the bytes, in all groups. A later one replaces it only if it has the same URL."""
 
     def __init__(
         self,
@@ -58,8 +138,11 @@ class GroupPhotoUpload(google.protobuf.message.Message):
         tags: collections.abc.Iterable[builtins.str] | None = ...,
         checksum: builtins.str = ...,
         request_id: builtins.str = ...,
+        raw: builtins.bool = ...,
+        credit: global___Credit | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["checksum", b"checksum", "group_id", b"group_id", "request_id", b"request_id", "tags", b"tags"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["credit", b"credit"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["checksum", b"checksum", "credit", b"credit", "group_id", b"group_id", "raw", b"raw", "request_id", b"request_id", "tags", b"tags"]) -> None: ...
 
 global___GroupPhotoUpload = GroupPhotoUpload
 
@@ -113,6 +196,83 @@ class AddGroupPhotosResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["error", b"error", "outcome", b"outcome"]) -> None: ...
 
 global___AddGroupPhotosResponse = AddGroupPhotosResponse
+
+@typing.final
+class CreateAlbumGroupRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    ALBUM_ID_FIELD_NUMBER: builtins.int
+    GROUP_ID_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    album_id: builtins.str
+    group_id: builtins.str
+    """The album's id by default."""
+    request_id: builtins.str
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        album_id: builtins.str = ...,
+        group_id: builtins.str = ...,
+        request_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "group_id", b"group_id", "library_id", b"library_id", "request_id", b"request_id"]) -> None: ...
+
+global___CreateAlbumGroupRequest = CreateAlbumGroupRequest
+
+@typing.final
+class ListGroupPhotosRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    GROUP_ID_FIELD_NUMBER: builtins.int
+    URLS_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    group_id: builtins.str
+    """Empty for all groups."""
+    page_size: builtins.int
+    page_token: builtins.str
+    @property
+    def urls(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """If any are given, only photos whose credit has one of these. Up to 500."""
+
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        group_id: builtins.str = ...,
+        urls: collections.abc.Iterable[builtins.str] | None = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["group_id", b"group_id", "library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token", "urls", b"urls"]) -> None: ...
+
+global___ListGroupPhotosRequest = ListGroupPhotosRequest
+
+@typing.final
+class ListGroupPhotosResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PHOTOS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    @property
+    def photos(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GroupPhoto]:
+        """A photo is listed once for each group that has it."""
+
+    def __init__(
+        self,
+        *,
+        photos: collections.abc.Iterable[global___GroupPhoto] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "photos", b"photos"]) -> None: ...
+
+global___ListGroupPhotosResponse = ListGroupPhotosResponse
 
 @typing.final
 class GetGroupRequest(google.protobuf.message.Message):

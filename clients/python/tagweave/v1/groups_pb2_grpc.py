@@ -30,7 +30,8 @@ if _version_not_supported:
 
 class GroupServiceStub(object):
     """A group is a kind of album (Rome, weddings, safari), given as tagged photos to learn from. They are not photos of
-    the library, and no object search finds them. A change to the groups takes effect at the next training.
+    the library, and no object search finds them. An album of the library can be a group too.
+    A change to the groups takes effect at the next training.
     """
 
     def __init__(self, channel):
@@ -43,6 +44,16 @@ class GroupServiceStub(object):
                 '/tagweave.v1.GroupService/AddGroupPhotos',
                 request_serializer=tagweave_dot_v1_dot_groups__pb2.AddGroupPhotosRequest.SerializeToString,
                 response_deserializer=tagweave_dot_v1_dot_groups__pb2.AddGroupPhotosResponse.FromString,
+                _registered_method=True)
+        self.CreateAlbumGroup = channel.unary_unary(
+                '/tagweave.v1.GroupService/CreateAlbumGroup',
+                request_serializer=tagweave_dot_v1_dot_groups__pb2.CreateAlbumGroupRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_groups__pb2.Group.FromString,
+                _registered_method=True)
+        self.ListGroupPhotos = channel.unary_unary(
+                '/tagweave.v1.GroupService/ListGroupPhotos',
+                request_serializer=tagweave_dot_v1_dot_groups__pb2.ListGroupPhotosRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_groups__pb2.ListGroupPhotosResponse.FromString,
                 _registered_method=True)
         self.GetGroup = channel.unary_unary(
                 '/tagweave.v1.GroupService/GetGroup',
@@ -73,11 +84,28 @@ class GroupServiceStub(object):
 
 class GroupServiceServicer(object):
     """A group is a kind of album (Rome, weddings, safari), given as tagged photos to learn from. They are not photos of
-    the library, and no object search finds them. A change to the groups takes effect at the next training.
+    the library, and no object search finds them. An album of the library can be a group too.
+    A change to the groups takes effect at the next training.
     """
 
     def AddGroupPhotos(self, request_iterator, context):
         """Adds photos to groups, which are created as needed. Results and failures are as for AddPhotos.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateAlbumGroup(self, request, context):
+        """Makes a group of an album. Each training reads its photos as they are then, with the tags that a person wrote,
+        imported or accepted. Deleting the album deletes the group; deleting the group leaves the album.
+        Asking again changes nothing. ALREADY_EXISTS if the id is another group's, or the album is a group under another.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListGroupPhotos(self, request, context):
+        """The photos that were added to groups, with their credits. An album's are listed by ListPhotos.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -110,7 +138,7 @@ class GroupServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetModel(self, request, context):
-        """NOT_FOUND if none has been trained.
+        """The model that tags the library's albums: its own, or a shared one. NOT_FOUND if none has been trained.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -123,6 +151,16 @@ def add_GroupServiceServicer_to_server(servicer, server):
                     servicer.AddGroupPhotos,
                     request_deserializer=tagweave_dot_v1_dot_groups__pb2.AddGroupPhotosRequest.FromString,
                     response_serializer=tagweave_dot_v1_dot_groups__pb2.AddGroupPhotosResponse.SerializeToString,
+            ),
+            'CreateAlbumGroup': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateAlbumGroup,
+                    request_deserializer=tagweave_dot_v1_dot_groups__pb2.CreateAlbumGroupRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_groups__pb2.Group.SerializeToString,
+            ),
+            'ListGroupPhotos': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListGroupPhotos,
+                    request_deserializer=tagweave_dot_v1_dot_groups__pb2.ListGroupPhotosRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_groups__pb2.ListGroupPhotosResponse.SerializeToString,
             ),
             'GetGroup': grpc.unary_unary_rpc_method_handler(
                     servicer.GetGroup,
@@ -159,7 +197,8 @@ def add_GroupServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class GroupService(object):
     """A group is a kind of album (Rome, weddings, safari), given as tagged photos to learn from. They are not photos of
-    the library, and no object search finds them. A change to the groups takes effect at the next training.
+    the library, and no object search finds them. An album of the library can be a group too.
+    A change to the groups takes effect at the next training.
     """
 
     @staticmethod
@@ -179,6 +218,60 @@ class GroupService(object):
             '/tagweave.v1.GroupService/AddGroupPhotos',
             tagweave_dot_v1_dot_groups__pb2.AddGroupPhotosRequest.SerializeToString,
             tagweave_dot_v1_dot_groups__pb2.AddGroupPhotosResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateAlbumGroup(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.GroupService/CreateAlbumGroup',
+            tagweave_dot_v1_dot_groups__pb2.CreateAlbumGroupRequest.SerializeToString,
+            tagweave_dot_v1_dot_groups__pb2.Group.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListGroupPhotos(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.GroupService/ListGroupPhotos',
+            tagweave_dot_v1_dot_groups__pb2.ListGroupPhotosRequest.SerializeToString,
+            tagweave_dot_v1_dot_groups__pb2.ListGroupPhotosResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -22,7 +22,8 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 
 class GroupServiceStub:
     """A group is a kind of album (Rome, weddings, safari), given as tagged photos to learn from. They are not photos of
-    the library, and no object search finds them. A change to the groups takes effect at the next training.
+    the library, and no object search finds them. An album of the library can be a group too.
+    A change to the groups takes effect at the next training.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -31,6 +32,21 @@ class GroupServiceStub:
         tagweave.v1.groups_pb2.AddGroupPhotosResponse,
     ]
     """Adds photos to groups, which are created as needed. Results and failures are as for AddPhotos."""
+
+    CreateAlbumGroup: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.groups_pb2.CreateAlbumGroupRequest,
+        tagweave.v1.groups_pb2.Group,
+    ]
+    """Makes a group of an album. Each training reads its photos as they are then, with the tags that a person wrote,
+    imported or accepted. Deleting the album deletes the group; deleting the group leaves the album.
+    Asking again changes nothing. ALREADY_EXISTS if the id is another group's, or the album is a group under another.
+    """
+
+    ListGroupPhotos: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.groups_pb2.ListGroupPhotosRequest,
+        tagweave.v1.groups_pb2.ListGroupPhotosResponse,
+    ]
+    """The photos that were added to groups, with their credits. An album's are listed by ListPhotos."""
 
     GetGroup: grpc.UnaryUnaryMultiCallable[
         tagweave.v1.groups_pb2.GetGroupRequest,
@@ -59,11 +75,12 @@ class GroupServiceStub:
         tagweave.v1.groups_pb2.GetModelRequest,
         tagweave.v1.resources_pb2.Model,
     ]
-    """NOT_FOUND if none has been trained."""
+    """The model that tags the library's albums: its own, or a shared one. NOT_FOUND if none has been trained."""
 
 class GroupServiceAsyncStub:
     """A group is a kind of album (Rome, weddings, safari), given as tagged photos to learn from. They are not photos of
-    the library, and no object search finds them. A change to the groups takes effect at the next training.
+    the library, and no object search finds them. An album of the library can be a group too.
+    A change to the groups takes effect at the next training.
     """
 
     AddGroupPhotos: grpc.aio.StreamStreamMultiCallable[
@@ -71,6 +88,21 @@ class GroupServiceAsyncStub:
         tagweave.v1.groups_pb2.AddGroupPhotosResponse,
     ]
     """Adds photos to groups, which are created as needed. Results and failures are as for AddPhotos."""
+
+    CreateAlbumGroup: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.groups_pb2.CreateAlbumGroupRequest,
+        tagweave.v1.groups_pb2.Group,
+    ]
+    """Makes a group of an album. Each training reads its photos as they are then, with the tags that a person wrote,
+    imported or accepted. Deleting the album deletes the group; deleting the group leaves the album.
+    Asking again changes nothing. ALREADY_EXISTS if the id is another group's, or the album is a group under another.
+    """
+
+    ListGroupPhotos: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.groups_pb2.ListGroupPhotosRequest,
+        tagweave.v1.groups_pb2.ListGroupPhotosResponse,
+    ]
+    """The photos that were added to groups, with their credits. An album's are listed by ListPhotos."""
 
     GetGroup: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.v1.groups_pb2.GetGroupRequest,
@@ -99,11 +131,12 @@ class GroupServiceAsyncStub:
         tagweave.v1.groups_pb2.GetModelRequest,
         tagweave.v1.resources_pb2.Model,
     ]
-    """NOT_FOUND if none has been trained."""
+    """The model that tags the library's albums: its own, or a shared one. NOT_FOUND if none has been trained."""
 
 class GroupServiceServicer(metaclass=abc.ABCMeta):
     """A group is a kind of album (Rome, weddings, safari), given as tagged photos to learn from. They are not photos of
-    the library, and no object search finds them. A change to the groups takes effect at the next training.
+    the library, and no object search finds them. An album of the library can be a group too.
+    A change to the groups takes effect at the next training.
     """
 
     @abc.abstractmethod
@@ -113,6 +146,25 @@ class GroupServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[tagweave.v1.groups_pb2.AddGroupPhotosResponse], collections.abc.AsyncIterator[tagweave.v1.groups_pb2.AddGroupPhotosResponse]]:
         """Adds photos to groups, which are created as needed. Results and failures are as for AddPhotos."""
+
+    @abc.abstractmethod
+    def CreateAlbumGroup(
+        self,
+        request: tagweave.v1.groups_pb2.CreateAlbumGroupRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.v1.groups_pb2.Group, collections.abc.Awaitable[tagweave.v1.groups_pb2.Group]]:
+        """Makes a group of an album. Each training reads its photos as they are then, with the tags that a person wrote,
+        imported or accepted. Deleting the album deletes the group; deleting the group leaves the album.
+        Asking again changes nothing. ALREADY_EXISTS if the id is another group's, or the album is a group under another.
+        """
+
+    @abc.abstractmethod
+    def ListGroupPhotos(
+        self,
+        request: tagweave.v1.groups_pb2.ListGroupPhotosRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.v1.groups_pb2.ListGroupPhotosResponse, collections.abc.Awaitable[tagweave.v1.groups_pb2.ListGroupPhotosResponse]]:
+        """The photos that were added to groups, with their credits. An album's are listed by ListPhotos."""
 
     @abc.abstractmethod
     def GetGroup(
@@ -151,6 +203,6 @@ class GroupServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.groups_pb2.GetModelRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.resources_pb2.Model, collections.abc.Awaitable[tagweave.v1.resources_pb2.Model]]:
-        """NOT_FOUND if none has been trained."""
+        """The model that tags the library's albums: its own, or a shared one. NOT_FOUND if none has been trained."""
 
 def add_GroupServiceServicer_to_server(servicer: GroupServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

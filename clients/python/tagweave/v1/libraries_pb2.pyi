@@ -189,13 +189,19 @@ class Change(google.protobuf.message.Message):
         RESOURCE_TAG: Change._Resource.ValueType  # 5
         """The tag's spelling changed on all of its taggings. The id is the new spelling."""
         RESOURCE_GROUP: Change._Resource.ValueType  # 6
+        """The photos and tags of a group that is an album change with the album."""
         RESOURCE_MODEL: Change._Resource.ValueType  # 7
+        """Also a shared one that the library uses."""
         RESOURCE_STANDING_OBJECT: Change._Resource.ValueType  # 8
         """Its state or its operations. Its examples are taggings, and change with them."""
         RESOURCE_TRUST: Change._Resource.ValueType  # 9
         """The id is the user."""
         RESOURCE_LIBRARY: Change._Resource.ValueType  # 10
         """Its settings."""
+        RESOURCE_SHARE: Change._Resource.ValueType  # 11
+        """In the feeds of both libraries. The id is "OWNER/BORROWER"."""
+        RESOURCE_VOCABULARY_TAG: Change._Resource.ValueType  # 12
+        """Its override. The id is the tag. The rest of the vocabulary changes with the model."""
 
     class Resource(_Resource, metaclass=_ResourceEnumTypeWrapper): ...
     RESOURCE_UNSPECIFIED: Change.Resource.ValueType  # 0
@@ -208,13 +214,19 @@ class Change(google.protobuf.message.Message):
     RESOURCE_TAG: Change.Resource.ValueType  # 5
     """The tag's spelling changed on all of its taggings. The id is the new spelling."""
     RESOURCE_GROUP: Change.Resource.ValueType  # 6
+    """The photos and tags of a group that is an album change with the album."""
     RESOURCE_MODEL: Change.Resource.ValueType  # 7
+    """Also a shared one that the library uses."""
     RESOURCE_STANDING_OBJECT: Change.Resource.ValueType  # 8
     """Its state or its operations. Its examples are taggings, and change with them."""
     RESOURCE_TRUST: Change.Resource.ValueType  # 9
     """The id is the user."""
     RESOURCE_LIBRARY: Change.Resource.ValueType  # 10
     """Its settings."""
+    RESOURCE_SHARE: Change.Resource.ValueType  # 11
+    """In the feeds of both libraries. The id is "OWNER/BORROWER"."""
+    RESOURCE_VOCABULARY_TAG: Change.Resource.ValueType  # 12
+    """Its override. The id is the tag. The rest of the vocabulary changes with the model."""
 
     NUMBER_FIELD_NUMBER: builtins.int
     TIME_FIELD_NUMBER: builtins.int

@@ -58,6 +58,7 @@ class Operation(google.protobuf.message.Message):
     PROPAGATION_FIELD_NUMBER: builtins.int
     TRAINING_FIELD_NUMBER: builtins.int
     UNDO_FIELD_NUMBER: builtins.int
+    SUGGESTING_FIELD_NUMBER: builtins.int
     operation_id: builtins.str
     state: global___Operation.State.ValueType
     done: builtins.bool
@@ -80,6 +81,8 @@ class Operation(google.protobuf.message.Message):
     def training(self) -> global___Training: ...
     @property
     def undo(self) -> global___Undo: ...
+    @property
+    def suggesting(self) -> global___Suggesting: ...
     def __init__(
         self,
         *,
@@ -95,10 +98,11 @@ class Operation(google.protobuf.message.Message):
         propagation: global___Propagation | None = ...,
         training: global___Training | None = ...,
         undo: global___Undo | None = ...,
+        suggesting: global___Suggesting | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["create_time", b"create_time", "error", b"error", "propagation", b"propagation", "training", b"training", "undo", b"undo", "update_time", b"update_time", "work", b"work"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "done", b"done", "error", b"error", "operation_id", b"operation_id", "propagation", b"propagation", "state", b"state", "steps_done", b"steps_done", "steps_total", b"steps_total", "training", b"training", "undo", b"undo", "update_time", b"update_time", "user", b"user", "work", b"work"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["work", b"work"]) -> typing.Literal["propagation", "training", "undo"] | None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time", "error", b"error", "propagation", b"propagation", "suggesting", b"suggesting", "training", b"training", "undo", b"undo", "update_time", b"update_time", "work", b"work"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "done", b"done", "error", b"error", "operation_id", b"operation_id", "propagation", b"propagation", "state", b"state", "steps_done", b"steps_done", "steps_total", b"steps_total", "suggesting", b"suggesting", "training", b"training", "undo", b"undo", "update_time", b"update_time", "user", b"user", "work", b"work"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["work", b"work"]) -> typing.Literal["propagation", "training", "undo", "suggesting"] | None: ...
 
 global___Operation = Operation
 
@@ -186,6 +190,9 @@ class Training(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     MODEL_FIELD_NUMBER: builtins.int
+    DROPPED_TAG_COUNT_FIELD_NUMBER: builtins.int
+    dropped_tag_count: builtins.int
+    """Tags that it did not learn; see VocabularyService."""
     @property
     def model(self) -> tagweave.v1.resources_pb2.Model:
         """Complete once it has SUCCEEDED."""
@@ -194,11 +201,55 @@ class Training(google.protobuf.message.Message):
         self,
         *,
         model: tagweave.v1.resources_pb2.Model | None = ...,
+        dropped_tag_count: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["model", b"model"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["model", b"model"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dropped_tag_count", b"dropped_tag_count", "model", b"model"]) -> None: ...
 
 global___Training = Training
+
+@typing.final
+class Suggesting(google.protobuf.message.Message):
+    """Its steps are photos. One that is in two albums counts twice."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ALBUM_ID_FIELD_NUMBER: builtins.int
+    MODEL_FIELD_NUMBER: builtins.int
+    SUGGESTED_COUNT_FIELD_NUMBER: builtins.int
+    ALREADY_TAGGED_COUNT_FIELD_NUMBER: builtins.int
+    BLOCKED_COUNT_FIELD_NUMBER: builtins.int
+    WITHDRAWN_COUNT_FIELD_NUMBER: builtins.int
+    SKIPPED_PHOTO_COUNT_FIELD_NUMBER: builtins.int
+    UNDO_OPERATION_ID_FIELD_NUMBER: builtins.int
+    album_id: builtins.str
+    """Empty for the whole library."""
+    model: tagweave.v1.resources_pb2.ModelKind.ValueType
+    suggested_count: builtins.int
+    """Predicted tags by outcome."""
+    already_tagged_count: builtins.int
+    blocked_count: builtins.int
+    withdrawn_count: builtins.int
+    """Earlier suggestions that nobody had reviewed and that were not predicted again."""
+    skipped_photo_count: builtins.int
+    """Photos passed over because they were deleted or replaced meanwhile, or their stored data cannot be read."""
+    undo_operation_id: builtins.str
+    """Set once it is being undone."""
+    def __init__(
+        self,
+        *,
+        album_id: builtins.str = ...,
+        model: tagweave.v1.resources_pb2.ModelKind.ValueType = ...,
+        suggested_count: builtins.int = ...,
+        already_tagged_count: builtins.int = ...,
+        blocked_count: builtins.int = ...,
+        withdrawn_count: builtins.int = ...,
+        skipped_photo_count: builtins.int = ...,
+        undo_operation_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "already_tagged_count", b"already_tagged_count", "blocked_count", b"blocked_count", "model", b"model", "skipped_photo_count", b"skipped_photo_count", "suggested_count", b"suggested_count", "undo_operation_id", b"undo_operation_id", "withdrawn_count", b"withdrawn_count"]) -> None: ...
+
+global___Suggesting = Suggesting
 
 @typing.final
 class Undo(google.protobuf.message.Message):

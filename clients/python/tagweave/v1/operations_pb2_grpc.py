@@ -94,7 +94,7 @@ class OperationServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def UndoOperation(self, request, context):
-        """Starts an operation that withdraws a propagation's taggings, and cancels the propagation if it is running.
+        """Starts an operation that withdraws the taggings of a propagation or SuggestTags, and cancels that if it is running.
         What a person has since accepted or rejected stays, and so does what another operation also found.
         The later taggings of its standing object go too, and the object retires unless another propagation keeps it.
         FAILED_PRECONDITION for any other operation, and for a dry run.

@@ -48,7 +48,7 @@ class OperationServiceStub:
         tagweave.v1.operations_pb2.UndoOperationRequest,
         tagweave.v1.operations_pb2.Operation,
     ]
-    """Starts an operation that withdraws a propagation's taggings, and cancels the propagation if it is running.
+    """Starts an operation that withdraws the taggings of a propagation or SuggestTags, and cancels that if it is running.
     What a person has since accepted or rejected stays, and so does what another operation also found.
     The later taggings of its standing object go too, and the object retires unless another propagation keeps it.
     FAILED_PRECONDITION for any other operation, and for a dry run.
@@ -84,7 +84,7 @@ class OperationServiceAsyncStub:
         tagweave.v1.operations_pb2.UndoOperationRequest,
         tagweave.v1.operations_pb2.Operation,
     ]
-    """Starts an operation that withdraws a propagation's taggings, and cancels the propagation if it is running.
+    """Starts an operation that withdraws the taggings of a propagation or SuggestTags, and cancels that if it is running.
     What a person has since accepted or rejected stays, and so does what another operation also found.
     The later taggings of its standing object go too, and the object retires unless another propagation keeps it.
     FAILED_PRECONDITION for any other operation, and for a dry run.
@@ -130,7 +130,7 @@ class OperationServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.operations_pb2.UndoOperationRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.operations_pb2.Operation, collections.abc.Awaitable[tagweave.v1.operations_pb2.Operation]]:
-        """Starts an operation that withdraws a propagation's taggings, and cancels the propagation if it is running.
+        """Starts an operation that withdraws the taggings of a propagation or SuggestTags, and cancels that if it is running.
         What a person has since accepted or rejected stays, and so does what another operation also found.
         The later taggings of its standing object go too, and the object retires unless another propagation keeps it.
         FAILED_PRECONDITION for any other operation, and for a dry run.

@@ -225,12 +225,15 @@ class Model(google.protobuf.message.Message):
     TAG_COUNT_FIELD_NUMBER: builtins.int
     PHOTO_COUNT_FIELD_NUMBER: builtins.int
     TRAIN_TIME_FIELD_NUMBER: builtins.int
+    SHARED_BY_FIELD_NUMBER: builtins.int
     kind: global___ModelKind.ValueType
     version: builtins.str
     """A hash of its content."""
     group_count: builtins.int
     tag_count: builtins.int
     photo_count: builtins.int
+    shared_by: builtins.str
+    """Set if it is another library's: that library's id."""
     @property
     def train_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     def __init__(
@@ -242,8 +245,9 @@ class Model(google.protobuf.message.Message):
         tag_count: builtins.int = ...,
         photo_count: builtins.int = ...,
         train_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        shared_by: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["train_time", b"train_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["group_count", b"group_count", "kind", b"kind", "photo_count", b"photo_count", "tag_count", b"tag_count", "train_time", b"train_time", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["group_count", b"group_count", "kind", b"kind", "photo_count", b"photo_count", "shared_by", b"shared_by", "tag_count", b"tag_count", "train_time", b"train_time", "version", b"version"]) -> None: ...
 
 global___Model = Model

@@ -32,6 +32,8 @@ class _TagSourceEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     TAG_SOURCE_IMPORTED: _TagSource.ValueType  # 2
     """Written by a person elsewhere."""
     TAG_SOURCE_PROPAGATED: _TagSource.ValueType  # 3
+    TAG_SOURCE_PREDICTED: _TagSource.ValueType  # 4
+    """Suggested by SuggestTags."""
 
 class TagSource(_TagSource, metaclass=_TagSourceEnumTypeWrapper): ...
 
@@ -40,6 +42,8 @@ TAG_SOURCE_PERSON: TagSource.ValueType  # 1
 TAG_SOURCE_IMPORTED: TagSource.ValueType  # 2
 """Written by a person elsewhere."""
 TAG_SOURCE_PROPAGATED: TagSource.ValueType  # 3
+TAG_SOURCE_PREDICTED: TagSource.ValueType  # 4
+"""Suggested by SuggestTags."""
 global___TagSource = TagSource
 
 class _TagState:

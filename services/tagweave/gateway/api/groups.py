@@ -7,7 +7,7 @@ import grpc
 from google.protobuf.empty_pb2 import Empty
 
 from tagweave.domain.errors import NotFound, TagweaveError
-from tagweave.domain.tags import distinct_tags
+from tagweave.domain.tags import checked_text, distinct_tags
 from tagweave.gateway import janitor
 from tagweave.gateway.api import fields, messages, uploads
 from tagweave.gateway.api.paging import RequestedPage
@@ -17,8 +17,9 @@ from tagweave.gateway.once import write_once
 from tagweave.gateway.side_by_side import side_by_side
 from tagweave.gateway.work import training
 from tagweave.gateway.work.runner import Runner
-from tagweave.store.catalog import groups
+from tagweave.store.catalog import albums, groups, shares, tags
 from tagweave.store.catalog.database import Library, Row, Transaction
+from tagweave.store.catalog.schema import CREDIT_FIELDS
 from tagweave.v1 import groups_pb2 as pb
 from tagweave.v1 import groups_pb2_grpc
 from tagweave.v1.operations_pb2 import Operation
@@ -48,13 +49,36 @@ class GroupServicer(groups_pb2_grpc.GroupServiceServicer):
     ) -> Intake[pb.AddGroupPhotosResponse]:
         upload = sent.header.upload
         fields.at_most(upload.tags, 1000, "tags")
-        group_id, tags = fields.group_id(upload.group_id), distinct_tags(upload.tags, "tags")
+        group_id, texts = fields.group_id(upload.group_id), distinct_tags(upload.tags, "tags")
+        credit = _checked_credit(upload.credit) if upload.HasField("credit") else None
 
         def write(tx: Transaction, content: Row) -> pb.AddGroupPhotosResponse:
-            outcome = groups.put_photo(tx, group_id, content.folder, tags)
+            outcome = groups.put_photo(tx, group_id, content.folder, texts, raw=upload.raw, credit=credit)
             return pb.AddGroupPhotosResponse(outcome=messages.enum("UPLOAD_OUTCOME", outcome))
 
-        return Intake(self._backends, library, upload, sent.data(), pb.AddGroupPhotosResponse, write).prepare()
+        intake = Intake(self._backends, library, upload, sent.data(), pb.AddGroupPhotosResponse, write)
+        return intake.prepare(lambda tx: groups.refuse_if_album(tx, group_id))
+
+    def CreateAlbumGroup(self, request: pb.CreateAlbumGroupRequest, context: grpc.ServicerContext) -> pb.Group:
+        album_id = fields.named(request.album_id, "album_id")
+        group_id = fields.group_id(request.group_id or album_id)
+
+        def write(tx: Transaction) -> pb.Group:
+            groups.create_of_album(tx, group_id, albums.get(tx, album_id).album_id)
+            return _group(groups.get(tx, group_id))
+
+        return write_once(self._catalog, request, pb.Group, write)
+
+    def ListGroupPhotos(
+        self, request: pb.ListGroupPhotosRequest, context: grpc.ServicerContext
+    ) -> pb.ListGroupPhotosResponse:
+        fields.at_most(request.urls, 500, "urls")
+        urls = [fields.named(url, "urls") for url in request.urls]
+        with self._catalog.reading(request.library_id) as tx:
+            page = RequestedPage(request, tx.library.uid)
+            group_id = request.group_id and groups.get(tx, fields.group_id(request.group_id)).group_id
+            found = [_photo(tx, row) for row in groups.listed_photos(tx, page, group_id, urls)]
+        return pb.ListGroupPhotosResponse(photos=found, next_page_token=page.token)
 
     def GetGroup(self, request: pb.GetGroupRequest, context: grpc.ServicerContext) -> pb.Group:
         with self._catalog.reading(request.library_id) as tx:
@@ -82,11 +106,32 @@ class GroupServicer(groups_pb2_grpc.GroupServiceServicer):
     def GetModel(self, request: pb.GetModelRequest, context: grpc.ServicerContext) -> Model:
         kind = fields.model_kind(request.model)
         with self._catalog.reading(request.library_id) as tx:
-            row = groups.model(tx, kind)
-        if row is None:
+            serving = shares.serving_model(tx, kind)
+        if serving is None:
             raise NotFound(f"model: no {kind} model has been trained in library {request.library_id!r}")
-        return messages.model(kind, row._mapping)
+        message = messages.model(kind, serving.row._mapping)
+        message.shared_by = serving.shared_by
+        return message
 
 
 def _group(row: Row) -> pb.Group:
-    return pb.Group(group_id=row.group_id, photo_count=row.photo_count)
+    return pb.Group(group_id=row.group_id, photo_count=row.photo_count, album_id=row.album_id, raw=row.raw)
+
+
+def _photo(tx: Transaction, row: Row) -> pb.GroupPhoto:
+    return pb.GroupPhoto(
+        group_id=row.group_id,
+        checksum=row.checksum,
+        tags=tags.spelled(tx, row.identities),
+        raw=row.raw,
+        credit=pb.Credit(**{name: getattr(row, name) for name in CREDIT_FIELDS}) if row.url else None,
+    )
+
+
+def _checked_credit(credit: pb.Credit) -> dict[str, str]:
+    given = {name: getattr(credit, name) for name in CREDIT_FIELDS}
+    required = ("url", "owner", "licence")
+    return {
+        name: checked_text(text, f"credit.{name}", 1024) if text or name in required else ""
+        for name, text in given.items()
+    }

@@ -6,7 +6,7 @@ from typing import Any
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from tagweave.domain.box import Box
-from tagweave.gateway.work import propagation, training
+from tagweave.gateway.work import propagation, suggesting, training
 from tagweave.store.catalog import operations, photos
 from tagweave.store.catalog.database import SECOND, Row, Transaction
 from tagweave.v1 import operations_pb2, resources_pb2
@@ -83,6 +83,11 @@ def operation(row: Row) -> operations_pb2.Operation:
         message.propagation.CopyFrom(operations_pb2.Propagation(box=box(Box(*asked["box"])), **seed, **row.progress))
     elif row.kind == training.KIND:
         message.training.model.CopyFrom(model(asked["kind"], row.progress))
+        message.training.dropped_tag_count = row.progress.get("dropped_tag_count", 0)
+    elif row.kind == suggesting.KIND:
+        done = {name: value for name, value in row.progress.items() if name != "cursor"}
+        kind = enum("MODEL_KIND", asked["kind"])
+        message.suggesting.CopyFrom(operations_pb2.Suggesting(album_id=asked["album_id"], model=kind, **done))
     else:
         counts = {name: row.progress.get(name, 0) for name in ("withdrawn_count", "kept_count")}
         message.undo.CopyFrom(operations_pb2.Undo(**asked, **counts))

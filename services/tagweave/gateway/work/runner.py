@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -16,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1
 _RETRY_SECONDS = 2
+_REPORT_SECONDS = 0.5
 _MAX_ATTEMPTS = 150  # five minutes or more of a service being down
 
 
@@ -34,6 +36,7 @@ class Job:
         self.steps_done: int = row.steps_done
         self.steps_total: int = row.steps_total
         self._stopping = stopping
+        self._reported = 0.0
 
     @contextmanager
     def batch(self, *, last: bool = False) -> Iterator[Transaction]:
@@ -43,6 +46,12 @@ class Job:
             steps = {"steps_done": self.steps_done, "steps_total": self.steps_done if last else self.steps_total}
             state = operations.SUCCEEDED if last else operations.RUNNING
             operations.change(tx, self.row.operation_id, state=state, progress=self.progress, attempts=0, **steps)
+
+    def report(self) -> None:
+        """Save the progress now and then, which also shows whether the work is still wanted."""
+        if time.monotonic() - self._reported > _REPORT_SECONDS:
+            with self.batch():
+                self._reported = time.monotonic()
 
     def count(self, name: str) -> None:
         self.progress[name] = self.progress.get(name, 0) + 1

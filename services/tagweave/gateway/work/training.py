@@ -2,17 +2,19 @@
 
 import itertools
 import threading
-import time
+from collections.abc import Mapping, Sequence
+from functools import partial
 
-from tagweave.domain.errors import FailedPrecondition
+from tagweave.domain.errors import FailedPrecondition, NotFound, Unavailable
 from tagweave.gateway.album_tagger import Example, TrainingGroup
 from tagweave.gateway.backends import Backends
+from tagweave.gateway.cleaning import Cleaning, clean, measure_in_annotator
 from tagweave.gateway.work.runner import Job
-from tagweave.store.catalog import contents, groups, operations, tags
+from tagweave.store.catalog import groups, material, operations, tags, vocabulary
 from tagweave.store.catalog.database import Row, Transaction, now
+from tagweave.store.catalog.material import Member
 
 KIND = "training"
-_REPORT_SECONDS = 0.5
 _models_turn = threading.Lock()  # pruning would take the models that a training has yet to commit
 
 
@@ -43,24 +45,22 @@ def _train(job: Job) -> None:
     kind = job.row.parameters["kind"]
     with job.backends.catalog.reading(job.library) as tx:
         _need_groups(tx)
-        last = groups.model(tx, kind)
-        spelling, rows, serving = tags.spellings(tx), groups.all_photos(tx), groups.model_versions(tx)
-    material = [
-        TrainingGroup(
-            name, [Example(contents.stored_image(row), tuple(map(spelling.__getitem__, row.identities))) for row in own]
-        )
-        for name, own in itertools.groupby(rows, key=lambda row: row.group_id)
-    ]
-    reported = 0.0
+        last, serving = groups.model(tx, kind), groups.model_versions(tx)
+        members, overrides, spelling = material.members(tx), vocabulary.overrides(tx), tags.spellings(tx)
 
     def report(done: int, total: int) -> None:
-        nonlocal reported
         job.steps_done, job.steps_total = done, total
-        if time.monotonic() - reported > _REPORT_SECONDS:
-            with job.batch():
-                reported = time.monotonic()
+        job.report()
 
-    model = job.backends.tagger.train(job.library.uid, material, report, kind, last.version if last else None)
+    try:
+        cleaning = clean(members, overrides, partial(measure_in_annotator, job.backends, job.report))
+        cleaned = _cleaned_groups(members, cleaning, spelling)
+        model = job.backends.tagger.train(job.library.uid, cleaned, report, kind, last.version if last else None)
+    except NotFound:
+        with job.backends.catalog.reading(job.library) as tx:
+            if {member.image for member in members} <= {member.image for member in material.members(tx)}:
+                raise
+        raise Unavailable("photos were deleted during the training, which begins again") from None
     # The model that serves now stays, for the calls that are using it.
     job.backends.tagger.prune(job.library.uid, {model.version, *serving})
     with job.batch(last=True) as tx:
@@ -68,6 +68,20 @@ def _train(job: Job) -> None:
         counts = {"group_count": model.groups, "tag_count": model.tags, "photo_count": model.photos}
         job.progress = {"version": model.version, "train_time": now(), **counts}
         groups.set_model(tx, kind, **job.progress)
+        vocabulary.set_verdicts(tx, cleaning.verdicts)
+        job.progress["dropped_tag_count"] = sum(not verdict.learned for verdict in cleaning.verdicts.values())
+
+
+def _cleaned_groups(members: Sequence[Member], cleaning: Cleaning, spelling: Mapping[str, str]) -> list[TrainingGroup]:
+    if cleaning.verdicts and not any(verdict.learned for verdict in cleaning.verdicts.values()):
+        raise FailedPrecondition(
+            f"all {len(cleaning.verdicts)} tags of the groups were dropped, so there is nothing to learn; "
+            "add more photos, or keep tags with `tagweave vocabulary keep`"
+        )
+    return [
+        TrainingGroup(name, [Example(m.image, tuple(spelling[tag] for tag in cleaning.learned(m))) for m in own])
+        for name, own in itertools.groupby(members, key=lambda member: member.group_id)
+    ]
 
 
 def _need_groups(tx: Transaction) -> None:

@@ -1,8 +1,9 @@
-"""Withdraws what one propagation tagged, at the time and since through its standing object."""
+"""Withdraws what one operation suggested or propagated, at the time and since through its standing object."""
 
 from tagweave.domain.errors import FailedPrecondition
+from tagweave.domain.tag_history import State
 from tagweave.gateway import tagging
-from tagweave.gateway.work import propagation
+from tagweave.gateway.work import propagation, suggesting
 from tagweave.gateway.work.runner import Job
 from tagweave.store.catalog import operations, standing_objects, taggings
 from tagweave.store.catalog.database import Page, Row, Transaction
@@ -14,7 +15,7 @@ _TAGGINGS_A_BATCH = 100
 def start(tx: Transaction, operation_id: str, user: str) -> Row:
     """Asking again gives the same undo, unless that one was cancelled or failed."""
     target = operations.get(tx, operation_id)
-    if target.kind != propagation.KIND or target.parameters["dry_run"]:
+    if target.kind not in (propagation.KIND, suggesting.KIND) or target.parameters.get("dry_run"):
         kind = "dry run" if target.kind == propagation.KIND else target.kind
         raise FailedPrecondition(f"operation_id: this {kind} stored no tags, so there is nothing to undo")
     if earlier_id := target.progress.get("undo_operation_id"):
@@ -36,6 +37,9 @@ def undo(job: Job) -> None:
         with job.batch() as tx:
             page = Page(_TAGGINGS_A_BATCH, job.progress.get("after"))
             for row in taggings.claimed_by(tx, target, page):
+                if row.state == State.REMOVED and not row.by_person:  # a later model no longer predicted it
+                    job.steps_done += 1
+                    continue
                 job.count("withdrawn_count" if tagging.withdraw(tx, row, target, job.row.user) else "kept_count")
             job.progress.update(after=page.after, through=page.after is None)
     with job.batch(last=True):

@@ -3,6 +3,7 @@
 import sqlalchemy as sql
 
 from tagweave.domain.errors import AlreadyExists
+from tagweave.store.catalog import groups, photos
 from tagweave.store.catalog.database import Page, Query, Row, Transaction, now
 from tagweave.store.catalog.schema import album_photos, albums
 
@@ -20,6 +21,13 @@ def listed(tx: Transaction, page: Page) -> list[Row]:
     return page.read(tx.db, _counted(tx), albums.c.album_id)
 
 
+def sizes(tx: Transaction, album_id: str) -> dict[str, int]:
+    """The photo count of one album, or else of each, with an empty id for the photos that are in none."""
+    query = _counted(tx).where(*([albums.c.album_id == album_id] if album_id else []))
+    counts = {row.album_id: row.photo_count for row in tx.rows(query)}
+    return counts if album_id else {**counts, "": photos.count_in_no_album(tx)}
+
+
 def create(tx: Transaction, album_id: str) -> None:
     if tx.first(albums, album_id=album_id):
         raise AlreadyExists(f"album_id: there is an album {album_id!r} already")
@@ -30,6 +38,8 @@ def create(tx: Transaction, album_id: str) -> None:
 def delete(tx: Transaction, album_id: str) -> None:
     tx.delete(albums, album_id=get(tx, album_id).album_id)
     tx.log("album", album_id, deleted=True)
+    if group_id := groups.of_album(tx, album_id):
+        groups.delete(tx, group_id)
 
 
 def put(tx: Transaction, album_id: str, photo_id: str) -> bool:

@@ -143,13 +143,13 @@ class Catalog:
             schema.catalog_format.create(db, checkfirst=True)
             version = db.scalar(sql.select(schema.catalog_format.c.version))
             if version is None:
-                schema.metadata.create_all(db)
-                describe_to_planner(db)
                 db.execute(schema.catalog_format.insert().values(version=schema.FORMAT_VERSION))
             elif version != schema.FORMAT_VERSION:
                 raise FailedPrecondition(
                     f"{file} has catalog format {version}, and this tagweave reads {schema.FORMAT_VERSION}; upgrade it"
                 )
+            schema.metadata.create_all(db)
+            describe_to_planner(db)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -174,12 +174,17 @@ class Catalog:
 
     @contextmanager
     def writing(self, library: str | Library) -> Iterator[Transaction]:
-        with self.changing() as db:
-            found = find_library(db, library)
-            before = found.change_number
-            yield Transaction(db, found)
-            if found.change_number != before:
-                db.execute(schema.libraries.update().where(schema.libraries.c.uid == found.uid).values(vars(found)))
+        with self.changing() as db, saving(db, find_library(db, library)) as tx:
+            yield tx
+
+
+@contextmanager
+def saving(db: sql.Connection, library: Library) -> Iterator[Transaction]:
+    """Saves the library's counters and settings at the end, if a change was logged."""
+    before = library.change_number
+    yield Transaction(db, library)
+    if library.change_number != before:
+        db.execute(schema.libraries.update().where(schema.libraries.c.uid == library.uid).values(vars(library)))
 
 
 def find_library(db: sql.Connection, library: str | Library) -> Library:

@@ -1,41 +1,87 @@
 """Groups, their photos, and the model trained on them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sql
 
-from tagweave.store.catalog import contents, schema, tags
+from tagweave.domain.errors import AlreadyExists, InvalidArgument
+from tagweave.store.catalog import contents, credits, schema, shares, tags, vocabulary
 from tagweave.store.catalog.database import Page, Query, Row, Transaction
-from tagweave.store.catalog.schema import group_photos, groups, models
+from tagweave.store.catalog.schema import (
+    CREDIT_FIELDS,
+    album_groups,
+    album_photos,
+    group_photos,
+    groups,
+    models,
+    raw_group_photos,
+)
 
 
-def _counted(tx: Transaction) -> Query:
-    count = sql.select(sql.func.count()).where(tx.where(group_photos, group_id=groups.c.group_id))
-    return tx.select(groups).add_columns(count.scalar_subquery().label("photo_count"))
+def _described(tx: Transaction) -> Query:
+    added = sql.select(sql.func.count()).where(tx.where(group_photos, group_id=groups.c.group_id))
+    in_album = sql.select(sql.func.count()).where(tx.where(album_photos, album_id=album_groups.c.album_id))
+    count = (added.scalar_subquery() + in_album.scalar_subquery()).label("photo_count")
+    raw = sql.exists().where(tx.where(raw_group_photos, group_id=groups.c.group_id)).label("raw")
+    return tx.select(groups).add_columns(album_groups.c.album_id, count, raw).outerjoin_from(groups, album_groups)
 
 
 def get(tx: Transaction, group_id: str) -> Row:
-    return tx.one(_counted(tx).where(groups.c.group_id == group_id), "group", group_id)
+    return tx.one(_described(tx).where(groups.c.group_id == group_id), "group", group_id)
 
 
 def listed(tx: Transaction, page: Page) -> list[Row]:
-    return page.read(tx.db, _counted(tx), groups.c.group_id)
+    return page.read(tx.db, _described(tx), groups.c.group_id)
 
 
 def exist(tx: Transaction) -> bool:
     return tx.first(groups) is not None
 
 
-def put_photo(tx: Transaction, group_id: str, folder: str, texts: Sequence[str]) -> str:
+def of_album(tx: Transaction, album_id: str) -> str | None:
+    row = tx.first(album_groups, album_id=album_id)
+    return row.group_id if row else None
+
+
+def create_of_album(tx: Transaction, group_id: str, album_id: str) -> None:
+    known = of_album(tx, album_id)
+    if known == group_id:
+        return
+    if known:
+        raise AlreadyExists(f"album_id: album {album_id!r} is the group {known!r} already")
+    if not tx.ensure(groups, group_id=group_id):
+        raise AlreadyExists(f"group_id: there is a group {group_id!r} already; give the album's group another id")
+    tx.insert(album_groups, group_id=group_id, album_id=album_id)
+    tx.log("group", group_id)
+
+
+def refuse_if_album(tx: Transaction, group_id: str) -> None:
+    if row := tx.first(album_groups, group_id=group_id):
+        raise InvalidArgument("group_id", f"group {group_id!r} is the album {row.album_id!r}; add the photo to that")
+
+
+def put_photo(
+    tx: Transaction,
+    group_id: str,
+    folder: str,
+    texts: Sequence[str],
+    *,
+    raw: bool = False,
+    credit: Mapping[str, str] | None = None,
+) -> str:
     """Returns "added", "updated" or "unchanged"."""
-    identities = sorted(tags.intern(tx, text) for text in texts)
-    known = tx.first(group_photos, group_id=group_id, folder=folder)
-    if known and known.identities == identities:
-        return "unchanged"
+    refuse_if_album(tx, group_id)
+    identities, member = sorted(tags.intern(tx, text) for text in texts), {"group_id": group_id, "folder": folder}
+    known = tx.first(group_photos, **member)
+    credited = credit is not None and credits.put(tx, folder, credit)
+    if known and known.identities == identities and raw == bool(tx.first(raw_group_photos, **member)):
+        return "updated" if credited else "unchanged"
     tx.ensure(groups, group_id=group_id)
-    tx.delete(group_photos, group_id=group_id, folder=folder)
-    tx.insert(group_photos, group_id=group_id, folder=folder, identities=identities)
+    tx.delete(group_photos, **member)
+    tx.insert(group_photos, **member, identities=identities)
+    if raw:
+        tx.insert(raw_group_photos, **member)
     tx.log("group", group_id)
     return "updated" if known else "added"
 
@@ -47,19 +93,38 @@ def delete(tx: Transaction, group_id: str) -> None:
         contents.release(tx, member.folder)
     tx.log("group", group_id, deleted=True)
     if not exist(tx):  # no later training could replace the model
-        for row in tx.rows(tx.select(models)):
-            tx.log("model", row.kind, deleted=True)
+        trained = tx.rows(tx.select(models))
         tx.delete(models)
+        vocabulary.set_verdicts(tx, {})
+        for row in trained:
+            shares.log_model(tx, row.kind)
 
 
-def all_photos(tx: Transaction) -> list[Row]:
-    """In an order that depends on their bytes alone, so that the same photos train the same model."""
-    content = schema.contents.c
-    query = tx.select(group_photos).add_columns(content.width, content.height).join_from(group_photos, schema.contents)
-    return tx.rows(query.order_by(group_photos.c.group_id, content.checksum))
+def added_photos(tx: Transaction) -> Query:
+    """Each with its size, checksum and credit, and whether its tags are raw."""
+    content, credit = schema.contents.c, schema.credits.c
+    raw = raw_group_photos.c.folder.is_not(None).label("raw")
+    return (
+        tx.select(group_photos)
+        .add_columns(content.width, content.height, content.checksum, raw, *(credit[name] for name in CREDIT_FIELDS))
+        .join_from(group_photos, schema.contents)
+        .outerjoin_from(group_photos, raw_group_photos)
+        .outerjoin(schema.credits, tx.where(schema.credits, folder=group_photos.c.folder))
+    )
+
+
+def listed_photos(tx: Transaction, page: Page, group_id: str, urls: Sequence[str]) -> list[Row]:
+    query = added_photos(tx).where(*([group_photos.c.group_id == group_id] if group_id else []))
+    if urls:
+        wanted = schema.credits.alias()
+        credited = sql.select(wanted.c.folder).where(tx.where(wanted), wanted.c.url.in_(urls))
+        query = query.where(group_photos.c.folder.in_(credited))
+        return page.read(tx.db, query, group_photos.c.folder, group_photos.c.group_id)  # as the index that finds them
+    return page.read(tx.db, query, group_photos.c.group_id, group_photos.c.folder)
 
 
 def model(tx: Transaction, kind: str) -> Row | None:
+    """The library's own. `shares.serving_model` gives the one that it tags with."""
     return tx.first(models, kind=kind)
 
 
@@ -70,4 +135,4 @@ def model_versions(tx: Transaction) -> set[str]:
 def set_model(tx: Transaction, kind: str, **values: Any) -> None:
     tx.delete(models, kind=kind)
     tx.insert(models, kind=kind, **values)
-    tx.log("model", kind)
+    shares.log_model(tx, kind)

@@ -4,7 +4,7 @@ import sqlalchemy as sql
 
 from tagweave.domain.errors import AlreadyExists, FailedPrecondition, NotFound
 from tagweave.domain.images import library_folder
-from tagweave.store.catalog import garbage
+from tagweave.store.catalog import garbage, shares
 from tagweave.store.catalog.database import Library, Page, Row, Transaction, new_id, now
 from tagweave.store.catalog.schema import changes, contents, groups, libraries, photos, requests
 
@@ -44,6 +44,7 @@ def delete(tx: Transaction, *, force: bool) -> None:
     library = tx.library
     if not force and (tx.first(photos) or tx.first(groups)):
         raise FailedPrecondition(f"force: library {library.library_id!r} has photos or groups; force deletes them too")
+    shares.end_all(tx)
     tx.db.execute(libraries.delete().where(libraries.c.uid == library.uid))
     tx.db.execute(requests.delete().where(requests.c.library_id == library.library_id))
     garbage.discard(tx.db, library_folder(library.uid), deleted_library=library.uid)

@@ -55,6 +55,20 @@ def search(
     return page.read(tx.db, query, (filters[0][0] if filters else photos).c.photo_id)
 
 
+def _in_no_album(tx: Transaction) -> Condition:
+    return ~sql.exists().where(tx.where(album_photos, photo_id=photos.c.photo_id))
+
+
+def of_album(tx: Transaction, album_id: str) -> list[Row]:
+    """All of them. With no album, those that are in none."""
+    member = tx.where(album_photos, album_id=album_id, photo_id=photos.c.photo_id)
+    return tx.rows(_with_content(tx).where(member if album_id else _in_no_album(tx)))
+
+
+def count_in_no_album(tx: Transaction) -> int:
+    return tx.db.execute(sql.select(sql.func.count()).where(tx.where(photos), _in_no_album(tx))).scalar_one()
+
+
 def details(tx: Transaction, photo_ids: Sequence[str]) -> dict[str, Details]:
     found = {photo_id: Details({}, []) for photo_id in photo_ids}
     for row in tx.rows(tx.select(labels).where(labels.c.photo_id.in_(photo_ids))):

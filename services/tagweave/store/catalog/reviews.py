@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sql
 
-from tagweave.domain.tag_history import Action, Event, standing_after
+from tagweave.domain.tag_history import Action, Event, Source, standing_after
 from tagweave.domain.trust import Tally, Trust, trust_from
 from tagweave.store.catalog.database import Page, Transaction
 from tagweave.store.catalog.schema import reviews
@@ -22,7 +22,8 @@ def record(tx: Transaction, tagging_id: str, earlier: Sequence[Event], event: Ev
     if changed:
         tx.update(reviews, {"accepted": accepted}, **named)
     for claim in sorted(standing_after(earlier).claims, key=lambda each: each.strength, reverse=True):
-        if claim.user not in ("", event.user, *known, *changed):
+        # A prediction is the model's word, not that of the user who asked for it.
+        if claim.source != Source.PREDICTED and claim.user not in ("", event.user, *known, *changed):
             facts = {"operation_id": claim.operation_id, "score": claim.score, "accepted": accepted}
             tx.insert(reviews, author=claim.user, **named, **facts)
             changed.add(claim.user)

@@ -21,6 +21,7 @@ from sqlalchemy import (
 
 FORMAT_VERSION = 1
 EDGES = ("x0", "y0", "x1", "y1")
+CREDIT_FIELDS = ("url", "owner", "owner_name", "licence", "licence_url")
 
 metadata = MetaData()
 
@@ -37,8 +38,9 @@ def _edges(*, nullable: bool = False) -> list[Column[Any]]:
     return [Column(edge, Double, nullable=nullable) for edge in EDGES]
 
 
-def _part_of(table: str, name: str) -> ForeignKeyConstraint:
-    return ForeignKeyConstraint(["library", name], [f"{table}.library", f"{table}.{name}"], ondelete="CASCADE")
+def _part_of(table: str, *names: str) -> ForeignKeyConstraint:
+    columns = ["library", *names]
+    return ForeignKeyConstraint(columns, [f"{table}.{name}" for name in columns], ondelete="CASCADE")
 
 
 def _library_table(name: str, *parts: Any) -> Table:
@@ -209,6 +211,49 @@ group_photos = _library_table(
     _part_of("groups", "group_id"),
     _part_of("contents", "folder"),
     Index("group_photos_by_content", "library", "folder", "group_id"),
+)
+
+# Those whose tags are raw ones from the web.
+raw_group_photos = _library_table(
+    "raw_group_photos", _key("group_id"), _key("folder"), _part_of("group_photos", "group_id", "folder")
+)
+
+credits = _library_table(
+    "credits",
+    _key("folder"),
+    *map(_required, CREDIT_FIELDS),
+    _part_of("contents", "folder"),
+    Index("credits_by_url", "library", "url", "folder"),
+)
+
+# The groups whose photos are an album's.
+album_groups = _library_table(
+    "album_groups",
+    _key("group_id"),
+    _required("album_id"),
+    _part_of("groups", "group_id"),
+    UniqueConstraint("library", "album_id"),
+)
+
+vocabulary = _library_table(
+    "vocabulary",
+    _key("identity"),
+    _required("override"),
+    # The rest is the last training's.
+    _required("learned", Boolean),
+    _required("photo_count", BigInteger),
+    _required("drop_reason"),
+    Column("predictability", Double),
+    Index("vocabulary_by_use", "library", "photo_count", "identity"),
+)
+
+# `library` owns the models.
+shares = _library_table(
+    "shares",
+    Column("borrower", Text, ForeignKey("libraries.uid", ondelete="CASCADE"), primary_key=True),
+    _required("in_use", Boolean),
+    _required("create_time", BigInteger),
+    Index("shares_by_borrower", "borrower", "library"),
 )
 
 models = _library_table(

@@ -1,5 +1,7 @@
 """The one spelling in which a library shows each tag."""
 
+from collections.abc import Collection
+
 from tagweave.domain.tags import tag_identity
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.schema import tags
@@ -20,3 +22,9 @@ def respell(tx: Transaction, tag: str) -> None:
 
 def spellings(tx: Transaction) -> dict[str, str]:
     return {row.identity: row.tag for row in tx.rows(tx.select(tags))}
+
+
+def spelled(tx: Transaction, identities: Collection[str]) -> list[str]:
+    return [
+        row.tag for row in tx.rows(tx.select(tags).where(tags.c.identity.in_(identities)).order_by(tags.c.identity))
+    ]

@@ -1,0 +1,33 @@
+"""Predicted tags, stored for review."""
+
+from collections.abc import Sequence
+
+from tagweave.client.parts import Part, model_kind, several
+from tagweave.v1 import suggestions_pb2 as pb
+from tagweave.v1.operations_pb2 import Operation
+from tagweave.v1.suggestions_pb2_grpc import SuggestionServiceStub
+
+
+class Suggestions(Part):
+    def start(
+        self,
+        album_id: str = "",
+        *,
+        model: str = "embedding",
+        vocabulary: Sequence[str] = (),
+        top: int = 0,
+        context: bool = True,
+        split_albums: bool = False,
+    ) -> Operation:
+        """For one album, or else the whole library. Returns at once: pass the operation to `operations.wait`."""
+        request = pb.SuggestTagsRequest(
+            library_id=self._library,
+            album_id=album_id,
+            model=model_kind(model),
+            no_context=not context,
+            split_albums=split_albums,
+            vocabulary=several(vocabulary),
+            top=top,
+            user=self._user,
+        )
+        return self._call(SuggestionServiceStub(self._connection.channel).SuggestTags, request)

@@ -1,0 +1,37 @@
+"""SuggestionService."""
+
+import grpc
+
+from tagweave.domain.tags import distinct_tags
+from tagweave.gateway.album_tagger import MAX_VOCABULARY_WORDS
+from tagweave.gateway.api import fields, messages
+from tagweave.gateway.backends import Backends
+from tagweave.gateway.once import write_once
+from tagweave.gateway.work import suggesting
+from tagweave.gateway.work.runner import Runner
+from tagweave.v1 import suggestions_pb2 as pb
+from tagweave.v1 import suggestions_pb2_grpc
+from tagweave.v1.operations_pb2 import Operation
+
+
+class SuggestionServicer(suggestions_pb2_grpc.SuggestionServiceServicer):
+    def __init__(self, backends: Backends, runner: Runner) -> None:
+        self._catalog = backends.catalog
+        self._runner = runner
+
+    def SuggestTags(self, request: pb.SuggestTagsRequest, context: grpc.ServicerContext) -> Operation:
+        fields.at_most(request.vocabulary, MAX_VOCABULARY_WORDS, "vocabulary")
+        terms = suggesting.Terms(
+            album_id=request.album_id and fields.named(request.album_id, "album_id"),
+            kind=fields.model_kind(request.model),
+            use_context=not request.no_context,
+            split_albums=request.split_albums,
+            vocabulary=distinct_tags(request.vocabulary, "vocabulary"),
+            top=fields.number(request.top, "top", default=0, limit=100) or None,
+        )
+        user = fields.user(request)
+        operation = write_once(
+            self._catalog, request, Operation, lambda tx: messages.operation(suggesting.start(tx, terms, user))
+        )
+        self._runner.wake()
+        return operation
