@@ -45,22 +45,9 @@ def list_albums(as_json: options.Json = False) -> None:
 
 
 def delete_album(name: Name) -> None:
-    """Delete an album. Its photos stay."""
+    """Delete an album. Its photos stay, and a group that was made of it goes."""
     with connect() as client:
         client.albums.delete(name)
-
-
-def list_groups(as_json: options.Json = False) -> None:
-    """List groups."""
-    with connect() as client:
-        records = ({"group": each.group_id, "photos": each.photo_count} for each in client.groups.list())
-        show(records, ["group", "photos"], as_json=as_json, empty="No groups.")
-
-
-def delete_group(name: Name) -> None:
-    """Delete a group and its photos. The model forgets it at the next `train`."""
-    with connect() as client:
-        client.groups.delete(name)
 
 
 def list_libraries(as_json: options.Json = False) -> None:

@@ -46,6 +46,9 @@ def import_folder(
 
 def add_groups(
     table: Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="TRAIN.csv")],
+    raw: Annotated[
+        bool, typer.Option("--raw", help="The tags are raw ones from the web: `train` cleans them.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Add tagged photos to learn from. The columns are photo, group and tags; tags are split by ";".
@@ -63,7 +66,7 @@ def add_groups(
                 known_as = checksum_of(path)
             joined.setdefault((row.name("group"), known_as), (path, []))[1].extend(row.tags("tags"))
             update(advance=1)
-    files = [GroupPhoto(group, path, tags) for (group, _), (path, tags) in joined.items()]
+    files = [GroupPhoto(group, path, tags, raw) for (group, _), (path, tags) in joined.items()]
     with connect() as client:
         failed = _report(client.groups.add_all(files), len(files), lambda file: str(file.source), {}, as_json=as_json)
     raise typer.Exit(1 if failed else 0)

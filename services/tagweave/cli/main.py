@@ -12,14 +12,20 @@ from tagweave.cli import (
     annotating,
     contents,
     evaluating,
+    events,
+    flickr,
+    groups,
     importing,
     objects,
     operations,
     propagating,
     server,
+    shares,
     standing,
+    suggesting,
     tags,
     training,
+    vocabulary,
 )
 from tagweave.cli.output import remark
 from tagweave.domain import errors
@@ -41,7 +47,7 @@ def _commands(*commands: Callable[..., None]) -> None:
 def _family(name: str, about: str, **commands: Callable[..., None]) -> None:
     family = typer.Typer(help=about, no_args_is_help=True)
     for word, command in commands.items():
-        family.command(word)(command)
+        family.command(word.replace("_", "-"))(command)
     app.add_typer(family, name=name)
 
 
@@ -49,9 +55,31 @@ _commands(server.up, server.status, server.serve)
 app.command("import")(importing.import_folder)
 _commands(objects.find, tags.tag, objects.recommend, propagating.propagate, tags.tags)
 _commands(tags.review, tags.accept, tags.reject, tags.rename, tags.untag, operations.undo, standing.trust)
-_commands(training.train, annotating.annotate)
+_commands(training.train, annotating.annotate, suggesting.suggest, events.events, flickr.flickr)
 _family(
-    "groups", "Photos to learn from.", add=importing.add_groups, list=contents.list_groups, delete=contents.delete_group
+    "groups",
+    "Photos to learn from.",
+    add=importing.add_groups,
+    add_album=groups.add_albums,
+    list=groups.list_groups,
+    photos=groups.list_photos,
+    delete=groups.delete_group,
+)
+_family(
+    "vocabulary",
+    "The tags that training learns and drops.",
+    list=vocabulary.list_tags,
+    keep=vocabulary.keep,
+    drop=vocabulary.drop,
+    reset=vocabulary.reset,
+)
+_family(
+    "shares",
+    "Tag with another library's groups.",
+    list=shares.list_shares,
+    offer=shares.offer,
+    revoke=shares.revoke,
+    use=shares.use,
 )
 _family(
     "objects",

@@ -27,10 +27,10 @@ def finish(client: Client, operation: Operation, title: str) -> Operation:
 
 
 def undo(operation_id: OperationId) -> None:
-    """Withdraw what a propagation and its standing object tagged. What a person has since decided on stays."""
+    """Withdraw what `suggest`, or a propagation and its standing object, tagged. What a person decided on stays."""
     with connect() as client:
         done = finish(client, client.operations.undo(operation_id), "Undoing").undo
-    kept = f"{done.kept_count} that a person decided on or another propagation found"
+    kept = f"{done.kept_count} that a person decided on or another operation found"
     remark(f"Withdrew {counted(done.withdrawn_count, 'tag')}, and left {kept}.")
 
 
@@ -61,6 +61,9 @@ def _operation(operation: Operation) -> Record:
             + " (dry run)" * work.dry_run
             + " (undone)" * bool(work.undo_operation_id)
         )
+    elif operation.HasField("suggesting"):
+        asked = operation.suggesting
+        about = (asked.album_id or "the whole library") + " (undone)" * bool(asked.undo_operation_id)
     return {
         "id": operation.operation_id,
         "started": f"{operation.create_time.ToDatetime():%Y-%m-%dT%H:%M:%SZ}",

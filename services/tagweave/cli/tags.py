@@ -14,7 +14,7 @@ TaggingId = Annotated[str, typer.Argument(metavar="ID", help="A tagging's id, as
 TaggingIds = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, as `tags` and `review` show them.")]
 BoxId = Annotated[str, typer.Argument(metavar="ID", help="A box's id, as `boxes list` shows it.")]
 OnlyTag = Annotated[str, typer.Option("--tag", metavar="TEXT", help="Only this tag.")]
-OnlyOperation = Annotated[str, typer.Option("--operation", metavar="ID", help="Only what this propagation tagged.")]
+OnlyOperation = Annotated[str, typer.Option("--operation", metavar="ID", help="Only what this operation tagged.")]
 
 _COLUMNS = ["id", "photo", "tag", "box", "source", "state", "decided_by", "score"]
 _BOX_COLUMNS = ["id", "photo", "box", "drawn_by"]
@@ -68,7 +68,12 @@ def review(
             from tagweave.cli.sheet import Tile, draw_sheet
 
             tiles = [
-                Tile(each.photo_id, each.box, f"{each.tagging_id}  {each.score:.2f}  {each.tag}", False)
+                Tile(
+                    each.photo_id,
+                    each.box if each.box_id else None,
+                    f"{each.tagging_id}  {each.score:.2f}  {each.tag}",
+                    False,
+                )
                 for each in found
             ]
             draw_sheet(client, tiles, sheet)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, HttpUrl, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 SERVICES = ("features", "index", "detector", "matcher", "annotator", "gateway")
@@ -30,6 +30,10 @@ class Settings(BaseSettings):
     key: SecretStr | None = None
     library: str = "default"
     user: str = ""  # recorded with tags and reviews; the login name if empty
+
+    # For `tagweave flickr` alone.
+    flickr_key: SecretStr | None = None
+    flickr_endpoint: HttpUrl = HttpUrl("https://api.flickr.com/services/rest/")
 
     @field_validator("data", "models")
     @classmethod

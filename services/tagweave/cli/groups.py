@@ -1,0 +1,76 @@
+"""Commands on the groups that a library learns from."""
+
+from typing import Annotated
+
+import typer
+
+from tagweave.cli import options
+from tagweave.cli.connecting import connect
+from tagweave.cli.output import Record, remark, show
+from tagweave.client import Client
+from tagweave.domain.errors import InvalidArgument
+from tagweave.v1.groups_pb2 import Group, GroupPhoto
+from tagweave.v1.resources_pb2 import ACTOR_PERSON
+from tagweave.v1.tags_pb2 import TAG_STATE_ACCEPTED
+
+_COLUMNS = ["group", "photos", "album", "raw"]
+
+
+def list_groups(as_json: options.Json = False) -> None:
+    """List groups."""
+    with connect() as client:
+        show(map(_group, client.groups.list()), _COLUMNS, as_json=as_json, empty="No groups.")
+
+
+def delete_group(name: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Delete a group and the photos that were added to it. The model forgets it at the next `train`."""
+    with connect() as client:
+        client.groups.delete(name)
+
+
+def add_albums(
+    albums: Annotated[list[str] | None, typer.Argument(metavar="[ALBUM]...")] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Every album with a tag that a person gave or accepted.")
+    ] = False,
+    name: Annotated[str, typer.Option(metavar="ID", help="The group's id, if not the album's.")] = "",
+    as_json: options.Json = False,
+) -> None:
+    """Make groups of albums. Each `train` learns the tags that a person has by then written, imported or accepted."""
+    if bool(albums) == every:
+        raise InvalidArgument("add-album", "name albums or give --all, and not both")
+    if name and len(albums or ()) != 1:
+        raise InvalidArgument("--name", "names the group of one album")
+    with connect() as client:
+        made = (client.groups.add_album(album, name) for album in albums or _tagged_albums(client))
+        show(map(_group, made), _COLUMNS, as_json=as_json, empty="No other album has a person's tag.")
+        if borrowers := [share.borrower_library_id for share in client.shares.given()]:
+            remark(f"After the next `train`, their names and tags are shared with {', '.join(borrowers)}.")
+
+
+def list_photos(
+    group: Annotated[str, typer.Argument(metavar="[GROUP]", help="All groups by default.", show_default=False)] = "",
+    as_json: options.Json = False,
+) -> None:
+    """List the photos that were added to groups, with their owners and licences."""
+    with connect() as client:
+        columns = ["group", "url", "owner_name", "licence", "tags"]
+        show(map(_photo, client.groups.photos(group)), columns, as_json=as_json, empty="No added photos.")
+
+
+def _tagged_albums(client: Client) -> list[str]:
+    """Those that are not groups yet."""
+    tagged = {
+        each.photo_id for each in client.tags.list(states=[TAG_STATE_ACCEPTED]) if each.decided_by == ACTOR_PERSON
+    }
+    albums = {album for photo in client.photos.list() if photo.photo_id in tagged for album in photo.album_ids}
+    return sorted(albums - {group.album_id for group in client.groups.list()})
+
+
+def _group(group: Group) -> Record:
+    return {"group": group.group_id, "photos": group.photo_count, "album": group.album_id or None, "raw": group.raw}
+
+
+def _photo(photo: GroupPhoto) -> Record:
+    credit = {field.name: getattr(photo.credit, field.name) or None for field in photo.credit.DESCRIPTOR.fields}
+    return {"group": photo.group_id, "checksum": photo.checksum, "tags": list(photo.tags), "raw": photo.raw, **credit}
