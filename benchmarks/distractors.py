@@ -7,9 +7,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.domain.appearance import SKETCH_REGIONS
 from tagweave.domain.descriptors import UNIT_LENGTH
 from tagweave.domain.images import StoredImage
-from tagweave.domain.local_features import LocalFeatures
+from tagweave.domain.local_features import IndexedFeatures
 from tagweave.features.rootsift import PHOTO
 
 WIDTH, HEIGHT = 1024, 768
@@ -19,12 +20,14 @@ _SOURCES = 8  # real photos in one distractor; so few keep the bursts of like fe
 # So it is moved by this share of the difference between two others.
 _SPREAD = 0.15
 _NUDGES = 16_384
+_KEPT_BITS = 4  # likewise, one bit in two to this power is flipped in each region's code
 
 
 class Distractors:
     """Real descriptors, nudged and dealt out to random places and angles. No object survives the shuffle."""
 
-    def __init__(self, photos: Mapping[StoredImage, LocalFeatures]) -> None:
+    def __init__(self, photos: Mapping[StoredImage, IndexedFeatures]) -> None:
+        self._regions = np.concatenate([features.sketch for features in photos.values()])
         self._descriptors = np.concatenate([features.descriptors for features in photos.values()])
         self._sizes = np.concatenate(
             [f.keypoints[:, 2] * (WIDTH / max(image.width, image.height)) for image, f in photos.items()]
@@ -33,7 +36,7 @@ class Distractors:
         these, those = self._descriptors[np.random.default_rng(0).integers(len(self._sizes), size=(2, _NUDGES))]
         self._nudges = np.rint((these.astype(np.float32) - those) * _SPREAD).astype(np.int8)
 
-    def features(self, seed: int) -> LocalFeatures:
+    def features(self, seed: int) -> IndexedFeatures:
         """As many as a photo can have."""
         random, count = np.random.default_rng(seed), PHOTO.max_features
         sources = np.searchsorted(self._starts, random.integers(len(self._sizes), size=_SOURCES), "right") - 1
@@ -43,7 +46,9 @@ class Distractors:
         keypoints = random.random((count, 4), np.float32) * np.array([WIDTH, HEIGHT, 0, 2 * np.pi], np.float32)
         keypoints[:, 2] = self._sizes[rows]
         nudges = self._nudges.take(random.integers(_NUDGES, size=count), axis=0)
-        return LocalFeatures(keypoints, _nudged(self._descriptors.take(rows, axis=0), nudges))
+        sketch = self._regions[random.integers(len(self._regions), size=SKETCH_REGIONS)]
+        sketch ^= np.bitwise_and.reduce(random.integers(2**64, size=(_KEPT_BITS, *sketch.shape), dtype=np.uint64))
+        return IndexedFeatures(keypoints, _nudged(self._descriptors.take(rows, axis=0), nudges), sketch)
 
 
 @numba.njit(nogil=True, cache=True, fastmath=True)

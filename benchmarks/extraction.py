@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 
 from tagweave.domain.images import StoredImage
-from tagweave.features import rootsift
 from tagweave.features.decoding import pixels_of, working_copy_of
+from tagweave.features.encoders.loading import load_token_encoder
+from tagweave.features.extraction import search_blobs
 from tagweave.interchange.folders import list_photos
-from tagweave.store.blobs import Blobs, packed
+from tagweave.runtime.settings import Settings
+from tagweave.store.blobs import Blobs
 
 
 def extracted(folder: Path, blobs: Blobs) -> dict[str, StoredImage]:
@@ -16,13 +18,13 @@ def extracted(folder: Path, blobs: Blobs) -> dict[str, StoredImage]:
     sizes_key = f"{folder.name}.json"
     if not blobs.exists(sizes_key):
         print(f"extracting the features of {folder.name}", file=sys.stderr)
-        sizes = {}
+        sizes, encoder = {}, load_token_encoder(Settings().models)
         for photo, path in list_photos(folder / "photos").photos.items():
             copy = working_copy_of(path.read_bytes())
             image = StoredImage(f"{folder.name}/{photo}", copy.width, copy.height)
-            features = rootsift.extract(pixels_of(copy.jpeg), image.width, image.height)
             blobs.write(image.working_copy_key, copy.jpeg)
-            blobs.write(image.local_features_key, packed(vars(features)))
+            for key, data in search_blobs(image, pixels_of(copy.jpeg), encoder).items():
+                blobs.write(key, data)
             sizes[photo] = image.width, image.height
         blobs.write(sizes_key, json.dumps(sizes).encode())
     stored = json.loads(blobs.read(sizes_key))

@@ -7,11 +7,10 @@ from tagweave.detector.query import prepare_query
 from tagweave.domain.box import Box
 from tagweave.domain.local_features import LocalFeatures
 from tagweave.domain.matches import Hit
+from tagweave.gateway.search_rounds import SHORTLIST
 from tagweave.index.generation import Generation
 from tagweave.index.search import SearchOptions, search
 from tagweave.index.vocabulary import ReadFeatures
-
-_SHORTLIST = 150  # as the gateway asks for
 
 
 def one_pass(generation: Generation, read: ReadFeatures, features: LocalFeatures, box: Box) -> list[Hit]:
@@ -19,5 +18,5 @@ def one_pass(generation: Generation, read: ReadFeatures, features: LocalFeatures
     if not len(features):
         return []
     query = prepare_query(features, box)
-    candidates = search(generation, generation.live, query.descriptors, _SHORTLIST, read, nullcontext, SearchOptions())
+    candidates = search(generation, generation.live, query.descriptors, SHORTLIST, read, nullcontext, SearchOptions())
     return [found.hit for found in detect(query, None, candidates, read, nullcontext, DetectionOptions())]

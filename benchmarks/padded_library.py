@@ -10,7 +10,7 @@ from benchmarks.distractors import HEIGHT, WIDTH, Distractors
 from benchmarks.extraction import extracted
 from benchmarks.pictures import read_features
 from tagweave.domain.images import StoredImage
-from tagweave.domain.local_features import LocalFeatures
+from tagweave.domain.local_features import IndexedFeatures
 from tagweave.index.replica import Change, LogPage, Replica
 from tagweave.store.blobs import Blobs
 
@@ -35,7 +35,7 @@ class PaddedLibrary:
         # Mixed, so that the real photos lie in every segment.
         self.images = {key: images[place] for key, place in enumerate(np.random.default_rng(0).permutation(size), 1)}
 
-    def read(self, image: StoredImage) -> LocalFeatures:
+    def read(self, image: StoredImage) -> IndexedFeatures:
         if is_distractor(image):
             return self._distractors.features(int(image.folder.removeprefix(_MADE_UP)))
         return read_features(self.blobs, image)

@@ -1,4 +1,4 @@
-"""One geometric pass as a library grows: time, accuracy, index size, start-up and the memory of training.
+"""The index's searches as a library grows: time, accuracy, index size, start-up and the memory of training.
 
 The library is real sets among distractors, which are generated from seeds out of shuffled real features and have no
 blobs. It exits with 1 if a goal is missed.
@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -23,13 +24,14 @@ from benchmarks.extraction import extracted
 from benchmarks.geometric_pass import one_pass
 from benchmarks.object_sets import Question, photo_map, read_questions
 from benchmarks.padded_library import PaddedLibrary
-from benchmarks.pictures import describe
+from benchmarks.pictures import describe_region
 from benchmarks.report import goal, milliseconds, print_table
 from benchmarks.stages import Stages
 from benchmarks.timing import Run, timed
 from tagweave.detector.warm_up import warm_up as warm_up_detector
-from tagweave.domain.local_features import LocalFeatures
+from tagweave.gateway.search_rounds import LOOK_SHORTLIST, Region
 from tagweave.index.files import FORMAT
+from tagweave.index.sketches import most_alike
 from tagweave.index.warm_up import warm_up as warm_up_index
 from tagweave.store.blobs import Blobs
 
@@ -97,16 +99,21 @@ def query(plan: Plan) -> Figures:
     start_up = time.perf_counter() - started
     warm_up_detector()
 
-    regions = [describe(library.blobs, library.queried[question.photo], question.box) for question in questions]
+    regions = [describe_region(library.blobs, library.queried[question.photo], question.box) for question in questions]
     names = {image: photo for photo, image in library.queried.items()}
     stages = Stages()
     read, watched_pass = stages.timed("reading features", library.read), stages.timed("verifying", one_pass)
 
-    def ranking(question: Question, region: LocalFeatures) -> list[str]:
-        images = [library.images[hit.key] for hit in watched_pass(generation, read, region, question.box)]
+    watched_scan = stages.timed("scanning sketches", most_alike)
+
+    def ranking(question: Question, region: Region) -> list[str]:
+        images = [library.images[hit.key] for hit in watched_pass(generation, read, region.features, question.box)]
+        alike = watched_scan(generation, generation.live, region.look.direction, LOOK_SHORTLIST, read, nullcontext)
+        stages.counts["found by looks"] += len(question.wanted.intersection(names.get(each.image) for each in alike))
+        stages.counts["wanted"] += len(question.wanted)
         return [names.get(image, image.folder) for image in images]
 
-    one_pass(generation, library.read, regions[0], questions[0].box)
+    one_pass(generation, library.read, regions[0].features, questions[0].box)
     with stages.watching():
         run = timed(map(ranking, questions, regions))
     assert generation.vocabulary is not None
@@ -148,6 +155,7 @@ def column(training: Training, figures: Figures) -> dict[str, str]:
         "mean CPU": milliseconds(run.mean_cpu),
         "postings scanned": f"{counts['postings'] / queries:,.0f}",
         "distractors in the shortlist": f"{counts['distractors'] / counts['shortlisted']:.0%}",
+        "copies in the shortlist by looks": f"{counts['found by looks'] / counts['wanted']:.0%}",
         "start-up": f"{figures.start_up_seconds:.1f} s",
         "index, bytes a photo": f"{figures.index_bytes:,.0f}",
         "- in mapped segments": f"{figures.segment_bytes:,.0f}",
@@ -200,7 +208,8 @@ def main() -> bool:
     # All are built first, so that the queries of every size meet the machine in the same state.
     trainings = [in_new_process(train, plan) for plan in plans]
     results = {plan.size: (done, in_new_process(query, plan)) for plan, done in zip(plans, trainings, strict=True)}
-    print(f"One geometric pass for each query of {names[0]}, on one thread, among the photos of {', '.join(names)}.")
+    print(f"One geometric pass and one scan by looks for each query of {names[0]}, on one thread.")
+    print(f"The real photos are those of {', '.join(names)}.")
     print("The rest are distractors: generated from seeds out of shuffled real features, with no blobs.")
     print_table({f"{size:,} photos": column(*result) for size, result in results.items()})
     return goals(results)

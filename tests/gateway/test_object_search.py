@@ -1,6 +1,7 @@
 """The real index and detector, over gRPC, on planted features."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from tagweave.detector.servicer import serving as serving_detector
 from tagweave.gateway.object_search import DEFAULT_MIN_SCORE, ObjectSearch, Region, Scope
 from tagweave.index.servicer import serving as serving_index
 from tests.index.library import new_library, wait_until
-from tests.index.planted import BOX, anywhere, clutter, only, placed, thing, together
+from tests.index.planted import BOX, anywhere, clutter, only, placed, region_of, thing, together
 
 
 @pytest.fixture
@@ -51,24 +52,24 @@ def test_copies_are_found_best_first_with_their_boxes(library, search, random, o
     wanted = thing(random)
     add_clutter(library, random, others)
     boxes = plant(library, random, wanted, 5)
-    hits = search.find(Region(wanted, BOX), scope(library), 100, DEFAULT_MIN_SCORE)
+    hits = search.find(region_of(wanted), scope(library), 100, DEFAULT_MIN_SCORE)
     assert sorted(hit.key for hit in hits) == list(boxes)
     assert all(hit.certain and hit.box.overlap(boxes[hit.key]) > 0.7 for hit in hits)
     assert [hit.score for hit in hits] == sorted({hit.score for hit in hits}, reverse=True)
-    assert search.find(Region(wanted, BOX), scope(library), 2, 0) == hits[:2]
+    assert search.find(region_of(wanted), scope(library), 2, 0) == hits[:2]
 
 
 def test_the_query_s_own_picture_gives_itself_and_its_other_copy(library, search, random):
     wanted = thing(random)
     own = library.add(together(wanted, placed(random, wanted, np.array([600, 500]))[0], clutter(random, 400)))
-    itself, other = search.find(Region(wanted, BOX), scope(library), 10, DEFAULT_MIN_SCORE, own)
+    itself, other = search.find(region_of(wanted), scope(library), 10, DEFAULT_MIN_SCORE, own)
     assert itself.box.overlap(BOX) > 0.95
     assert (other.key, other.box.overlap(BOX), other.certain) == (own, 0, True)
 
 
 def test_a_scope_confines_the_search_and_leaves_scores_alone(library, search, random):
     wanted = thing(random)
-    region, plain = Region(wanted, BOX), add_clutter(library, random, 40)
+    region, plain = region_of(wanted), add_clutter(library, random, 40)
     [faint] = plant(library, random, wanted, 1, noise=12)
     [alone] = search.find(region, scope(library), 10, DEFAULT_MIN_SCORE)
     better = plant(library, random, wanted, 200, noise=2, background=50)
@@ -88,13 +89,13 @@ def test_a_sweep_reaches_a_thousand_copies(library, search, random, noise):
     wanted = thing(random)
     add_clutter(library, random, 200)
     keys = set(plant(library, random, wanted, 1000, noise, background=60))
-    rounds = search.sweep(Region(wanted, BOX), scope(library))
+    rounds = search.sweep(region_of(wanted), scope(library))
     first = next(rounds)
-    resumed = search.sweep(Region(wanted, BOX), scope(library, excluded_keys=frozenset(hit.key for hit in first)))
+    resumed = search.sweep(region_of(wanted), scope(library, excluded_keys=frozenset(hit.key for hit in first)))
     hits = first + [hit for found in resumed for hit in found]
     assert sorted(hit.key for hit in hits) == sorted(keys)
     assert all(hit.certain for hit in hits)
-    assert len(search.find(Region(wanted, BOX), scope(library), 400, DEFAULT_MIN_SCORE)) == 400
+    assert len(search.find(region_of(wanted), scope(library), 400, DEFAULT_MIN_SCORE)) == 400
 
 
 def test_a_sweep_gets_past_look_alikes_that_fill_the_shortlist(library, search, random):
@@ -102,24 +103,43 @@ def test_a_sweep_gets_past_look_alikes_that_fill_the_shortlist(library, search, 
     for _ in range(200):
         library.add(type(wanted)(clutter(random, len(wanted)).keypoints, wanted.descriptors))
     copies = plant(library, random, wanted, 5)
-    assert {hit.key for found in search.sweep(Region(wanted, BOX), scope(library)) for hit in found} == set(copies)
+    rounds = search.sweep(region_of(wanted), scope(library))
+    assert {hit.key for found in rounds for hit in found if hit.certain} == set(copies)
 
 
-def test_a_view_that_only_another_copy_shares_is_suggested_but_not_certain(library, search, random):
+def test_a_view_that_only_another_copy_shares_is_found_through_it(library, search, random):
     by_day, by_night = thing(random, 40), thing(random, 60)
     add_clutter(library, random, 30)
     [bridge] = plant(library, random, together(by_day, by_night), 1)
-    [far] = plant(library, random, by_night, 1)
-    hits = search.find(Region(by_day, BOX), scope(library), 10, DEFAULT_MIN_SCORE)
-    assert {hit.key: hit.certain for hit in hits} == {bridge: True, far: False}
+    [(far, box)] = plant(library, random, by_night, 1).items()
+    region = replace(region_of(together(by_day, by_night)), features=by_day)
+    hits = {hit.key: hit for hit in search.find(region, scope(library), 10, DEFAULT_MIN_SCORE)}
+    assert hits.keys() == {bridge, far}
+    assert hits[bridge].certain
+    assert hits[far].box.overlap(box) > 0.9
 
 
-def test_a_box_without_texture_has_a_reason_and_no_hits(library, search, random):
+def test_an_object_without_local_features_is_boxed_by_its_look_and_never_certain(library, search, random):
+    wanted = thing(random)
+    add_clutter(library, random, 60)
+    copies = [placed(random, wanted, random.uniform(200, 600, 2), noise=2) for _ in range(100)]
+    boxes = {library.add(together(clutter(random, 50), copy)): box for copy, box in copies}
+    plain = replace(region_of(wanted), features=only(wanted, slice(0)))
+    hits = [hit for found in search.sweep(plain, scope(library)) for hit in found]
+    assert {hit.key for hit in hits} >= boxes.keys()
+    best = [hit for hit in sorted(hits, key=lambda hit: -hit.score)[:100] if hit.key in boxes]
+    assert len(best) >= 95
+    assert np.median([hit.box.overlap(boxes[hit.key]) for hit in best]) > 0.5
+    assert all(hit.by_looks and not hit.certain for hit in hits)
+
+
+def test_a_box_that_is_blank_has_a_reason_and_no_hits(library, search, random):
     wanted = thing(random)
     plant(library, random, wanted, 1)
-    plain = Region(only(wanted, slice(0)), BOX)
+    region = region_of(wanted)
+    plain = Region(only(wanted, slice(0)), replace(region.look, shades=np.full((16, 16), 200, np.float32)), BOX)
     assert "texture" in search.why_empty(plain)
-    assert search.why_empty(Region(wanted, BOX)) == ""
+    assert search.why_empty(region_of(wanted)) == ""
     assert search.find(plain, scope(library), 10, 0) == list(search.sweep(plain, scope(library))) == []
 
 

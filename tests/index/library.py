@@ -6,15 +6,14 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-import safetensors.numpy
-
 from tagweave.domain.errors import NotFound
 from tagweave.domain.images import StoredImage
 from tagweave.internal.v1 import change_log_pb2, change_log_pb2_grpc, features_pb2, features_pb2_grpc
 from tagweave.runtime.serving import listening
 from tagweave.runtime.settings import Settings
 from tagweave.runtime.wire import stored_image_message
-from tests.index.planted import HEIGHT, WIDTH
+from tagweave.store.blobs import packed
+from tests.index.planted import HEIGHT, WIDTH, grid_of, indexed
 
 
 class Library(change_log_pb2_grpc.ChangeLogServiceServicer, features_pb2_grpc.FeatureServiceServicer):
@@ -55,7 +54,9 @@ class Library(change_log_pb2_grpc.ChangeLogServiceServicer, features_pb2_grpc.Fe
 
     def _write(self, key):
         self.blob(key).parent.mkdir(parents=True, exist_ok=True)
-        self.blob(key).write_bytes(safetensors.numpy.save(vars(self.features[key])))
+        grid = grid_of(self.features[key])
+        self.blob(key).write_bytes(packed(vars(indexed(self.features[key], grid))))
+        (self.settings.blobs_folder / self.image(key).token_grid_key).write_bytes(packed(vars(grid)))
 
     def ReadIndexChanges(self, request, context):
         if self.deleted or request.library != self.uid:

@@ -2,15 +2,21 @@
 
 import numpy as np
 
+from tagweave.domain.appearance import FINE, SHADED, TOKEN_LENGTH, TOKEN_WIDTH, TokenGrid, unit
 from tagweave.domain.box import Box
 from tagweave.domain.descriptors import UNIT_LENGTH
-from tagweave.domain.local_features import LocalFeatures
+from tagweave.domain.local_features import IndexedFeatures, LocalFeatures
+from tagweave.features.looks import describe_look
+from tagweave.features.token_grid import sketch
+from tagweave.gateway.object_search import Region
 
 WIDTH, HEIGHT = 1000, 800
 BOX = Box(0, 0, 200, 140)
 
 # Real descriptors lie near a surface of few dimensions, which is what a tree and its codes rely on.
 _SURFACE = np.random.default_rng(0).normal(size=(20, 128)) / 20**0.5
+_ROWS, _COLUMNS = 20, 25
+_TOKENS = np.random.default_rng(1).normal(size=(128, TOKEN_WIDTH)).astype(np.float32)
 
 
 def _as_bytes(vectors):
@@ -53,3 +59,36 @@ def together(*parts):
 
 def only(features, rows):
     return LocalFeatures(features.keypoints[rows], features.descriptors[rows])
+
+
+def grid_of(features):
+    """Appearance that follows the features: each lends a vector and a shade to the places around it."""
+    x, y = (features.keypoints[:, :2] / (WIDTH, HEIGHT)).T
+    vectors = unit(np.sin((features.descriptors - _TYPICAL) @ _TOKENS / 200))
+
+    def near(places, cells, reach):
+        gaps = ((np.arange(cells) + 0.5)[:, None] - places * cells) / reach
+        return np.exp(-0.5 * np.minimum(gaps**2, 50)).astype(np.float32)
+
+    shares = (near(y, _ROWS, 0.5)[:, None] * near(x, _COLUMNS, 0.5)).reshape(_ROWS * _COLUMNS, -1)
+    tokens = np.rint(unit(shares @ vectors) * TOKEN_LENGTH).astype(np.int8).reshape(_ROWS, _COLUMNS, -1)
+    shades = near(y, SHADED * _ROWS, 2) * vectors[:, 0] @ near(x, SHADED * _COLUMNS, 2).T
+    return TokenGrid(
+        tokens,
+        np.rint(unit(vectors.sum(axis=0)) * TOKEN_LENGTH).astype(np.int8),
+        np.ones((_ROWS, _COLUMNS), np.float32),
+        np.zeros((FINE * _ROWS, FINE * _COLUMNS), np.int16),
+        (128 + 800 * shades).clip(0, 255).astype(np.uint8),
+    )
+
+
+def indexed(features, grid=None):
+    regions = sketch(grid) if grid else np.zeros((1, TOKEN_WIDTH // 64), np.uint64)
+    return IndexedFeatures(features.keypoints, features.descriptors, regions)
+
+
+def region_of(features):
+    return Region(features, describe_look(grid_of(features), BOX, WIDTH, HEIGHT), BOX)
+
+
+_TYPICAL = clutter(np.random.default_rng(2), 2000).descriptors.mean(axis=0, dtype=np.float32)

@@ -10,7 +10,7 @@ from tagweave.index.paper import PaperIndex, PaperOptions, match_features
 from tagweave.index.paper_weights import matching_scores, shared_nodes, weigh_tree
 from tagweave.index.segment import encode
 from tagweave.index.vocabulary import Picture, TrainingOptions, train_vocabulary
-from tests.index.planted import HEIGHT, WIDTH, clutter, placed, thing, together
+from tests.index.planted import HEIGHT, WIDTH, clutter, indexed, placed, thing, together
 
 # The root, 0, has the children 1 and 2. Node 1 has the words 3 and 4, and node 2 is a word itself.
 FIRST_CHILD = np.array([1, 3, 5, 5, 5, 5], np.int32)
@@ -102,7 +102,7 @@ def shelf():
     pictures = [Picture(int(key), StoredImage(key, WIDTH, HEIGHT), len(each)) for key, each in stored.items()]
 
     def read(image):
-        return stored[image.folder]
+        return indexed(stored[image.folder])
 
     vocabulary = train_vocabulary(pictures, read, nullcontext, TrainingOptions(postings_a_word=16, samples_a_word=8))
     encoded = [encode(picture, read(picture.image), vocabulary) for picture in pictures]

@@ -7,7 +7,7 @@ from tagweave.domain.errors import Unavailable
 from tagweave.domain.images import StoredImage
 from tagweave.index.replica import Change, LogPage, Replica
 from tagweave.index.search import SearchOptions, search
-from tests.index.planted import HEIGHT, WIDTH, clutter
+from tests.index.planted import HEIGHT, WIDTH, clutter, indexed
 
 
 class Model:
@@ -38,7 +38,7 @@ class Model:
 
     def add(self, count, features=200):
         for key in range(len(self.changes) + 1, len(self.changes) + 1 + count):
-            self.features[key] = clutter(self.random, features)
+            self.features[key] = indexed(clutter(self.random, features))
             self.changes.append(Change(key, key, StoredImage(str(key), WIDTH, HEIGHT)))
 
     def remove(self, count):
@@ -48,9 +48,8 @@ class Model:
 
     def check(self):
         generation = self.replica.at_least(len(self.changes))
-        wanted = [key for key, features in self.features.items() if len(features)]
-        assert sorted(generation.keys[generation.live]) == wanted
-        for key in self.random.permutation(wanted)[:3]:
+        assert sorted(generation.keys[generation.live]) == list(self.features)
+        for key in self.random.permutation([key for key, features in self.features.items() if len(features)])[:3]:
             descriptors = self.features[key].descriptors[:30]
             found = search(generation, generation.live, descriptors, 5, self.read, nullcontext, SearchOptions())
             assert (found[0].key, found[0].image.folder) == (key, str(key))

@@ -57,12 +57,13 @@ def status(
 
 
 def fetch_models() -> None:
-    """Download and build the encoder (TAGWEAVE_ENCODER), so that the server can start with no network."""
+    """Download and build the encoders, so that the server can start with no network."""
     from tagweave.runtime.serving import PROCESS_ENVIRONMENT
 
     os.environ.update(PROCESS_ENVIRONMENT)
     from tagweave.features.encoders.loading import fetch_encoder
 
     settings = Settings()
-    fetch_encoder(settings.encoder, settings.models)
-    remark(f"The {settings.encoder} encoder is ready in {settings.models}.")
+    for name in dict.fromkeys((settings.encoder, "dinov2")):  # object search always uses DINOv2
+        fetch_encoder(name, settings.models)
+        remark(f"The {name} encoder is ready in {settings.models}.")

@@ -1,4 +1,4 @@
-"""Finds every copy of the object in the shortlisted pictures."""
+"""Finds every copy of the object in the shortlisted pictures, by local features."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tagweave.detector.pose import fit_pose, outline
 from tagweave.detector.query import Query
 from tagweave.detector.refinement import Aligner, Alignment, RefinementOptions
-from tagweave.detector.scoring import ScoringOptions, judge
+from tagweave.detector.support import Support, support_of
 from tagweave.detector.voting import Ballot, Peak, VotingOptions
 from tagweave.domain.box import Box
 from tagweave.domain.images import StoredImage
@@ -30,13 +30,14 @@ class DetectionOptions:
     max_depth_change: float = 0.7  # from the box's centre to a corner
     voting: VotingOptions = field(default_factory=VotingOptions)
     refinement: RefinementOptions = field(default_factory=RefinementOptions)
-    scoring: ScoringOptions = field(default_factory=ScoringOptions)
 
 
 @dataclass(frozen=True)
 class Detection:
-    hit: Hit
+    hit: Hit  # by local features alone: its score is the support's strength, and it is certain if that is whole
+    image: StoredImage
     alignment: Alignment
+    support: Support
 
 
 def detect(
@@ -99,8 +100,10 @@ def _verified(
         pose = alignment.photo_from_box
         if not len(alignment.weights) or not (box := _outline(aligner.query, pose, frame, options)):
             break
-        found.append(Detection(Hit(candidate.key, box, *judge(aligner.query, alignment, options.scoring)), alignment))
-        if found[-1].hit.score < options.confirmable_score:
+        support = support_of(aligner.query, alignment)
+        hit = Hit(candidate.key, box, support.strength, support.is_whole)
+        found.append(Detection(hit, candidate.image, alignment, support))
+        if hit.score < options.confirmable_score:
             break
     return max(found, key=lambda detection: detection.hit.standing, default=None)
 

@@ -10,6 +10,7 @@ from tagweave.detector.detection import Detection
 from tagweave.detector.pose import carry
 from tagweave.detector.query import Query
 from tagweave.domain.descriptors import contrast_flipped
+from tagweave.domain.images import StoredImage
 from tagweave.domain.local_features import LocalFeatures
 
 
@@ -25,7 +26,7 @@ class ExpansionOptions:
 def expand(
     query: Query,
     detections: Sequence[Detection],
-    photo_of: Callable[[int], LocalFeatures | None],
+    read: Callable[[StoredImage], LocalFeatures | None],
     options: ExpansionOptions,
 ) -> tuple[LocalFeatures, list[int]]:
     """Features from the best detections, in the query photo's pixels, and the keys that they come from."""
@@ -35,7 +36,7 @@ def expand(
     sources = dict(ranked[:: math.ceil(len(ranked) / options.sources) or 1])
     keypoints, descriptors, keys = [np.empty((0, 4), np.float32)], [np.empty((0, 128), np.uint8)], []
     for key, detection in sources.items():
-        if photo := photo_of(key):
+        if photo := read(detection.image):
             box_from_photo = np.linalg.inv(detection.alignment.photo_from_box).astype(np.float64)
             carried = carry(box_from_photo, photo.keypoints.astype(np.float64))
             inside = np.flatnonzero((np.abs(carried[:, :2]) <= query.half_sides).all(axis=1))

@@ -1,69 +1,83 @@
-"""How far to believe an alignment: how much agrees, and whether the agreement covers the whole object."""
+"""The chance that a match is right, and whether it may be tagged with nobody looking.
+
+Each score is a logistic regression, whose weights `python -m benchmarks.fit_scores` prints.
+"""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import numba
-import numpy as np
-from numpy.typing import NDArray
-
-from tagweave.detector.query import Query
-from tagweave.detector.refinement import Alignment
-
-_TYPICAL_SIZE = 0.05  # of a keypoint, in the box's frame
+from tagweave.detector.resemblance import Agreement, Traits
+from tagweave.detector.support import Support
 
 
-@dataclass(frozen=True)
-class ScoringOptions:
-    even_odds: float = 4.6  # the evidence at which a match is right half of the time
-    steepness: float = 4.5  # the odds grow as this power of the evidence, so the score never quite reaches 1
-    second_hand: float = 0.68  # what evidence is worth when it comes through other photos
-    # A shared background or a half-hidden copy can give any amount of evidence, but only in a part of the box.
-    partial_score: float = 0.8  # the most that a match can score when a side or the centre of the box is bare
-    certain_score: float = 0.98  # other words in the same type reach about 0.97
-    certain_evenness: float = 0.72  # chance matches stay under about 0.65
-    certain_balance: float = 0.29  # glare on a whole copy seldom takes more from one side
+class CopyMeasures(NamedTuple):
+    """Of a match that local features have placed. Most are those of its `Agreement` and the object's `Traits`."""
+
+    evidence: float  # the logarithm of the geometric support
+    aligned: float
+    centre: float
+    unordered: float
+    detail: float
+    size: float
+    sameness: float
+    misprint: float  # the object's patterning, times what the detail lacks: another word in the same type
 
 
-def judge(query: Query, alignment: Alignment, options: ScoringOptions) -> tuple[float, bool]:
-    """The score, and whether the match is certain."""
-    evidence, evenness, balance = _measure(
-        alignment.features, alignment.weights, query.keypoints, query.cells, query.cell_shares, query.parts
-    )
-    evidence *= (1 + evenness) / 2 * (options.second_hand if query.second_hand else 1)
-    odds = (evidence / options.even_odds) ** options.steepness
-    ceiling = float(np.interp(balance, (0, options.certain_balance), (options.partial_score, 1)))
-    score = ceiling * odds / (1 + odds)
-    whole = evenness >= options.certain_evenness and balance >= options.certain_balance
-    return score, score >= options.certain_score and whole and not query.second_hand
+class LookAlikeMeasures(NamedTuple):
+    """Of a place that only looks like the object. The weights hold where local features have verified nothing."""
+
+    heat: float  # its mean
+    floor: float  # the heat that the rest of the picture has anyway
+    peak: float  # against the picture's best
+    steadiness: float  # how well its outlines with and without colour agree
+    size: float  # the logarithm of the tokens covered. The larger a copy, the likelier local features find it.
+    summary: float  # the cosine of the two photos' class tokens
+    rigidity: float  # from 0 to 1. Where local features find an object well, a place that they miss is suspect.
+    patterning: float
 
 
-@numba.njit(nogil=True, cache=True, error_model="numpy")
-def _measure(
-    features: NDArray[np.int64],
-    weights: NDArray[np.float64],
-    keypoints: NDArray[np.float64],
-    cells: NDArray[np.int64],
-    cell_shares: NDArray[np.float64],
-    parts: NDArray[np.float64],
-) -> tuple[float, float, float]:
-    """Evidence, evenness and balance.
+_COPY = (
+    CopyMeasures(
+        evidence=0.44,
+        aligned=5.77,
+        centre=8.98,
+        unordered=-9.91,
+        detail=3.69,
+        size=-0.84,
+        sameness=-21.25,
+        misprint=-97.2,
+    ),
+    -1.98,
+)
+_LOOK_ALIKE = (
+    LookAlikeMeasures(
+        heat=8.53, floor=-4.97, peak=7.64, steadiness=2.8, size=-0.48, summary=2.24, rigidity=-1.47, patterning=-50.25
+    ),
+    -13.56,
+)
 
-    Evidence counts the inliers of one cell by the root of their sum, as they are not independent,
-    and large features for more than small ones. Evenness is the Bhattacharyya coefficient between where the
-    inliers are and where the query's features are. Balance is what the worst part of the box has of its fair share.
-    """
-    in_cells, sized, in_parts = np.zeros_like(cell_shares), np.zeros_like(cell_shares), np.zeros(parts.shape[1])
-    total = 0.0
-    for inlier, feature in enumerate(features):
-        mass = weights[inlier] ** 2
-        total += mass
-        in_cells[cells[feature]] += mass
-        sized[cells[feature]] += mass * math.sqrt(min(keypoints[feature, 2] / _TYPICAL_SIZE, 4))
-        for part in range(len(in_parts)):
-            in_parts[part] += mass * parts[feature, part]
-    evidence = evenness = 0.0
-    for cell in range(len(cell_shares)):
-        evidence += math.sqrt(sized[cell])
-        evenness += math.sqrt(cell_shares[cell] * in_cells[cell] / total)
-    return evidence, evenness, in_parts.min() / total
+# Most of what a score of this much still lacks is a loose box on the right object.
+_CERTAIN_SCORE = 0.75
+
+
+def copy_measures(traits: Traits, support: Support, seen: Agreement) -> CopyMeasures:
+    misprint = traits.patterning * (1 - max(seen.detail, 0))
+    agreed = seen.aligned, seen.centre, seen.unordered, seen.detail, seen.size
+    return CopyMeasures(math.log(support.evidence), *agreed, traits.sameness, misprint)
+
+
+def score_of(measures: CopyMeasures | LookAlikeMeasures) -> float:
+    weights, bias = _COPY if isinstance(measures, CopyMeasures) else _LOOK_ALIKE
+    return 1 / (1 + math.exp(-bias - sum(weight * value for weight, value in zip(weights, measures, strict=True))))
+
+
+def is_certain(score: float, support: Support, seen: Agreement) -> bool:
+    """A background, watermark or date stamp can give any amount of evidence, so the box's middle must agree too."""
+    # Under those, the middle's shades correlate by up to about 0.5, and its tokens by up to about 0.65.
+    is_flat_copy = seen.detail >= 0.55 and support.evidence >= 5
+    # A change of viewpoint spoils the correlation of a solid thing. Tokens alone would pass a look-alike.
+    is_solid_copy = seen.centre >= 0.66 and support.evidence >= 10 and support.evenness >= 0.6
+    # Among a few matches a bare side is chance. Among many, a part of the object is hidden or is different.
+    is_bare = support.evidence >= 25 and support.balance < 0.2
+    is_partial = (is_bare or seen.visible < 0.9) and seen.aligned < 0.55
+    return score >= _CERTAIN_SCORE and (is_flat_copy or (is_solid_copy and not support.second_hand)) and not is_partial

@@ -27,6 +27,9 @@ class Box(NamedTuple):
     def area(self) -> float:
         return max(self.width, 0) * max(self.height, 0)
 
+    def scaled(self, across: float, down: float) -> "Box":
+        return Box(self.x0 * across, self.y0 * down, self.x1 * across, self.y1 * down)
+
     def intersection(self, other: "Box") -> "Box":
         return Box(max(self.x0, other.x0), max(self.y0, other.y0), min(self.x1, other.x1), min(self.y1, other.y1))
 

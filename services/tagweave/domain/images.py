@@ -24,7 +24,11 @@ class StoredImage:
 
     @property
     def local_features_key(self) -> str:
-        return f"{self.folder}/rootsift-1.safetensors"
+        return f"{self.folder}/features-1.safetensors"
+
+    @property
+    def token_grid_key(self) -> str:
+        return f"{self.folder}/tokens-1.safetensors"
 
     def embedding_key(self, encoder_version: str) -> str:
         return f"{self.folder}/embedding-{encoder_version}.safetensors"

@@ -14,3 +14,10 @@ class LocalFeatures:
 
     def __len__(self) -> int:
         return len(self.keypoints)
+
+
+@dataclass(frozen=True)
+class IndexedFeatures(LocalFeatures):
+    """All that the index takes from a picture."""
+
+    sketch: NDArray[np.uint64]  # (64, 6): a binary code for the look of each region

@@ -1,5 +1,6 @@
 """What the index hands to the detector, and what the detector finds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,8 +34,9 @@ class Hit:
 
     key: int
     box: Box  # clipped to the photo
-    score: float  # from 0 to 1, roughly the chance that it is right
+    score: float  # the chance that it is right
     certain: bool  # may be tagged with nobody looking
+    by_looks: bool = False  # alone: no local features place it
 
     @property
     def standing(self) -> tuple[bool, float]:
@@ -45,3 +47,13 @@ class Hit:
         """Whether most of the smaller box lies in the larger. A part of an object often resembles the whole."""
         shared = self.box.intersection(other.box).area
         return self.key == other.key and shared > 0.5 * min(self.box.area, other.box.area)
+
+
+def distinct(hits: Iterable[Hit]) -> list[Hit]:
+    """Of several hits on one copy, the best. Best first."""
+    kept: dict[int, list[Hit]] = {}
+    for hit in sorted(hits, key=lambda hit: hit.standing, reverse=True):
+        others = kept.setdefault(hit.key, [])
+        if not any(hit.is_same_copy(other) for other in others):
+            others.append(hit)
+    return sorted((hit for others in kept.values() for hit in others), key=lambda hit: (-hit.score, hit.key))

@@ -5,19 +5,29 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.domain.appearance import Look, TokenGrid
 from tagweave.domain.box import Box, checked_box
 from tagweave.domain.images import Image, StoredImage
-from tagweave.domain.local_features import LocalFeatures
-from tagweave.features import rootsift
+from tagweave.domain.local_features import IndexedFeatures, LocalFeatures
+from tagweave.features import rootsift, token_grid
 from tagweave.features.decoding import WorkingCopy, pixels_of, thumbnail_of, working_copy_of
-from tagweave.features.encoders.loading import Encoder
+from tagweave.features.encoders.loading import Encoder, TokenEncoder
+from tagweave.features.looks import describe_look
 from tagweave.store.blobs import Blobs, MissingBlob, packed
 
 
+def search_blobs(image: StoredImage, pixels: NDArray[np.uint8], encoder: TokenEncoder) -> dict[str, bytes]:
+    """What object search needs of a picture, by key."""
+    features, grid = rootsift.extract(pixels, image.width, image.height), token_grid.extract(pixels, encoder)
+    indexed = IndexedFeatures(features.keypoints, features.descriptors, token_grid.sketch(grid))
+    return {image.local_features_key: packed(vars(indexed)), image.token_grid_key: packed(vars(grid))}
+
+
 class Extractor:
-    def __init__(self, blobs: Blobs, encoder: Encoder) -> None:
+    def __init__(self, blobs: Blobs, encoder: Encoder, token_encoder: TokenEncoder) -> None:
         self._blobs = blobs
         self._encoder = encoder
+        self._token_encoder = token_encoder
 
     def ingest(self, data: bytes, folder: str, *, local_features: bool) -> tuple[WorkingCopy, dict[str, bytes]]:
         """The working copy and the blobs to write, so that waiting for the disk need not hold a core."""
@@ -27,7 +37,8 @@ class Extractor:
         return copy, {image.working_copy_key: copy.jpeg, **derived}
 
     def restore(self, image: StoredImage, *, local_features: bool, embedding: bool) -> None:
-        local_features = local_features and not self._blobs.exists(image.local_features_key)
+        searched = image.local_features_key, image.token_grid_key
+        local_features = local_features and not all(map(self._blobs.exists, searched))
         embedding = embedding and not self._blobs.exists(image.embedding_key(self._encoder.version))
         if local_features or embedding:
             jpeg = self._blobs.read(image.working_copy_key)
@@ -36,16 +47,19 @@ class Extractor:
             if not self._blobs.exists(image.working_copy_key):  # deleted meanwhile: leave nothing of it behind
                 self._blobs.delete_folder(image.folder)
 
-    def describe_region(self, image: Image, box: Box) -> tuple[LocalFeatures, Box]:
+    def describe_region(self, image: Image, box: Box) -> tuple[LocalFeatures, Look, Box]:
+        whole = grid = None
         if isinstance(image, bytes):
             copy = working_copy_of(image)
-            jpeg, width, height, whole = copy.jpeg, copy.width, copy.height, None
+            jpeg, width, height = copy.jpeg, copy.width, copy.height
         else:
-            jpeg, width, height, whole = self._blobs.read(image.working_copy_key), image.width, image.height, None
+            jpeg, width, height = self._blobs.read(image.working_copy_key), image.width, image.height
             with suppress(MissingBlob):
-                whole = LocalFeatures(**self._blobs.read_arrays(image.local_features_key))
-        box = checked_box(box, width, height)
-        return rootsift.describe_region(pixels_of(jpeg), width, height, box, whole), box
+                whole = IndexedFeatures(**self._blobs.read_arrays(image.local_features_key))
+                grid = TokenGrid(**self._blobs.read_arrays(image.token_grid_key))
+        box, pixels = checked_box(box, width, height), pixels_of(jpeg)
+        look = describe_look(grid or token_grid.extract(pixels, self._token_encoder), box, width, height)
+        return rootsift.describe_region(pixels, width, height, box, whole), look, box
 
     def embed(self, image: Image) -> NDArray[np.float32]:
         if isinstance(image, bytes):
@@ -59,13 +73,12 @@ class Extractor:
     def render(self, image: StoredImage, box: Box | None, size: int) -> tuple[bytes, tuple[int, int]]:
         width, height = image.width, image.height
         box = checked_box(box, width, height) if box else Box(0, 0, width, height)
-        part = Box(box.x0 / width, box.y0 / height, box.x1 / width, box.y1 / height)
+        part = box.scaled(1 / width, 1 / height)
         return thumbnail_of(self._blobs.read(image.working_copy_key), part, size)
 
     def _derived(self, image: StoredImage, jpeg: bytes, *, local_features: bool, embedding: bool) -> dict[str, bytes]:
-        pixels, blobs = pixels_of(jpeg), {}
-        if local_features:
-            blobs[image.local_features_key] = packed(vars(rootsift.extract(pixels, image.width, image.height)))
+        pixels = pixels_of(jpeg)
+        blobs = search_blobs(image, pixels, self._token_encoder) if local_features else {}
         if embedding:
             vector = self._encoder.embed_image(pixels)
             blobs[image.embedding_key(self._encoder.version)] = packed({"embedding": vector})

@@ -10,7 +10,7 @@ import grpc
 
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.images import Image
-from tagweave.features.encoders.loading import Encoder, load_encoder
+from tagweave.features.encoders.loading import Encoder, TokenEncoder, load_encoder, load_token_encoder
 from tagweave.features.extraction import Extractor
 from tagweave.internal.v1 import features_pb2 as pb
 from tagweave.internal.v1 import features_pb2_grpc
@@ -32,10 +32,10 @@ def _received(requests: Iterator[Part]) -> tuple[Part, Image]:
 
 
 class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
-    def __init__(self, blobs: Blobs, encoder: Encoder, workers: int) -> None:
+    def __init__(self, blobs: Blobs, encoder: Encoder, token_encoder: TokenEncoder, workers: int) -> None:
         self._blobs = blobs
         self._encoder = encoder
-        self._extractor = Extractor(blobs, encoder)
+        self._extractor = Extractor(blobs, encoder, token_encoder)
         # Two queues, so that a query never waits behind an import.
         self._bulk = Cores(workers)
         self._queries = Cores(workers)
@@ -69,8 +69,10 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
     ) -> pb.DescribeRegionResponse:
         request, image = _received(requests)
         with self._queries.turn():
-            features, box = self._extractor.describe_region(image, wire.box_from(request.box))
-        return pb.DescribeRegionResponse(features=wire.local_features_message(features), box=wire.box_message(box))
+            features, look, box = self._extractor.describe_region(image, wire.box_from(request.box))
+        return pb.DescribeRegionResponse(
+            features=wire.local_features_message(features), look=wire.look_message(look), box=wire.box_message(box)
+        )
 
     def EmbedImage(
         self, requests: Iterator[pb.EmbedImageRequest], context: grpc.ServicerContext
@@ -95,8 +97,8 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
 
 @contextmanager
 def serving(settings: Settings) -> Iterator[None]:
-    encoder = load_encoder(settings.encoder, settings.models)
-    servicer = FeatureServicer(Blobs(settings.blobs_folder), encoder, settings.workers)
+    encoders = load_encoder(settings.encoder, settings.models), load_token_encoder(settings.models)
+    servicer = FeatureServicer(Blobs(settings.blobs_folder), *encoders, settings.workers)
     register = partial(features_pb2_grpc.add_FeatureServiceServicer_to_server, servicer)
     with listening(settings.private_address("features"), register, ["tagweave.internal.v1.FeatureService"]):
         yield

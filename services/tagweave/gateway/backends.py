@@ -23,9 +23,9 @@ class Backends:
         self.features = FeatureServiceStub(self.channels["features"])
         self.index = IndexServiceStub(self.channels["index"])
         self._readers = ExitStack()
-        self.local_features = self._readers.enter_context(stored_features(settings, self.blobs))
+        self.stored = self._readers.enter_context(stored_features(settings, self.blobs))
         self.search = ObjectSearch(settings)
-        self.regions = Regions(self.search)
+        self.regions = Regions(self.search, self.stored)
         self.paper_search = PaperSearch(self.channels)
         self.tagger = AlbumTagger(settings)
         # Twice the cores, so that they stay busy while a photo is on the wire or waits for the disk.

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import grpc
 
 from tagweave.domain.matches import Hit
-from tagweave.gateway.object_search import Region, Scope, key_set
+from tagweave.gateway.object_search import Region, Scope
+from tagweave.gateway.search_rounds import hits_from
 from tagweave.internal.v1 import detector_pb2, detector_pb2_grpc, index_pb2, index_pb2_grpc
 from tagweave.runtime import wire
 from tagweave.runtime.calls import call
@@ -26,13 +27,7 @@ class PaperSearch:
         """The best hits, best first. None is certain."""
         if not len(region.features) or scope.allowed_keys == frozenset():
             return []
-        search = index_pb2.SearchRequest(
-            library=scope.library,
-            change_number=scope.change_number,
-            descriptors=wire.array_message(region.features.descriptors),
-            allowed=None if scope.allowed_keys is None else key_set(scope.allowed_keys),
-            excluded=key_set(scope.excluded_keys),
-        )
+        search = scope.request(_CANDIDATES_A_PAGE, region.features.descriptors)
         keypoints, box = wire.array_message(region.features.keypoints), wire.box_message(region.box)
         page_size = min(_MATCHES_A_PAGE // len(region.features), _CANDIDATES_A_PAGE)
         hits: list[Hit] = []
@@ -44,8 +39,7 @@ class PaperSearch:
             new = [candidate for candidate in page if candidate.key not in seen]
             seen.update(candidate.key for candidate in new)
             request = detector_pb2.DetectAsPaperRequest(keypoints=keypoints, box=box, candidates=new)
-            found = call(self._detector.DetectAsPaper, request).detections
-            hits += [Hit(each.key, wire.box_from(each.box), each.score, False) for each in found]
+            hits += hits_from(call(self._detector.DetectAsPaper, request))
             if len(page) < search.limit:
                 break
         return sorted((hit for hit in hits if hit.score >= min_score), key=lambda hit: (-hit.score, hit.key))[:limit]

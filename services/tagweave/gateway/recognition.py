@@ -12,6 +12,8 @@ from tagweave.gateway.object_search import Hit, Scope
 from tagweave.store.catalog.database import Library
 from tagweave.store.catalog.examples import Example
 
+_EXPLAINED = 0.25  # intersection over union: a box by looks is often a part of the object
+
 
 @dataclass(frozen=True)
 class RecognitionOptions:
@@ -62,10 +64,20 @@ def recognise(
     misses = 0
     for name in sorted(tried, key=lambda name: ranks[tried[name][0]]):
         before = len(searched)
-        if sightings := verified(tried[name], objects[name].rejections):
+        if sightings := _unexplained(verified(tried[name], objects[name].rejections), found):
             found[name], misses = sightings, 0
         elif len(searched) > before:
             misses += 1
         if misses >= options.patience or len(searched) >= options.searches:
             break
-    return found
+    return {name: kept for name, sightings in found.items() if (kept := _unexplained(sightings, found))}
+
+
+def _unexplained(sightings: Sequence[Sighting], found: Mapping[str, Sequence[Sighting]]) -> list[Sighting]:
+    """A book that is certainly one known book is not also suggested as every other that it resembles."""
+    known = [each.hit.box for others in found.values() for each in others if each.hit.certain]
+    return [
+        each
+        for each in sightings
+        if not each.hit.by_looks or all(each.hit.box.overlap(box) < _EXPLAINED for box in known)
+    ]

@@ -1,17 +1,25 @@
 """The described regions of examples, which are searched for again and again."""
 
+import numpy as np
+from numpy.typing import NDArray
+
+from tagweave.domain.appearance import pooled_in
 from tagweave.domain.errors import NotFound
 from tagweave.gateway.object_search import ObjectSearch, Region
+from tagweave.runtime.stored_features import StoredFeatures
 from tagweave.store.catalog.examples import Example
 from tagweave.store.memory_tier import MemoryTier
 
 _KEPT = 512
+_POOLED_BYTES = 64 * 2**20
 
 
 class Regions:
-    def __init__(self, search: ObjectSearch) -> None:
+    def __init__(self, search: ObjectSearch, stored: StoredFeatures) -> None:
         self._search = search
         self._kept: MemoryTier[Region] = MemoryTier(_KEPT)  # each counts as 1
+        self._stored = stored
+        self._pooled: MemoryTier[NDArray[np.float32]] = MemoryTier(_POOLED_BYTES)
 
     def of(self, library: str, example: Example) -> Region | None:
         """None if its picture has been deleted. A key is never reused, so no entry goes stale."""
@@ -25,5 +33,15 @@ class Regions:
             self._kept.put(library, place, region, 1)
         return region
 
+    def pooled(self, library: str, example: Example) -> NDArray[np.float32] | None:
+        """Its mean token, which costs far less than its region."""
+        place, image = (example.key, example.box), example.image
+        token = self._pooled.get(library, place)
+        if token is None and (grid := self._stored.grid(image)):
+            token = pooled_in(grid, example.box.scaled(1 / image.width, 1 / image.height))
+            self._pooled.put(library, place, token, token.nbytes)
+        return token
+
     def forget(self, library: str) -> None:
+        self._pooled.forget(library)
         self._kept.forget(library)

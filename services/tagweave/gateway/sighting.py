@@ -2,18 +2,18 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.domain.appearance import TOKEN_WIDTH, unit
 from tagweave.domain.box import Box
 from tagweave.domain.descriptors import with_contrast_flipped
 from tagweave.domain.images import StoredImage
 from tagweave.domain.matches import Matches
 from tagweave.gateway.backends import Backends
-from tagweave.gateway.object_search import key_set
-from tagweave.internal.v1 import index_pb2
-from tagweave.runtime import wire
+from tagweave.gateway.scope import Scope
 from tagweave.runtime.calls import call
 from tagweave.runtime.match_wire import candidate_from
 from tagweave.store.catalog.database import Library
@@ -27,22 +27,37 @@ class SightingOptions:
     angle_bins: int = 24
     scale_bin_octaves: float = 0.5
     sharpness: float = 2  # weights count by this power: a few close matches say more than many loose ones
+    least_cosine: float = 0.55  # between an example's mean token and the picture's nearest
 
 
 def shortlist(backends: Backends, library: Library, image: StoredImage, examples: Collection[Example]) -> list[Example]:
     """The examples that anything in the picture resembles, the likeliest first. The caller verifies the first few."""
-    options = SightingOptions()
-    stored = backends.local_features(image) if examples else None
-    if not stored:
+    if not examples:
+        return []
+    rankings = (rank(backends, library, image, examples, SightingOptions()) for rank in (_by_features, _by_looks))
+    return list(dict.fromkeys(each for pair in zip_longest(*rankings) for each in pair if each))
+
+
+def _by_looks(
+    backends: Backends, library: Library, image: StoredImage, examples: Collection[Example], options: SightingOptions
+) -> list[Example]:
+    """One product of the picture's tokens with a mean token for each example."""
+    pooled = {each: token for each in examples if (token := backends.regions.pooled(library.uid, each)) is not None}
+    if not pooled or (grid := backends.stored.grid(image)) is None:
+        return []
+    cosines = np.stack(list(pooled.values())) @ unit(grid.tokens.reshape(-1, TOKEN_WIDTH)).T
+    best = dict(zip(pooled, cosines.max(axis=1).tolist(), strict=True))
+    return sorted((each for each in best if best[each] >= options.least_cosine), key=lambda each: -best[each])
+
+
+def _by_features(
+    backends: Backends, library: Library, image: StoredImage, examples: Collection[Example], options: SightingOptions
+) -> list[Example]:
+    if not (stored := backends.stored.local(image)):
         return []
     features = with_contrast_flipped(stored)
-    request = index_pb2.SearchRequest(
-        library=library.uid,
-        change_number=library.index_number,
-        descriptors=wire.array_message(features.descriptors),
-        allowed=key_set(frozenset(example.key for example in examples)),
-        limit=options.pictures,
-    )
+    scope = Scope(library.uid, library.index_number, frozenset(example.key for example in examples))
+    request = scope.request(options.pictures, features.descriptors)
     found = {each.key: candidate_from(each).matches for each in call(backends.index.Search, request).candidates}
     votes = {
         each: _votes(features.keypoints, found[each.key], each.box, options) for each in examples if each.key in found

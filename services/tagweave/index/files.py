@@ -24,7 +24,7 @@ from tagweave.store.blobs import write_durably
 
 FORMAT = 1
 
-_DTYPES = {"U8": "<u1", "U16": "<u2", "U32": "<u4", "I32": "<i4", "I64": "<i8", "F32": "<f4"}
+_DTYPES = {"U8": "<u1", "U16": "<u2", "U32": "<u4", "U64": "<u8", "I32": "<i4", "I64": "<i8", "F32": "<f4"}
 
 
 class UnusableIndex(Exception):

@@ -87,7 +87,7 @@ class Replica:
         current = self._current
         if current is None or current.vocabulary is None:
             return False
-        return current.filed_features >= _GROWTH * current.trained_features and bool(current.live.any())
+        return current.filed_features >= _GROWTH * max(current.trained_features, 1) and bool(current.live.any())
 
     def retrain(self) -> None:
         """Build a new generation beside the one that serves, bring it level, and swap."""
@@ -171,7 +171,8 @@ class Replica:
         if before.vocabulary:
             after = self._filed(before, added).removing(removed)
         else:
-            new = [Picture(key, image, len(features)) for key, image in added if (features := self._read(image))]
+            stored = ((key, image, self._read(image)) for key, image in added)
+            new = [Picture(key, image, len(features)) for key, image, features in stored if features is not None]
             after = replace(before, unfiled=(*before.unfiled, *new)).removing(removed)
             if not is_small(after.feature_counts):
                 after = self._trained(after.unfiled)
@@ -206,7 +207,7 @@ class Replica:
         assert generation.vocabulary is not None
         encoded = []
         for key, image in added:
-            if features := self._read(image):
+            if (features := self._read(image)) is not None:
                 with self._turn():
                     encoded.append(encode(Picture(key, image, len(features)), features, generation.vocabulary))
         with self._turn():

@@ -1,4 +1,4 @@
-"""An immutable inverted file over some pictures. A posting takes 18 bytes."""
+"""An immutable inverted file over some pictures. A posting takes 18 bytes, and a picture's sketch 3 KB."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tagweave.domain.images import StoredImage
 from tagweave.domain.lanes import prefetch
-from tagweave.domain.local_features import LocalFeatures
+from tagweave.domain.local_features import IndexedFeatures
 from tagweave.index.codes import CODE_BYTES
 from tagweave.index.geometry import pack_keypoints
 from tagweave.index.vocabulary import Picture, Vocabulary
@@ -25,6 +25,7 @@ class Segment:
     sizes: NDArray[np.int32]  # (pictures, 2): width and height
     feature_counts: NDArray[np.int32]
     folders: NDArray[np.uint8]  # (pictures, longest): UTF-8, padded with zeros
+    sketches: NDArray[np.uint64]  # (pictures, 64, 6)
 
     starts: NDArray[np.uint32]  # (words + 1,): word w's postings run from starts[w] to starts[w + 1]
 
@@ -54,14 +55,16 @@ class Encoded:
     words: NDArray[np.int32]
     geometry: NDArray[np.uint32]
     codes: NDArray[np.uint8]
+    sketch: NDArray[np.uint64]
 
 
-def encode(picture: Picture, features: LocalFeatures, vocabulary: Vocabulary) -> Encoded:
+def encode(picture: Picture, features: IndexedFeatures, vocabulary: Vocabulary) -> Encoded:
     return Encoded(
         picture,
         vocabulary.tree.nearest_words(features.descriptors, _FILING_BEAM)[:, 0].copy(),
         pack_keypoints(features.keypoints, picture.image),
         vocabulary.quantiser.encode(features.descriptors),
+        features.sketch.copy(),
     )
 
 
@@ -82,6 +85,7 @@ def build_segment(encoded: Sequence[Encoded], word_count: int) -> Segment:
         sizes=np.array([(picture.image.width, picture.image.height) for picture in pictures], np.int32),
         feature_counts=counts,
         folders=folders.view(np.uint8).reshape(len(pictures), -1),
+        sketches=np.stack([each.sketch for each in encoded]),
         starts=starts,
         slots=slots,
         geometry=geometry,
@@ -111,6 +115,7 @@ def merge_segments(segments: Sequence[Segment], removed: NDArray[np.int64]) -> S
         folders=np.concatenate([np.pad(s.folders, [(0, 0), (0, longest - s.folders.shape[1])]) for s in segments])[
             kept
         ],
+        sketches=np.concatenate([segment.sketches for segment in segments])[kept],
         starts=starts,
         slots=slots,
         geometry=geometry,

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tagweave.domain.images import StoredImage
-from tagweave.domain.local_features import LocalFeatures
+from tagweave.domain.local_features import IndexedFeatures
 from tagweave.index.codes import Quantiser, train_quantiser
 from tagweave.index.tree import Turn, VocabularyTree, train_tree
 
 # Gives None for a picture that has been deleted.
-ReadFeatures = Callable[[StoredImage], LocalFeatures | None]
+ReadFeatures = Callable[[StoredImage], IndexedFeatures | None]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def train_vocabulary(
     wanted = total * options.samples_a_word / postings_a_word
     wanted = min(max(wanted, options.min_sample), options.max_sample)
     chosen = pictures[:: math.ceil(len(pictures) / options.max_pictures)]
-    share = min(wanted / sum(picture.feature_count for picture in chosen), 1)
+    share = min(wanted / max(sum(picture.feature_count for picture in chosen), 1), 1)
     random = np.random.default_rng(0)
     sample = np.zeros((math.ceil(wanted) + len(chosen), 128), np.uint8)
     filled = 0

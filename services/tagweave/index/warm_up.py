@@ -4,23 +4,28 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from tagweave.domain.appearance import SKETCH_WORDS, TOKEN_WIDTH
 from tagweave.domain.images import StoredImage
-from tagweave.domain.local_features import LocalFeatures
+from tagweave.domain.local_features import IndexedFeatures
 from tagweave.index.generation import Generation
 from tagweave.index.paper_weights import weigh_tree
 from tagweave.index.ranking import RankingOptions, shortlist
 from tagweave.index.scan import ScanOptions, scan_inverted_files
 from tagweave.index.segment import encode
+from tagweave.index.sketches import most_alike
 from tagweave.index.vocabulary import Picture, TrainingOptions, train_vocabulary
 
 
 def warm_up() -> None:
     descriptors = np.random.default_rng(0).integers(90, size=(128, 128), dtype=np.uint8)
-    features = LocalFeatures(np.ones((len(descriptors), 4), np.float32), descriptors)
+    features = IndexedFeatures(
+        np.ones((len(descriptors), 4), np.float32), descriptors, np.zeros((1, SKETCH_WORDS), np.uint64)
+    )
     picture = Picture(1, StoredImage("warm-up", 2, 2), len(features))
     vocabulary = train_vocabulary([picture], lambda _: features, nullcontext, TrainingOptions())
     encoded = [encode(picture, features, vocabulary)]
     generation = Generation(vocabulary=vocabulary).adding(encoded).adding(encoded)  # the second time is a merge
     neighbours = scan_inverted_files(generation, generation.live, descriptors, 2, ScanOptions())
     shortlist(generation, descriptors, neighbours, 1, RankingOptions())
+    most_alike(generation, generation.live, np.ones(TOKEN_WIDTH, np.float32), 1, lambda _: features, nullcontext)
     weigh_tree(vocabulary.tree.first_child, generation.inverted_files, generation.live)

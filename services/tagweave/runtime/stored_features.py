@@ -1,14 +1,15 @@
-"""Reads a stored picture's local features, and has them derived again if they are lost."""
+"""Reads what is derived from a stored picture for object search, and has it derived again if it is lost."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
+from tagweave.domain.appearance import TokenGrid
 from tagweave.domain.errors import NotFound
 from tagweave.domain.images import StoredImage
-from tagweave.domain.local_features import LocalFeatures
+from tagweave.domain.local_features import IndexedFeatures
 from tagweave.internal.v1 import features_pb2, features_pb2_grpc
 from tagweave.runtime.calls import call, private_channel
 from tagweave.runtime.settings import Settings
@@ -19,23 +20,32 @@ class ArrayBlobs(Protocol):
     def read_arrays(self, key: str) -> dict[str, NDArray[Any]]: ...
 
 
-@contextmanager
-def stored_features(settings: Settings, blobs: ArrayBlobs) -> Iterator[Callable[[StoredImage], LocalFeatures | None]]:
-    """Yield a reader, which gives None for a picture that has been deleted."""
+class StoredFeatures:
+    """Each method gives None for a picture that has been deleted."""
 
-    def stored(image: StoredImage) -> LocalFeatures:
-        arrays = blobs.read_arrays(image.local_features_key)
-        return LocalFeatures(arrays["keypoints"], arrays["descriptors"])
+    def __init__(self, blobs: ArrayBlobs, features: features_pb2_grpc.FeatureServiceStub) -> None:
+        self._blobs = blobs
+        self._features = features
 
-    def read(image: StoredImage) -> LocalFeatures | None:
+    def local(self, image: StoredImage) -> IndexedFeatures | None:
+        arrays = self._arrays(image, image.local_features_key)
+        return IndexedFeatures(**arrays) if arrays else None
+
+    def grid(self, image: StoredImage) -> TokenGrid | None:
+        arrays = self._arrays(image, image.token_grid_key)
+        return TokenGrid(**arrays) if arrays else None
+
+    def _arrays(self, image: StoredImage, key: str) -> dict[str, NDArray[Any]] | None:
         with suppress(NotFound):
-            return stored(image)
-        try:
-            call(features.Derive, features_pb2.DeriveRequest(image=stored_image_message(image), local_features=True))
-            return stored(image)
-        except NotFound:
-            return None
+            return self._blobs.read_arrays(key)
+        with suppress(NotFound):
+            request = features_pb2.DeriveRequest(image=stored_image_message(image), local_features=True)
+            call(self._features.Derive, request)
+            return self._blobs.read_arrays(key)
+        return None
 
+
+@contextmanager
+def stored_features(settings: Settings, blobs: ArrayBlobs) -> Iterator[StoredFeatures]:
     with private_channel(settings, "features") as channel:
-        features = features_pb2_grpc.FeatureServiceStub(channel)
-        yield read
+        yield StoredFeatures(blobs, features_pb2_grpc.FeatureServiceStub(channel))

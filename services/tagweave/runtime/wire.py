@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.domain.appearance import Look
 from tagweave.domain.box import Box
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.images import MAX_IMAGE_BYTES, Image, StoredImage
@@ -48,6 +49,14 @@ def local_features_message(features: LocalFeatures) -> records_pb2.LocalFeatures
 
 def local_features_from(message: records_pb2.LocalFeatures) -> LocalFeatures:
     return LocalFeatures(array_from(message.keypoints), array_from(message.descriptors))
+
+
+def look_message(look: Look) -> records_pb2.Look:
+    return records_pb2.Look(**{name: array_message(array) for name, array in vars(look).items()})
+
+
+def look_from(message: records_pb2.Look) -> Look:
+    return Look(**{field.name: array_from(array) for field, array in message.ListFields()})
 
 
 def image_parts(image: Image) -> Iterator[records_pb2.ImagePart]:

@@ -4,6 +4,7 @@ from PIL import Image, ImageDraw, ImageFont
 from tagweave.client import FailedPrecondition, InvalidArgument
 from tagweave.domain.box import Box
 from tagweave.v1 import resources_pb2, tags_pb2
+from tagweave.v1.objects_pb2 import PropagationMatch
 from tests.scenes import HERE, THERE, add_copies, encoded, outline, sample, scene
 
 
@@ -124,9 +125,12 @@ def test_propagate_review_and_undo(client, library):
         ("two", "badge"),
     ]
 
-    again = propagated(client, "seed", "badge", HERE).propagation
+    again = client.objects.matches(propagated(client, "seed", "badge", HERE).operation_id)
+    outcomes = {(each.match.photo_id, each.match.box.x0 < 100): each.outcome for each in again}
     # The free copy is as like the rejected one as it is like the seed, so it may wait for review.
-    assert (again.accepted_count + again.suggested_count, again.already_tagged_count, again.blocked_count) == (1, 1, 1)
+    assert outcomes["one", False] in (PropagationMatch.OUTCOME_ACCEPTED, PropagationMatch.OUTCOME_SUGGESTED)
+    assert outcomes["two", confirmed.box.x0 < 100] == PropagationMatch.OUTCOME_ALREADY_TAGGED
+    assert outcomes["two", rejected.box.x0 < 100] == PropagationMatch.OUTCOME_BLOCKED
 
 
 @pytest.mark.parametrize("size", [(1, 1), (200, 200)])

@@ -24,6 +24,7 @@ class DetectRequest(google.protobuf.message.Message):
     EXPAND_FIELD_NUMBER: builtins.int
     OWN_KEY_FIELD_NUMBER: builtins.int
     EXPANSION_FIELD_NUMBER: builtins.int
+    LOOK_FIELD_NUMBER: builtins.int
     expand: builtins.bool
     """Asks for `expansion` in the response."""
     own_key: builtins.int
@@ -38,10 +39,10 @@ class DetectRequest(google.protobuf.message.Message):
     def candidates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.internal.v1.index_pb2.Candidate]: ...
     @property
     def expansion(self) -> tagweave.internal.v1.records_pb2.LocalFeatures:
-        """From an earlier response. If present, the candidates were matched with these in place of `features`.
-        A hit that `features` cannot confirm is never certain.
-        """
+        """From an earlier response. If present, the candidates were matched with these in place of `features`."""
 
+    @property
+    def look(self) -> tagweave.internal.v1.records_pb2.Look: ...
     def __init__(
         self,
         *,
@@ -51,11 +52,39 @@ class DetectRequest(google.protobuf.message.Message):
         expand: builtins.bool = ...,
         own_key: builtins.int = ...,
         expansion: tagweave.internal.v1.records_pb2.LocalFeatures | None = ...,
+        look: tagweave.internal.v1.records_pb2.Look | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["box", b"box", "expansion", b"expansion", "features", b"features"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "candidates", b"candidates", "expand", b"expand", "expansion", b"expansion", "features", b"features", "own_key", b"own_key"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["box", b"box", "expansion", b"expansion", "features", b"features", "look", b"look"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "candidates", b"candidates", "expand", b"expand", "expansion", b"expansion", "features", b"features", "look", b"look", "own_key", b"own_key"]) -> None: ...
 
 global___DetectRequest = DetectRequest
+
+@typing.final
+class DetectLookAlikesRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LOOK_FIELD_NUMBER: builtins.int
+    CANDIDATES_FIELD_NUMBER: builtins.int
+    EVIDENCE_FIELD_NUMBER: builtins.int
+    evidence: builtins.float
+    """The most that any Detect has answered for this object."""
+    @property
+    def look(self) -> tagweave.internal.v1.records_pb2.Look: ...
+    @property
+    def candidates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.internal.v1.index_pb2.Candidate]:
+        """Their matches are not read."""
+
+    def __init__(
+        self,
+        *,
+        look: tagweave.internal.v1.records_pb2.Look | None = ...,
+        candidates: collections.abc.Iterable[tagweave.internal.v1.index_pb2.Candidate] | None = ...,
+        evidence: builtins.float = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["look", b"look"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["candidates", b"candidates", "evidence", b"evidence", "look", b"look"]) -> None: ...
+
+global___DetectLookAlikesRequest = DetectLookAlikesRequest
 
 @typing.final
 class DetectAsPaperRequest(google.protobuf.message.Message):
@@ -91,6 +120,10 @@ class DetectResponse(google.protobuf.message.Message):
     DETECTIONS_FIELD_NUMBER: builtins.int
     EXPANSION_FIELD_NUMBER: builtins.int
     EXPANSION_KEYS_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    EVIDENCE_FIELD_NUMBER: builtins.int
+    evidence: builtins.float
+    """The best geometric support outside the query's own picture."""
     @property
     def detections(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Detection]:
         """Best first."""
@@ -103,15 +136,21 @@ class DetectResponse(google.protobuf.message.Message):
     def expansion_keys(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """The pictures that they come from."""
 
+    @property
+    def direction(self) -> tagweave.internal.v1.records_pb2.Array:
+        """With the expansion: the look's direction, moved towards the best copies."""
+
     def __init__(
         self,
         *,
         detections: collections.abc.Iterable[global___Detection] | None = ...,
         expansion: tagweave.internal.v1.records_pb2.LocalFeatures | None = ...,
         expansion_keys: collections.abc.Iterable[builtins.int] | None = ...,
+        direction: tagweave.internal.v1.records_pb2.Array | None = ...,
+        evidence: builtins.float = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["expansion", b"expansion"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["detections", b"detections", "expansion", b"expansion", "expansion_keys", b"expansion_keys"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["direction", b"direction", "expansion", b"expansion"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["detections", b"detections", "direction", b"direction", "evidence", b"evidence", "expansion", b"expansion", "expansion_keys", b"expansion_keys"]) -> None: ...
 
 global___DetectResponse = DetectResponse
 
@@ -123,11 +162,14 @@ class Detection(google.protobuf.message.Message):
     BOX_FIELD_NUMBER: builtins.int
     SCORE_FIELD_NUMBER: builtins.int
     CERTAIN_FIELD_NUMBER: builtins.int
+    BY_LOOKS_FIELD_NUMBER: builtins.int
     key: builtins.int
     score: builtins.float
-    """From 0 to 1, roughly the chance that it is right."""
+    """The chance that it is right."""
     certain: builtins.bool
     """May be tagged with nobody looking."""
+    by_looks: builtins.bool
+    """No local features place it."""
     @property
     def box(self) -> tagweave.internal.v1.records_pb2.Box:
         """Clipped to the photo."""
@@ -139,8 +181,9 @@ class Detection(google.protobuf.message.Message):
         box: tagweave.internal.v1.records_pb2.Box | None = ...,
         score: builtins.float = ...,
         certain: builtins.bool = ...,
+        by_looks: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "certain", b"certain", "key", b"key", "score", b"score"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "by_looks", b"by_looks", "certain", b"certain", "key", b"key", "score", b"score"]) -> None: ...
 
 global___Detection = Detection

@@ -40,6 +40,11 @@ class DetectorServiceStub(object):
                 request_serializer=tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectRequest.SerializeToString,
                 response_deserializer=tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectResponse.FromString,
                 _registered_method=True)
+        self.DetectLookAlikes = channel.unary_unary(
+                '/tagweave.internal.v1.DetectorService/DetectLookAlikes',
+                request_serializer=tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectLookAlikesRequest.SerializeToString,
+                response_deserializer=tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectResponse.FromString,
+                _registered_method=True)
         self.DetectAsPaper = channel.unary_unary(
                 '/tagweave.internal.v1.DetectorService/DetectAsPaper',
                 request_serializer=tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectAsPaperRequest.SerializeToString,
@@ -58,6 +63,13 @@ class DetectorServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DetectLookAlikes(self, request, context):
+        """The places in some pictures that look like the object. None is certain.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DetectAsPaper(self, request, context):
         """The peaks of the `paper` preset's Hough transform.
         """
@@ -71,6 +83,11 @@ def add_DetectorServiceServicer_to_server(servicer, server):
             'Detect': grpc.unary_unary_rpc_method_handler(
                     servicer.Detect,
                     request_deserializer=tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectRequest.FromString,
+                    response_serializer=tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectResponse.SerializeToString,
+            ),
+            'DetectLookAlikes': grpc.unary_unary_rpc_method_handler(
+                    servicer.DetectLookAlikes,
+                    request_deserializer=tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectLookAlikesRequest.FromString,
                     response_serializer=tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectResponse.SerializeToString,
             ),
             'DetectAsPaper': grpc.unary_unary_rpc_method_handler(
@@ -106,6 +123,33 @@ class DetectorService(object):
             target,
             '/tagweave.internal.v1.DetectorService/Detect',
             tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectRequest.SerializeToString,
+            tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DetectLookAlikes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.internal.v1.DetectorService/DetectLookAlikes',
+            tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectLookAlikesRequest.SerializeToString,
             tagweave_dot_internal_dot_v1_dot_detector__pb2.DetectResponse.FromString,
             options,
             channel_credentials,

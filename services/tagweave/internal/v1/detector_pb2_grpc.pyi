@@ -27,6 +27,12 @@ class DetectorServiceStub:
     ]
     """Every copy of the object in the candidates. A picture that has just been deleted has none."""
 
+    DetectLookAlikes: grpc.UnaryUnaryMultiCallable[
+        tagweave.internal.v1.detector_pb2.DetectLookAlikesRequest,
+        tagweave.internal.v1.detector_pb2.DetectResponse,
+    ]
+    """The places in some pictures that look like the object. None is certain."""
+
     DetectAsPaper: grpc.UnaryUnaryMultiCallable[
         tagweave.internal.v1.detector_pb2.DetectAsPaperRequest,
         tagweave.internal.v1.detector_pb2.DetectResponse,
@@ -41,6 +47,12 @@ class DetectorServiceAsyncStub:
         tagweave.internal.v1.detector_pb2.DetectResponse,
     ]
     """Every copy of the object in the candidates. A picture that has just been deleted has none."""
+
+    DetectLookAlikes: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.internal.v1.detector_pb2.DetectLookAlikesRequest,
+        tagweave.internal.v1.detector_pb2.DetectResponse,
+    ]
+    """The places in some pictures that look like the object. None is certain."""
 
     DetectAsPaper: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.internal.v1.detector_pb2.DetectAsPaperRequest,
@@ -58,6 +70,14 @@ class DetectorServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tagweave.internal.v1.detector_pb2.DetectResponse, collections.abc.Awaitable[tagweave.internal.v1.detector_pb2.DetectResponse]]:
         """Every copy of the object in the candidates. A picture that has just been deleted has none."""
+
+    @abc.abstractmethod
+    def DetectLookAlikes(
+        self,
+        request: tagweave.internal.v1.detector_pb2.DetectLookAlikesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.internal.v1.detector_pb2.DetectResponse, collections.abc.Awaitable[tagweave.internal.v1.detector_pb2.DetectResponse]]:
+        """The places in some pictures that look like the object. None is certain."""
 
     @abc.abstractmethod
     def DetectAsPaper(

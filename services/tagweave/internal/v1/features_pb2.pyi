@@ -24,7 +24,7 @@ class IngestRequest(google.protobuf.message.Message):
     LOCAL_FEATURES_FIELD_NUMBER: builtins.int
     folder: builtins.str
     local_features: builtins.bool
-    """Off for material that is only learned from."""
+    """With the token grid. Off for material that is only learned from."""
     @property
     def image(self) -> tagweave.internal.v1.records_pb2.ImagePart: ...
     def __init__(
@@ -135,20 +135,24 @@ class DescribeRegionResponse(google.protobuf.message.Message):
 
     FEATURES_FIELD_NUMBER: builtins.int
     BOX_FIELD_NUMBER: builtins.int
+    LOOK_FIELD_NUMBER: builtins.int
     @property
     def features(self) -> tagweave.internal.v1.records_pb2.LocalFeatures: ...
     @property
     def box(self) -> tagweave.internal.v1.records_pb2.Box:
         """The box as checked against the photo."""
 
+    @property
+    def look(self) -> tagweave.internal.v1.records_pb2.Look: ...
     def __init__(
         self,
         *,
         features: tagweave.internal.v1.records_pb2.LocalFeatures | None = ...,
         box: tagweave.internal.v1.records_pb2.Box | None = ...,
+        look: tagweave.internal.v1.records_pb2.Look | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["box", b"box", "features", b"features"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "features", b"features"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["box", b"box", "features", b"features", "look", b"look"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "features", b"features", "look", b"look"]) -> None: ...
 
 global___DescribeRegionResponse = DescribeRegionResponse
 

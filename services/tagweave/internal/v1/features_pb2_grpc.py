@@ -97,7 +97,7 @@ class FeatureServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DescribeRegion(self, request_iterator, context):
-        """The local features in a box. INVALID_ARGUMENT if the box has no area or is outside the photo.
+        """The local features in a box, and its look. INVALID_ARGUMENT if the box has no area or is outside the photo.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

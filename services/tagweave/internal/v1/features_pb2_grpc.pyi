@@ -41,7 +41,7 @@ class FeatureServiceStub:
         tagweave.internal.v1.features_pb2.DescribeRegionRequest,
         tagweave.internal.v1.features_pb2.DescribeRegionResponse,
     ]
-    """The local features in a box. INVALID_ARGUMENT if the box has no area or is outside the photo."""
+    """The local features in a box, and its look. INVALID_ARGUMENT if the box has no area or is outside the photo."""
 
     EmbedImage: grpc.StreamUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.EmbedImageRequest,
@@ -89,7 +89,7 @@ class FeatureServiceAsyncStub:
         tagweave.internal.v1.features_pb2.DescribeRegionRequest,
         tagweave.internal.v1.features_pb2.DescribeRegionResponse,
     ]
-    """The local features in a box. INVALID_ARGUMENT if the box has no area or is outside the photo."""
+    """The local features in a box, and its look. INVALID_ARGUMENT if the box has no area or is outside the photo."""
 
     EmbedImage: grpc.aio.StreamUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.EmbedImageRequest,
@@ -143,7 +143,7 @@ class FeatureServiceServicer(metaclass=abc.ABCMeta):
         request_iterator: _MaybeAsyncIterator[tagweave.internal.v1.features_pb2.DescribeRegionRequest],
         context: _ServicerContext,
     ) -> typing.Union[tagweave.internal.v1.features_pb2.DescribeRegionResponse, collections.abc.Awaitable[tagweave.internal.v1.features_pb2.DescribeRegionResponse]]:
-        """The local features in a box. INVALID_ARGUMENT if the box has no area or is outside the photo."""
+        """The local features in a box, and its look. INVALID_ARGUMENT if the box has no area or is outside the photo."""
 
     @abc.abstractmethod
     def EmbedImage(

@@ -55,6 +55,31 @@ class SearchRequest(google.protobuf.message.Message):
 global___SearchRequest = SearchRequest
 
 @typing.final
+class SearchLooksRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SEARCH_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    @property
+    def search(self) -> global___SearchRequest:
+        """Its descriptors are not read."""
+
+    @property
+    def direction(self) -> tagweave.internal.v1.records_pb2.Array:
+        """(384,) float32."""
+
+    def __init__(
+        self,
+        *,
+        search: global___SearchRequest | None = ...,
+        direction: tagweave.internal.v1.records_pb2.Array | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["direction", b"direction", "search", b"search"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["direction", b"direction", "search", b"search"]) -> None: ...
+
+global___SearchLooksRequest = SearchLooksRequest
+
+@typing.final
 class SearchAsPaperRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

@@ -40,6 +40,11 @@ class IndexServiceStub(object):
                 request_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchRequest.SerializeToString,
                 response_deserializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.FromString,
                 _registered_method=True)
+        self.SearchLooks = channel.unary_unary(
+                '/tagweave.internal.v1.IndexService/SearchLooks',
+                request_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchLooksRequest.SerializeToString,
+                response_deserializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.FromString,
+                _registered_method=True)
         self.SearchAsPaper = channel.unary_unary(
                 '/tagweave.internal.v1.IndexService/SearchAsPaper',
                 request_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchAsPaperRequest.SerializeToString,
@@ -64,6 +69,13 @@ class IndexServiceServicer(object):
     def Search(self, request, context):
         """The pictures most likely to show an object, with their tentative matches.
         UNAVAILABLE if the replica cannot reach the change number; NOT_FOUND if the library is deleted.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SearchLooks(self, request, context):
+        """As Search, for the pictures with a region that looks like the object. They come without matches.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -96,6 +108,11 @@ def add_IndexServiceServicer_to_server(servicer, server):
             'Search': grpc.unary_unary_rpc_method_handler(
                     servicer.Search,
                     request_deserializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchRequest.FromString,
+                    response_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.SerializeToString,
+            ),
+            'SearchLooks': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchLooks,
+                    request_deserializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchLooksRequest.FromString,
                     response_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.SerializeToString,
             ),
             'SearchAsPaper': grpc.unary_unary_rpc_method_handler(
@@ -141,6 +158,33 @@ class IndexService(object):
             target,
             '/tagweave.internal.v1.IndexService/Search',
             tagweave_dot_internal_dot_v1_dot_index__pb2.SearchRequest.SerializeToString,
+            tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SearchLooks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.internal.v1.IndexService/SearchLooks',
+            tagweave_dot_internal_dot_v1_dot_index__pb2.SearchLooksRequest.SerializeToString,
             tagweave_dot_internal_dot_v1_dot_index__pb2.SearchResponse.FromString,
             options,
             channel_credentials,

@@ -29,6 +29,12 @@ class IndexServiceStub:
     UNAVAILABLE if the replica cannot reach the change number; NOT_FOUND if the library is deleted.
     """
 
+    SearchLooks: grpc.UnaryUnaryMultiCallable[
+        tagweave.internal.v1.index_pb2.SearchLooksRequest,
+        tagweave.internal.v1.index_pb2.SearchResponse,
+    ]
+    """As Search, for the pictures with a region that looks like the object. They come without matches."""
+
     SearchAsPaper: grpc.UnaryUnaryMultiCallable[
         tagweave.internal.v1.index_pb2.SearchAsPaperRequest,
         tagweave.internal.v1.index_pb2.SearchResponse,
@@ -57,6 +63,12 @@ class IndexServiceAsyncStub:
     """The pictures most likely to show an object, with their tentative matches.
     UNAVAILABLE if the replica cannot reach the change number; NOT_FOUND if the library is deleted.
     """
+
+    SearchLooks: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.internal.v1.index_pb2.SearchLooksRequest,
+        tagweave.internal.v1.index_pb2.SearchResponse,
+    ]
+    """As Search, for the pictures with a region that looks like the object. They come without matches."""
 
     SearchAsPaper: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.internal.v1.index_pb2.SearchAsPaperRequest,
@@ -88,6 +100,14 @@ class IndexServiceServicer(metaclass=abc.ABCMeta):
         """The pictures most likely to show an object, with their tentative matches.
         UNAVAILABLE if the replica cannot reach the change number; NOT_FOUND if the library is deleted.
         """
+
+    @abc.abstractmethod
+    def SearchLooks(
+        self,
+        request: tagweave.internal.v1.index_pb2.SearchLooksRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.internal.v1.index_pb2.SearchResponse, collections.abc.Awaitable[tagweave.internal.v1.index_pb2.SearchResponse]]:
+        """As Search, for the pictures with a region that looks like the object. They come without matches."""
 
     @abc.abstractmethod
     def SearchAsPaper(

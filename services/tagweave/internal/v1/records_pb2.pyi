@@ -134,3 +134,46 @@ class LocalFeatures(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["descriptors", b"descriptors", "keypoints", b"keypoints"]) -> None: ...
 
 global___LocalFeatures = LocalFeatures
+
+@typing.final
+class Look(google.protobuf.message.Message):
+    """How a boxed object looks. All arrays are float32, and laid out as in domain/appearance.py."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    POOLED_FIELD_NUMBER: builtins.int
+    DIRECTION_FIELD_NUMBER: builtins.int
+    SUMMARY_FIELD_NUMBER: builtins.int
+    PARTS_FIELD_NUMBER: builtins.int
+    PART_WEIGHTS_FIELD_NUMBER: builtins.int
+    COLOUR_ODDS_FIELD_NUMBER: builtins.int
+    SHADES_FIELD_NUMBER: builtins.int
+    @property
+    def pooled(self) -> global___Array: ...
+    @property
+    def direction(self) -> global___Array: ...
+    @property
+    def summary(self) -> global___Array: ...
+    @property
+    def parts(self) -> global___Array: ...
+    @property
+    def part_weights(self) -> global___Array: ...
+    @property
+    def colour_odds(self) -> global___Array: ...
+    @property
+    def shades(self) -> global___Array: ...
+    def __init__(
+        self,
+        *,
+        pooled: global___Array | None = ...,
+        direction: global___Array | None = ...,
+        summary: global___Array | None = ...,
+        parts: global___Array | None = ...,
+        part_weights: global___Array | None = ...,
+        colour_odds: global___Array | None = ...,
+        shades: global___Array | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["colour_odds", b"colour_odds", "direction", b"direction", "part_weights", b"part_weights", "parts", b"parts", "pooled", b"pooled", "shades", b"shades", "summary", b"summary"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["colour_odds", b"colour_odds", "direction", b"direction", "part_weights", b"part_weights", "parts", b"parts", "pooled", b"pooled", "shades", b"shades", "summary", b"summary"]) -> None: ...
+
+global___Look = Look

@@ -1,0 +1,93 @@
+"""The pictures with a region that looks like the object, by their binary codes."""
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from tagweave.domain.appearance import SKETCH_WORDS
+from tagweave.index.generation import Generation
+from tagweave.index.tree import Turn
+from tagweave.index.vocabulary import Picture, ReadFeatures
+
+_RERANKED = 1000  # pictures whose codes are compared with the direction itself, not only its signs
+
+
+def most_alike(
+    generation: Generation,
+    in_scope: NDArray[np.bool_],
+    direction: NDArray[np.float32],
+    limit: int,
+    read: ReadFeatures,
+    turn: Turn,
+) -> list[Picture]:
+    """Best first. Every code in scope is scanned, 3 KB a picture."""
+    rows = np.flatnonzero(in_scope & generation.live)
+    if generation.vocabulary is None:
+        stored = {row: read(generation.picture(row).image) for row in rows.tolist()}
+        sketches = {row: features.sketch for row, features in stored.items() if features is not None}
+    else:
+        with turn():
+            sketches = _nearest(generation, rows, np.packbits(direction > 0).view(np.uint64))
+    if not sketches:
+        return []
+    with turn():
+        likeness = _likeness(np.stack(list(sketches.values())), direction)
+    ranked = np.array(list(sketches))[np.argsort(-likeness, kind="stable")]
+    return [generation.picture(row) for row in ranked[:limit].tolist()]
+
+
+def _nearest(
+    generation: Generation, rows: NDArray[np.intp], signs: NDArray[np.uint64]
+) -> dict[int, NDArray[np.uint64]]:
+    """The sketches with the least Hamming distance from one of their regions, by row."""
+    files = generation.inverted_files
+    firsts = np.cumsum([0, *map(len, files)])
+    owners = np.searchsorted(firsts, rows, "right") - 1
+    slots, distances = rows - firsts[owners], np.empty(len(rows), np.int64)
+    for owner, segment in enumerate(files):
+        own = slice(*np.searchsorted(owners, (owner, owner + 1)))
+        _least_distances(segment.sketches, slots[own], signs, distances[own])
+    best = np.argsort(distances.astype(np.uint16), kind="stable")[:_RERANKED]
+    places = zip(rows[best].tolist(), owners[best].tolist(), slots[best].tolist(), strict=True)
+    return {row: files[owner].sketches[slot] for row, owner, slot in places}
+
+
+@numba.njit(nogil=True, cache=True)
+def _least_distances(
+    sketches: NDArray[np.uint64], slots: NDArray[np.intp], signs: NDArray[np.uint64], distances: NDArray[np.int64]
+) -> None:
+    for i, slot in enumerate(slots):
+        least = 1 << 15
+        for region in range(sketches.shape[1]):
+            distance = 0
+            for word in range(SKETCH_WORDS):
+                distance += _set_bits(sketches[slot, region, word] ^ signs[word])
+            least = min(least, distance)
+        distances[i] = least
+
+
+@numba.njit(nogil=True, cache=True)
+def _set_bits(word: np.uint64) -> int:
+    """LLVM knows this idiom, and makes one instruction of it."""
+    word -= word >> np.uint64(1) & np.uint64(0x5555555555555555)
+    word = (word & np.uint64(0x3333333333333333)) + (word >> np.uint64(2) & np.uint64(0x3333333333333333))
+    word = word + (word >> np.uint64(4)) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return int(np.int64(word * np.uint64(0x0101010101010101) >> np.uint64(56)))
+
+
+def _likeness(sketches: NDArray[np.uint64], direction: NDArray[np.float32]) -> NDArray[np.float32]:
+    """For each picture, its best region's sum of the direction's entries at the set bits."""
+    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32)
+    return _best_sums(sketches.view(np.uint8), direction.reshape(-1, 8) @ bits.T)
+
+
+@numba.njit(nogil=True, cache=True, fastmath={"reassoc"})
+def _best_sums(sketches: NDArray[np.uint8], tables: NDArray[np.float32]) -> NDArray[np.float32]:
+    best = np.full(len(sketches), -np.inf, np.float32)
+    for picture in range(len(sketches)):
+        for region in range(sketches.shape[1]):
+            total = np.float32(0)
+            for byte in range(sketches.shape[2]):
+                total += tables[byte, sketches[picture, region, byte]]
+            best[picture] = max(best[picture], total)
+    return best
