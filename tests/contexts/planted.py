@@ -8,7 +8,10 @@ from tagweave.contexts.embedding.family import EmbeddingFamily
 from tagweave.contexts.family import WeightedGroup
 from tagweave.contexts.manifest import GroupTable, Manifest
 from tagweave.contexts.records import Record
+from tagweave.contexts.signatures import Signatures
+from tagweave.domain.evidence import Evidence
 from tagweave.domain.vocabulary import built_in_vocabulary
+from tagweave.matcher.matching import GroupChooser
 from tagweave.store.cache import content_hash
 
 SCENES = {"Rome": ["ruins", "pasta"], "safari": ["lion", "zebra"], "wedding": ["bride", "cake"]}
@@ -50,26 +53,32 @@ class World:
 
 
 class Trained:
-    """A model version in memory."""
+    """A model version in memory. With `after`, it is trained into that one's storage, as its successor."""
 
-    def __init__(self, groups, words=None, family=None):
+    def __init__(self, groups, words=None, family=None, after=None, **material):
         self.family = family or EmbeddingFamily()
         self.words = words or {}
-        self.parts = {}
+        self.parts = after.parts if after else {}
         features = {content_hash(photo.tobytes()): photo for group in groups.values() for photo, _ in group}
         examples = {
             name: [Example(content_hash(photo.tobytes()), tuple(tags)) for photo, tags in group]
             for name, group in groups.items()
         }
-        material = TrainingSet("embedding", "dinov2-planted", examples, self.words)
-        *_, last = train(material, self.family, features.__getitem__, self._write)
-        self.version = last.version
+        earlier = dict(zip(after.table.sources, after.table.digests, strict=True)) if after else {}
+        material = TrainingSet("planted", "dinov2-planted", examples, self.words, earlier=earlier, **material)
+        *_, last = train(material, self.family, features.__getitem__, self)
+        self.version, self.fitted = last.version, last.groups_fitted
         self.manifest = Manifest.from_bytes(self.parts[self.version])
         self.table = GroupTable.from_bytes(self.parts[self.manifest.group_table])
+        signatures = Signatures.from_bytes(self.parts[self.manifest.signatures])
+        self.chooser = GroupChooser(self.family, self.table, signatures, self.record)
 
-    def _write(self, part):
+    def write(self, part):
         self.parts[content_hash(part)] = part
         return content_hash(part)
+
+    def holds(self, digest):
+        return digest in self.parts
 
     def record(self, digest):
         return Record.from_bytes(self.parts[digest])
@@ -77,17 +86,25 @@ class Trained:
     def group_model(self, row):
         return self.record(self.table.digests[row])
 
-    def matches(self, album):
-        return self.family.match(self.record(self.manifest.signatures), album, self.group_model)
+    def matches(self, album, forbidden=()):
+        return self.chooser.match(album, forbidden)
 
     def group(self, album):
-        return next((self.table.names[match.row] for match in self.matches(album)), None)
+        return next((match.name for match in self.matches(album)), None)
 
-    def scores(self, album, vocabulary=(), use_context=True):
+    def scores(self, album, vocabulary=(), use_context=True, matches=None, evidence=Evidence.ALL):
         """A {tag: score} for each photo."""
-        matches = self.matches(album) if use_context else []
-        groups = [WeightedGroup(self.group_model(match.row), match.score) for match in matches]
-        learned = LearnedModels(self.family, self.record(self.manifest.global_model), groups)
+        groups = [
+            WeightedGroup(
+                self.record(match.digest),
+                match.score,
+                match.weight,
+                self.record(match.hypergroup_digest) if match.hypergroup_digest else None,
+                match.borrowed,
+            )
+            for match in (matches or self.matches(album) if use_context else [])
+        ]
+        learned = LearnedModels(self.family, self.record(self.manifest.global_model), groups, evidence)
         scorer = AlbumScorer(learned, self.words, vocabulary)
         return [dict(zip(scorer.candidates, row, strict=True)) for row in scorer.scores(album)]
 

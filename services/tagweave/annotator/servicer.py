@@ -11,13 +11,14 @@ import numpy as np
 from tagweave.annotator.predictability_servicer import PredictabilityServicer
 from tagweave.annotator.tagging import AlbumScorer, LearnedModels, choose_tags
 from tagweave.annotator.training import Example, TrainingSet, train
-from tagweave.annotator.versions import prune_models
+from tagweave.annotator.versions import StoredParts, models_by_source, prune_models
 from tagweave.contexts.families import family_named
 from tagweave.contexts.family import WeightedGroup
 from tagweave.contexts.manifest import Manifest
 from tagweave.contexts.records import Record
 from tagweave.contexts.words import WordVectors, word_vectors_from_bytes
 from tagweave.domain.errors import InvalidArgument
+from tagweave.domain.evidence import Evidence
 from tagweave.domain.tags import tag_identity
 from tagweave.internal.v1 import annotator_pb2 as messages
 from tagweave.internal.v1 import annotator_pb2_grpc, predictability_pb2_grpc
@@ -29,7 +30,7 @@ from tagweave.store.blobs import Blobs
 from tagweave.store.cache import RedisCache
 from tagweave.store.models import ModelStore
 
-_MEMORY_BYTES = 256 * 2**20  # the largest global model and about a thousand usual groups
+_MEMORY_BYTES = 512 * 2**20  # the largest global model and about a thousand usual groups
 _TAGS_PER_MESSAGE = 1000
 
 
@@ -50,19 +51,25 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
         if not requests:
             raise InvalidArgument("library", "must not be empty")
         first = requests[0]
-        material = TrainingSet(first.family, first.encoder_version, groups, _words(r.word_vectors for r in requests))
+        material = TrainingSet(
+            first.family,
+            first.encoder_version,
+            groups,
+            _words(request.word_vectors for request in requests),
+            first.codebook,
+            first.codebook_photos,
+            models_by_source(self._store, first.library, first.previous_version) if first.previous_version else {},
+        )
 
         def read(key: str) -> np.ndarray:
             stop_if_cancelled()
             return self._blobs.read_arrays(key)[first.array_name]
 
-        def write(part: bytes) -> str:
-            stop_if_cancelled()
-            return self._store.write(first.library, part)
-
-        for progress in train(material, family_named(first.family), read, write):
+        for progress in train(material, family_named(first.family), read, StoredParts(self._store, first.library)):
             model = self._model(first.library, progress.version) if progress.version else None
-            yield messages.TrainResponse(groups_done=progress.groups_done, model=model)
+            yield messages.TrainResponse(
+                groups_done=progress.groups_done, groups_fitted=progress.groups_fitted, model=model
+            )
 
     def GetModel(self, request: messages.GetModelRequest, context: grpc.ServicerContext) -> messages.Model:
         return self._model(request.library, request.version)
@@ -105,14 +112,26 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
             groups=manifest.groups,
             tags=manifest.tags,
             photos=manifest.photos,
+            codebook=manifest.codebook,
+            codebook_photos=manifest.codebook_photos,
             embedded_tags=list(self._store.read(library, manifest.word_vectors, word_vectors_from_bytes)),
         )
 
     def _learned(self, request: messages.AnnotateRequest) -> tuple[LearnedModels, WordVectors]:
         manifest = self._store.read(request.library, request.model_version, Manifest.from_bytes)
         record = partial(self._store.read, request.library, parse=Record.from_bytes)
-        groups = [WeightedGroup(record(group.digest), group.score) for group in request.groups]
-        learned = LearnedModels(family_named(manifest.family), record(manifest.global_model), groups)
+        groups = [
+            WeightedGroup(
+                record(group.digest),
+                group.score,
+                group.weight,
+                record(group.hypergroup_digest) if group.hypergroup_digest else None,
+                group.borrowed,
+            )
+            for group in request.groups
+        ]
+        evidence = Evidence(request.evidence or Evidence.ALL)
+        learned = LearnedModels(family_named(manifest.family), record(manifest.global_model), groups, evidence)
         return learned, self._store.read(request.library, manifest.word_vectors, word_vectors_from_bytes)
 
 

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.contexts.family import Family, Features, WeightedGroup
+from tagweave.contexts.candidates import frequencies
+from tagweave.contexts.family import Estimate, Family, Features, Scorer, WeightedGroup
 from tagweave.contexts.records import Record
 from tagweave.contexts.words import WordScorer, WordVectors
+from tagweave.domain.errors import FailedPrecondition
+from tagweave.domain.evidence import Evidence
 from tagweave.domain.tags import tag_identity
 from tagweave.domain.vocabulary import built_in_vocabulary, no_words_to_go_by
 
@@ -22,11 +25,29 @@ class LearnedModels:
     family: Family
     global_model: Record
     groups: Sequence[WeightedGroup]
+    evidence: Evidence = Evidence.ALL
 
     def spellings(self) -> dict[str, str]:
         """Of the tags that these models know, by identity."""
-        models = [self.global_model, *(group.model for group in self.groups)]
+        models = [self.global_model, *(model for group in self.groups for model, _ in group.shares())]
         return {tag: shown for m in models for tag, shown in zip(m.texts["tags"], m.texts["spellings"], strict=True)}
+
+    def scorer(self, candidates: Sequence[str]) -> Scorer:
+        if self.evidence == Evidence.TAGS_ONLY:
+            return _FrequencyScorer(self, candidates)
+        return self.family.scorer(self.global_model, self.groups, candidates, self.evidence == Evidence.APPEARANCE_ONLY)
+
+
+class _FrequencyScorer:
+    """The context paper's tags-only baseline: a tag's score is P(t|g), whatever the photo shows."""
+
+    def __init__(self, learned: LearnedModels, candidates: Sequence[str]) -> None:
+        parts = [(model, group.weight * share) for group in learned.groups for model, share in group.shares()]
+        parts.append((learned.global_model, max(1 - sum(share for _, share in parts), 0)))
+        self._scores = np.sum([share * frequencies(model, candidates) for model, share in parts], axis=0).clip(0, 1)
+
+    def estimate(self, photos: Features, affinities: NDArray[np.float32]) -> Estimate:
+        return Estimate(np.tile(self._scores, (len(photos), 1)), np.ones(len(photos)))
 
 
 class AlbumScorer:
@@ -43,10 +64,15 @@ class AlbumScorer:
             shown.setdefault(tag_identity(tag), tag)
         tags = list(shown)
         if not any(tag in known or tag in words for tag in tags):
-            raise no_words_to_go_by("none of the vocabulary has been learned" if learned else "no model is trained")
+            if not learned:
+                raise no_words_to_go_by("no model is trained")
+            raise FailedPrecondition(
+                "none of the vocabulary has been learned, and only the embedding model with TAGWEAVE_ENCODER=siglip "
+                "can tag from words alone; add groups with these tags and run `tagweave train`"
+            )
         self.candidates = list(shown.values())
         self._words = WordScorer(words, tags)
-        self._scorer = learned.family.scorer(learned.global_model, learned.groups, tags) if learned else None
+        self._scorer = learned.scorer(tags) if learned else None
         self._known = np.array([tag in known for tag in tags])
         self._yields_to_model = np.where(self._known, 1, 0 if vocabulary else 1 - _STAND_IN_SHARE)
 

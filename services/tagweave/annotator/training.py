@@ -1,21 +1,24 @@
 """Turns a library's examples into the stored parts of one model version."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.contexts.family import Family, Material, TaggedPhotos
+from tagweave.annotator.fitting import Fitter, KnownExample, Parts, ReadFeatures, tag_uses, tagged_count
+from tagweave.contexts.family import Family, Material
+from tagweave.contexts.hypergroups import GroupTraits, HypergroupOptions, cluster, overlaps, tag_profile
 from tagweave.contexts.manifest import GroupTable, Manifest
-from tagweave.contexts.records import Record
+from tagweave.contexts.signatures import Signatures
 from tagweave.contexts.words import WordVectors, word_vectors_to_bytes
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.domain.tags import tag_identity
 
 
-@dataclass(frozen=True, order=True, slots=True)
+@dataclass(frozen=True, slots=True)
 class Example:
     features_key: str
     tags: tuple[str, ...]
@@ -27,61 +30,89 @@ class TrainingSet:
     encoder_version: str
     groups: Mapping[str, Sequence[Example]]  # none of them empty
     words: WordVectors
+    codebook: str = ""
+    codebook_photos: int = 0
+    earlier: Mapping[str, str] = field(default_factory=dict)  # the content hashes of stored models, by source
+    hypergroups: HypergroupOptions = field(default_factory=HypergroupOptions)
 
 
 @dataclass(frozen=True)
 class Progress:
     groups_done: int
+    groups_fitted: int  # the others had a stored model
     version: str | None = None  # once all is stored
 
 
-def train(
-    material: TrainingSet, family: Family, read: Callable[[str], NDArray[np.float32]], write: Callable[[bytes], str]
-) -> Iterator[Progress]:
-    """`read` gives an example's features; `write` stores a part and gives its content hash.
+def train(material: TrainingSet, family: Family, read: ReadFeatures, parts: Parts) -> Iterator[Progress]:
+    """The result does not depend on the order of groups or examples.
 
-    The result does not depend on the order of groups or examples. The manifest is written last, so a version
-    either is whole or does not exist.
+    The manifest is written last, so a version either is whole or does not exist.
     """
-
-    def content(example: Example) -> tuple[bytes, tuple[str, ...]]:
-        """Landmarks are drawn in this order. A key would not do: it is random, and differs between imports."""
-        return read(example.features_key).tobytes(), example.tags
-
-    groups = {name: sorted(material.groups[name], key=content) for name in sorted(material.groups)}
-    examples = [example for group in groups.values() for example in group]
-    spellings: dict[str, str] = {}
-    uses: Counter[str] = Counter()
-    for tag, count in Counter(tag for example in examples for tag in example.tags).items():
-        spellings.setdefault(tag_identity(tag), tag)
-        uses[tag_identity(tag)] += count
-    if not uses:
+    names = sorted(material.groups)
+    spellings = _spellings(example for name in names for example in material.groups[name])
+    if not spellings:
         raise FailedPrecondition("no photo in any group has a tag, so there is nothing to learn; add tagged photos")
-
-    def write_model(model: Record) -> str:
-        shown = [spellings[tag] for tag in model.texts["tags"]]
-        return write(replace(model, texts={**model.texts, "spellings": shown}).to_bytes())
-
-    tags = [tag for tag, _ in uses.most_common()]
-    tagged = list(dict.fromkeys(example.features_key for example in examples if example.tags))
-    chosen = np.random.default_rng(0).permutation(len(tagged))[: family.sample_size]
-    sample = np.stack([read(tagged[row]) for row in chosen])
+    groups = [sorted(_known(example, read) for example in material.groups[name]) for name in names]
+    examples = [example for group in groups for example in group]
+    tags = [tag for tag, _ in tag_uses(examples).most_common()]
+    fitter = Fitter(family, material.encoder_version, spellings, read, parts, material.earlier)
+    sample = fitter.photos(_sample(examples, family.sample_size))
     trainer = family.trainer(Material(material.encoder_version, sample, tags, material.words))
-    digests = []
-    for group in groups.values():
-        features = np.stack([read(example.features_key) for example in group])
-        identities = [sorted(set(map(tag_identity, example.tags))) for example in group]
-        digests.append(write_model(trainer.add_group(TaggedPhotos(features, identities))))
-        yield Progress(len(digests))
+
+    models, means = [], np.empty((len(groups), family.profiles(sample.features).shape[1]), np.float32)
+    for group, mean in zip(groups, means, strict=True):
+        photos = fitter.photos(group)
+        trainer.add_group(photos)
+        mean[:] = family.profiles(photos.features).mean(axis=0)
+        models.append(fitter.model_of(group, photos))
+        yield Progress(len(models), fitter.fitted)
+    fitted = fitter.fitted
+
+    tag_profiles = np.stack([tag_profile(tag_uses(group)) for group in groups])
+    shared = overlaps([example.content for example in group] for group in groups)
+    hypergroups = cluster(GroupTraits(means, tag_profiles, shared), material.hypergroups)
+    borrowed = np.zeros(len(groups), np.float32)
+    for rows in _members(hypergroups):
+        pooled = _sample([example for row in rows for example in groups[row]], material.hypergroups.pooled_photos)
+        if pooled:
+            borrowed[rows] = [material.hypergroups.borrowed(tagged_count(groups[row])) for row in rows]
+        models.append(fitter.model_of(pooled) if borrowed[rows].any() else ("", ""))
+
+    digests, sources = zip(*models, strict=True)
     manifest = Manifest(
         family=material.family_name,
         encoder_version=material.encoder_version,
-        global_model=write_model(trainer.global_model()),
-        word_vectors=write(word_vectors_to_bytes(material.words, tags)),
-        signatures=write(trainer.signatures().to_bytes()),
-        group_table=write(GroupTable(list(groups), digests).to_bytes()),
+        codebook=material.codebook,
+        global_model=fitter.store(trainer.global_model(), examples),
+        word_vectors=parts.write(word_vectors_to_bytes(material.words, tags)),
+        signatures=parts.write(Signatures.of(means, hypergroups, trainer.signatures).to_bytes()),
+        group_table=parts.write(GroupTable(names, digests, sources, hypergroups, borrowed).to_bytes()),
         groups=len(groups),
+        hypergroups=len(models) - len(groups),
         tags=len(tags),
         photos=len(examples),
+        codebook_photos=material.codebook_photos,
     )
-    yield Progress(len(groups), write(manifest.to_bytes()))
+    yield Progress(len(groups), fitted, parts.write(manifest.to_bytes()))
+
+
+def _spellings(examples: Iterable[Example]) -> dict[str, str]:
+    """By identity."""
+    return {tag_identity(tag): tag for tag in sorted({tag for each in examples for tag in each.tags}, reverse=True)}
+
+
+def _known(example: Example, read: ReadFeatures) -> KnownExample:
+    content = hashlib.sha256(read(example.features_key).tobytes()).digest()[:16]
+    return KnownExample(content, tuple(sorted(set(map(tag_identity, example.tags)))), example.features_key)
+
+
+def _sample(examples: Sequence[KnownExample], size: int) -> list[KnownExample]:
+    """Distinct tagged photos. The order of their hashes is a random one that a few more photos hardly disturb."""
+    return list({example.content: example for example in sorted(examples) if example.tags}.values())[:size]
+
+
+def _members(hypergroups: NDArray[np.int32]) -> list[list[int]]:
+    members = defaultdict(list)
+    for row, number in enumerate(hypergroups.tolist()):
+        members[number].append(row)
+    return [members[number] for number in range(hypergroups.max() + 1)]

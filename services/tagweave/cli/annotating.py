@@ -14,6 +14,7 @@ from tagweave.cli.output import Record, progress_bar, remark, show
 from tagweave.domain.errors import InvalidArgument
 from tagweave.interchange.folders import album_of, is_photo
 from tagweave.interchange.tables import read_table, read_words
+from tagweave.v1.albums_pb2 import PhotoAnnotation
 
 
 def annotate(
@@ -28,6 +29,10 @@ def annotate(
     album: Annotated[str | None, typer.Option(metavar="ID", help="An imported album, in place of files.")] = None,
     model: options.Model = options.ModelKind.EMBEDDING,
     no_context: Annotated[bool, typer.Option("--no-context", help="Tag each photo on its own, with no group.")] = False,
+    group: Annotated[str, typer.Option(metavar="NAME", help="Every album's group, in place of matching.")] = "",
+    forbid: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A group not to match. May be repeated.")
+    ] = None,
     vocabulary: Annotated[
         Path | None,
         typer.Option(exists=True, dir_okay=False, metavar="WORDS.txt", help="The only candidates, one a line."),
@@ -54,6 +59,8 @@ def annotate(
                     vocabulary=words,
                     top=top or 0,
                     context=not no_context,
+                    group=group,
+                    forbid=forbid or (),
                     progress=lambda read, done=done: update(completed=done + read),  # type: ignore[misc]
                 )
                 done += len(annotations)
@@ -62,12 +69,25 @@ def annotate(
                         failures += 1
                         remark(f"{each.photo_id}: {each.error.message}")
                     else:
-                        tags = [{"tag": scored.tag, "score": scored.score} for scored in each.tags]
-                        yield {"photo": each.photo_id, "album": name, "group": each.group_id or None, "tags": tags}
+                        yield _record(each, name)
 
     with connect() as client:
         show(records(), ["photo", "group", "tags"], as_json=as_json)
     raise typer.Exit(1 if failures else 0)
+
+
+def _record(annotation: PhotoAnnotation, album: str) -> Record:
+    groups = [
+        {"group": each.group_id, "weight": each.weight, "score": each.score, "related": list(each.related_group_ids)}
+        for each in annotation.groups
+    ]
+    return {
+        "photo": annotation.photo_id,
+        "album": album,
+        "group": annotation.group_id or None,
+        "groups": groups,
+        "tags": [{"tag": scored.tag, "score": scored.score} for scored in annotation.tags],
+    }
 
 
 def _albums_in(source: Path) -> tuple[dict[str, dict[str, Path]], int]:

@@ -14,6 +14,10 @@ def train(model: options.Model = options.ModelKind.EMBEDDING) -> None:
     trained = done.model
     sizes = f"{counted(trained.photo_count, 'photo')} in {counted(trained.group_count, 'group')}"
     remark(f"Learned {counted(trained.tag_count, 'tag')} from {sizes}.")
+    if kept := trained.group_count - done.fitted_group_count:
+        remark(f"Kept the stored model of {counted(kept, 'unchanged group')}.")
+    for warning in done.warnings:
+        remark(warning)
     if done.dropped_tag_count:
         remark(f"Dropped {counted(done.dropped_tag_count, 'tag')}; `tagweave vocabulary list --dropped` says why.")
     if owner:

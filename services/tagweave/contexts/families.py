@@ -2,9 +2,11 @@
 
 from tagweave.contexts.embedding.family import EmbeddingFamily
 from tagweave.contexts.family import Family
+from tagweave.contexts.plsa import PlsaFamily
+from tagweave.contexts.texton import TextonFamily
 from tagweave.domain.errors import InvalidArgument
 
-_FAMILIES: dict[str, Family] = {"embedding": EmbeddingFamily()}
+_FAMILIES: dict[str, Family] = {"embedding": EmbeddingFamily(), "texton": TextonFamily(), "plsa": PlsaFamily()}
 
 
 def family_named(name: str) -> Family:

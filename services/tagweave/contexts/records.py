@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tagweave.domain.errors import FailedPrecondition
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = "header.json"
 
 
@@ -19,6 +19,11 @@ _HEADER = "header.json"
 class Record:
     arrays: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly, in memory."""
+        return sum(array.nbytes for array in self.arrays.values()) + 64 * sum(map(len, self.texts.values()))
 
     def to_bytes(self) -> bytes:
         """Equal records give equal bytes. The text is not in safetensors' metadata, whose order varies."""
@@ -28,8 +33,10 @@ class Record:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Record":
+        """Half precision is for storage alone. It is widened once here, and not in every call that uses it."""
         arrays = safetensors.numpy.load(data)
         header = json.loads(arrays.pop(_HEADER).tobytes())
         if header["format"] != FORMAT:
             raise FailedPrecondition("the model was trained by another release of tagweave; run `tagweave train` again")
-        return cls(arrays, header["texts"])
+        halves = {name: array.astype(np.float32) for name, array in arrays.items() if array.dtype == np.float16}
+        return cls(arrays | halves, header["texts"])

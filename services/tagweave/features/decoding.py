@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms, UnidentifiedImageError
 
 from tagweave.domain.box import Box
-from tagweave.domain.errors import InvalidArgument
+from tagweave.domain.errors import InvalidArgument, NotFound
 from tagweave.domain.exif import CaptureFacts, capture_facts
 
 WORKING_SIDE = 2048
@@ -62,7 +62,10 @@ def working_copy_of(data: bytes) -> WorkingCopy:
 
 def pixels_of(jpeg: bytes) -> NDArray[np.uint8]:
     """A working copy as (h, w, 3) RGB."""
-    return np.asarray(Image.open(io.BytesIO(jpeg)))
+    try:
+        return np.asarray(Image.open(io.BytesIO(jpeg)))
+    except OSError:
+        raise NotFound("the photo's stored copy is damaged; delete the photo and add it again") from None
 
 
 def thumbnail_of(jpeg: bytes, part: Box, size: int) -> tuple[bytes, tuple[int, int]]:

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import TypeVar
 
 import grpc
@@ -12,8 +11,9 @@ from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.images import Image
 from tagweave.features.encoders.loading import Encoder, TokenEncoder, load_encoder, load_token_encoder
 from tagweave.features.extraction import Extractor
+from tagweave.features.word_servicer import VisualWordServicer
 from tagweave.internal.v1 import features_pb2 as pb
-from tagweave.internal.v1 import features_pb2_grpc
+from tagweave.internal.v1 import features_pb2_grpc, visual_words_pb2_grpc
 from tagweave.runtime import wire
 from tagweave.runtime.calls import stop_if_cancelled
 from tagweave.runtime.cores import Cores
@@ -39,6 +39,7 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         # Two queues, so that a query never waits behind an import.
         self._bulk = Cores(workers)
         self._queries = Cores(workers)
+        self.visual_words = VisualWordServicer(blobs, self._bulk)
 
     def Ingest(self, requests: Iterator[pb.IngestRequest], context: grpc.ServicerContext) -> pb.IngestResponse:
         request, data = _received(requests)
@@ -99,6 +100,11 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
 def serving(settings: Settings) -> Iterator[None]:
     encoders = load_encoder(settings.encoder, settings.models), load_token_encoder(settings.models)
     servicer = FeatureServicer(Blobs(settings.blobs_folder), *encoders, settings.workers)
-    register = partial(features_pb2_grpc.add_FeatureServiceServicer_to_server, servicer)
-    with listening(settings.private_address("features"), register, ["tagweave.internal.v1.FeatureService"]):
+
+    def register(server: grpc.Server) -> None:
+        features_pb2_grpc.add_FeatureServiceServicer_to_server(servicer, server)
+        visual_words_pb2_grpc.add_VisualWordServiceServicer_to_server(servicer.visual_words, server)
+
+    names = ["tagweave.internal.v1.FeatureService", "tagweave.internal.v1.VisualWordService"]
+    with listening(settings.private_address("features"), register, names):
         yield

@@ -10,9 +10,11 @@ import numpy as np
 from tagweave.contexts.families import family_named
 from tagweave.contexts.manifest import GroupTable, Manifest
 from tagweave.contexts.records import Record
+from tagweave.contexts.signatures import Signatures
 from tagweave.domain.errors import InvalidArgument
 from tagweave.internal.v1 import matcher_pb2 as messages
 from tagweave.internal.v1 import matcher_pb2_grpc
+from tagweave.matcher.matching import GroupChooser
 from tagweave.runtime.serving import listening
 from tagweave.runtime.settings import Settings
 from tagweave.runtime.wire import array_from
@@ -20,7 +22,19 @@ from tagweave.store.blobs import Blobs
 from tagweave.store.cache import RedisCache
 from tagweave.store.models import ModelStore
 
-_MEMORY_BYTES = 2**30  # the signatures of 200,000 groups take 615 MB
+_MEMORY_BYTES = (
+    1200 * 2**20
+)  # the embedding signatures of 200,000 groups take 615 MB, and their hypergroups' up to half that
+
+
+def stored_chooser(store: ModelStore, library: str, version: str) -> GroupChooser:
+    manifest = store.read(library, version, Manifest.from_bytes)
+    return GroupChooser(
+        family_named(manifest.family),
+        store.read(library, manifest.group_table, GroupTable.from_bytes),
+        store.read(library, manifest.signatures, Signatures.from_bytes),
+        partial(store.read, library, parse=Record.from_bytes),
+    )
 
 
 class Matcher(matcher_pb2_grpc.MatcherServiceServicer):
@@ -34,19 +48,13 @@ class Matcher(matcher_pb2_grpc.MatcherServiceServicer):
         photos = [array_from(request.photos) for request in requests if request.HasField("photos")]
         if not photos:
             raise InvalidArgument("photos", "an album needs at least one photo")
-        library = requests[0].library
-        manifest = self._store.read(library, requests[0].model_version, Manifest.from_bytes)
-        table = self._store.read(library, manifest.group_table, GroupTable.from_bytes)
-        record = partial(self._store.read, library, parse=Record.from_bytes)
-        matches = family_named(manifest.family).match(
-            record(manifest.signatures), np.concatenate(photos), lambda row: record(table.digests[row])
-        )
-        return messages.MatchAlbumResponse(
-            groups=[
-                messages.GroupMatch(name=table.names[match.row], digest=table.digests[match.row], score=match.score)
-                for match in matches
-            ]
-        )
+        first = requests[0]
+        chooser = stored_chooser(self._store, first.library, first.model_version)
+        if first.group:
+            groups = [chooser.named(first.group, first.forbidden_groups)]
+        else:
+            groups = chooser.match(np.concatenate(photos), first.forbidden_groups)
+        return messages.MatchAlbumResponse(groups=[messages.GroupMatch(**vars(group)) for group in groups])
 
     def ForgetSignatures(
         self, request: messages.ForgetSignaturesRequest, context: grpc.ServicerContext

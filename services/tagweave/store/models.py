@@ -32,19 +32,23 @@ class ModelStore:
     def write(self, library: str, data: bytes) -> str:
         """Returns the content hash. A part that is already there is left alone, unless it is damaged."""
         digest = content_hash(data)
-        if self._stored(library, digest) is None:
+        if not self.holds(library, digest):
             self._blobs.write(_key(library, digest), data)
         return digest
 
+    def holds(self, library: str, digest: str) -> bool:
+        """Whether storage has the part, and it is whole."""
+        return self._stored(library, digest) is not None
+
     def read(self, library: str, digest: str, parse: Callable[[bytes], Part]) -> Part:
-        """The parsed part is shared between calls, and must not be changed."""
+        """The parsed part is shared between calls, and must not be changed. It may state its size as `nbytes`."""
         # Calls that want the same large part wait for one copy of it.
         with self._loading[hash(digest) % _LOADING_LOCKS]:
             part: Part | None = self._memory.get(library, digest)
             if part is None:
                 data = self._bytes(library, digest)
                 part = parse(data)
-                self._memory.put(library, digest, part, len(data))
+                self._memory.put(library, digest, part, getattr(part, "nbytes", len(data)))
             return part
 
     def keep_only(self, library: str, digests: Collection[str]) -> None:

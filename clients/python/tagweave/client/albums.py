@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from tagweave.client.errors import TagweaveError
 from tagweave.client.parts import Part, model_kind, several
 from tagweave.client.uploads import Source, chunked, unreadable
 from tagweave.v1 import albums_pb2 as pb
 from tagweave.v1.albums_pb2_grpc import AlbumServiceStub
+
+Evidence: TypeAlias = Literal["all", "tags_only", "appearance_only"]
+
+_DESCRIBED_AT_ONCE = 32  # few enough to be described anew within one deadline
 
 
 class Albums(Part):
@@ -33,17 +37,31 @@ class Albums(Part):
 
     def annotate(
         self,
-        album: str | Mapping[str, Source],
+        album: str | Sequence[str] | Mapping[str, Source],
         *,
         model: str = "embedding",
         vocabulary: Sequence[str] = (),
         top: int = 0,
         context: bool = True,
+        group: str = "",
+        forbid: Sequence[str] = (),
+        evidence: Evidence = "all",
         progress: Callable[[int], None] = lambda photos_read: None,
     ) -> list[pb.PhotoAnnotation]:
-        """Predict tags for a stored album, named by its id, or for files, by name. A bad file has its `error` set."""
+        """Predict tags for a stored album by its id, for stored photos by a list of ids, or for files by name.
+
+        A bad file has its `error` set. `group` names the album's group in place of matching.
+        """
         options = pb.AnnotateOptions(
-            model=model_kind(model), vocabulary=several(vocabulary), top=top, no_context=not context
+            model=model_kind(model),
+            vocabulary=several(vocabulary),
+            top=top,
+            no_context=not context,
+            group_id=group,
+            forbidden_group_ids=several(forbid),
+            evidence=pb.GroupEvidence.Value(
+                f"GROUP_EVIDENCE_{'UNSPECIFIED' if evidence == 'all' else evidence.upper()}"
+            ),
         )
         unread: dict[str, OSError] = {}
 
@@ -55,11 +73,14 @@ class Albums(Part):
                 header = {}
 
         def events() -> Iterator[pb.AnnotateAlbumResponse]:
+            if isinstance(album, Mapping):
+                return self._connection.stream(self._stub.AnnotateUploads, files(album), len(album), len(vocabulary))
+            request = pb.AnnotateAlbumRequest(library_id=self._library, options=options)
             if isinstance(album, str):
-                request = pb.AnnotateAlbumRequest(library_id=self._library, album_id=album, options=options)
-                photos = self.get(album).photo_count
-                return self._connection.stream(self._stub.AnnotateAlbum, request, photos, len(vocabulary))
-            return self._connection.stream(self._stub.AnnotateUploads, files(album), len(album), len(vocabulary))
+                request.album_id, photos = album, self.get(album).photo_count
+            else:
+                request.photo_ids[:], photos = album, len(album)
+            return self._connection.stream(self._stub.AnnotateAlbum, request, photos, len(vocabulary))
 
         patience = self._connection.patience()
         while True:
@@ -77,6 +98,13 @@ class Albums(Part):
             if annotation.HasField("error") and annotation.photo_id in unread:
                 annotation.error.message = str(unreadable(unread[annotation.photo_id]))
         return annotations
+
+    def describe(self, checksums: Sequence[str], *, model: str = "embedding") -> Iterator[Sequence[float]]:
+        """The embeddings or visual word counts of stored photos, each named by its file's SHA-256."""
+        for start in range(0, len(several(checksums)), _DESCRIBED_AT_ONCE):
+            some = checksums[start : start + _DESCRIBED_AT_ONCE]
+            request = pb.DescribePhotosRequest(library_id=self._library, model=model_kind(model), checksums=some)
+            yield from (photo.values for photo in self._call(self._stub.DescribePhotos, request).photos)
 
     def list(self) -> Iterator[pb.Album]:
         return self._connection.pages(self._stub.ListAlbums, pb.ListAlbumsRequest(library_id=self._library), "albums")

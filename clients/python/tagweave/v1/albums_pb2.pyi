@@ -7,13 +7,44 @@ import builtins
 import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import google.protobuf.timestamp_pb2
 import google.rpc.status_pb2
+import sys
 import tagweave.v1.resources_pb2
 import typing
 
+if sys.version_info >= (3, 10):
+    import typing as typing_extensions
+else:
+    import typing_extensions
+
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
+
+class _GroupEvidence:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _GroupEvidenceEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_GroupEvidence.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    GROUP_EVIDENCE_UNSPECIFIED: _GroupEvidence.ValueType  # 0
+    """All that it knows."""
+    GROUP_EVIDENCE_TAGS_ONLY: _GroupEvidence.ValueType  # 1
+    """Only how often each tag occurs in it, so every photo of the album gets the same scores."""
+    GROUP_EVIDENCE_APPEARANCE_ONLY: _GroupEvidence.ValueType  # 2
+    """Only how each tag looks in it. How often a tag occurs is taken from the global model."""
+
+class GroupEvidence(_GroupEvidence, metaclass=_GroupEvidenceEnumTypeWrapper):
+    """What a matched group may say about a photo's tags."""
+
+GROUP_EVIDENCE_UNSPECIFIED: GroupEvidence.ValueType  # 0
+"""All that it knows."""
+GROUP_EVIDENCE_TAGS_ONLY: GroupEvidence.ValueType  # 1
+"""Only how often each tag occurs in it, so every photo of the album gets the same scores."""
+GROUP_EVIDENCE_APPEARANCE_ONLY: GroupEvidence.ValueType  # 2
+"""Only how each tag looks in it. How often a tag occurs is taken from the global model."""
+global___GroupEvidence = GroupEvidence
 
 @typing.final
 class Album(google.protobuf.message.Message):
@@ -178,14 +209,24 @@ class AnnotateOptions(google.protobuf.message.Message):
     NO_CONTEXT_FIELD_NUMBER: builtins.int
     VOCABULARY_FIELD_NUMBER: builtins.int
     TOP_FIELD_NUMBER: builtins.int
+    GROUP_ID_FIELD_NUMBER: builtins.int
+    FORBIDDEN_GROUP_IDS_FIELD_NUMBER: builtins.int
+    EVIDENCE_FIELD_NUMBER: builtins.int
     model: tagweave.v1.resources_pb2.ModelKind.ValueType
     no_context: builtins.bool
     """Tag each photo on its own, with no group."""
     top: builtins.int
     """The N best tags, whatever their score. 0 gives only those that are likely right."""
+    group_id: builtins.str
+    """The album's group, in place of matching. Not with `no_context`."""
+    evidence: global___GroupEvidence.ValueType
     @property
     def vocabulary(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Up to 10,000 words that become the only candidates, learned or not."""
+
+    @property
+    def forbidden_group_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 1,000 groups that are neither matched nor borrowed from. The global model still holds their photos."""
 
     def __init__(
         self,
@@ -194,8 +235,11 @@ class AnnotateOptions(google.protobuf.message.Message):
         no_context: builtins.bool = ...,
         vocabulary: collections.abc.Iterable[builtins.str] | None = ...,
         top: builtins.int = ...,
+        group_id: builtins.str = ...,
+        forbidden_group_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        evidence: global___GroupEvidence.ValueType = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["model", b"model", "no_context", b"no_context", "top", b"top", "vocabulary", b"vocabulary"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["evidence", b"evidence", "forbidden_group_ids", b"forbidden_group_ids", "group_id", b"group_id", "model", b"model", "no_context", b"no_context", "top", b"top", "vocabulary", b"vocabulary"]) -> None: ...
 
 global___AnnotateOptions = AnnotateOptions
 
@@ -206,19 +250,25 @@ class AnnotateAlbumRequest(google.protobuf.message.Message):
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     ALBUM_ID_FIELD_NUMBER: builtins.int
     OPTIONS_FIELD_NUMBER: builtins.int
+    PHOTO_IDS_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     album_id: builtins.str
     @property
     def options(self) -> global___AnnotateOptions: ...
+    @property
+    def photo_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """In place of `album_id`: stored photos to treat as one album. Answers come in this order."""
+
     def __init__(
         self,
         *,
         library_id: builtins.str = ...,
         album_id: builtins.str = ...,
         options: global___AnnotateOptions | None = ...,
+        photo_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["options", b"options"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "library_id", b"library_id", "options", b"options"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "library_id", b"library_id", "options", b"options", "photo_ids", b"photo_ids"]) -> None: ...
 
 global___AnnotateAlbumRequest = AnnotateAlbumRequest
 
@@ -275,6 +325,39 @@ class ScoredTag(google.protobuf.message.Message):
 global___ScoredTag = ScoredTag
 
 @typing.final
+class GroupMatch(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GROUP_ID_FIELD_NUMBER: builtins.int
+    WEIGHT_FIELD_NUMBER: builtins.int
+    SCORE_FIELD_NUMBER: builtins.int
+    RELATED_GROUP_IDS_FIELD_NUMBER: builtins.int
+    BORROWED_FIELD_NUMBER: builtins.int
+    group_id: builtins.str
+    weight: builtins.float
+    """The group's share of the album. An album's add up to at most 1, and the global model has the rest."""
+    score: builtins.float
+    """How sure the match is: how much that share of the album is like the group, from 0 to 1. A named group has 1."""
+    borrowed: builtins.float
+    """The share of its answers that a small group takes from its hypergroup."""
+    @property
+    def related_group_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The other groups of its hypergroup."""
+
+    def __init__(
+        self,
+        *,
+        group_id: builtins.str = ...,
+        weight: builtins.float = ...,
+        score: builtins.float = ...,
+        related_group_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        borrowed: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["borrowed", b"borrowed", "group_id", b"group_id", "related_group_ids", b"related_group_ids", "score", b"score", "weight", b"weight"]) -> None: ...
+
+global___GroupMatch = GroupMatch
+
+@typing.final
 class PhotoAnnotation(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -284,9 +367,10 @@ class PhotoAnnotation(google.protobuf.message.Message):
     TAGS_FIELD_NUMBER: builtins.int
     MODEL_VERSION_FIELD_NUMBER: builtins.int
     ERROR_FIELD_NUMBER: builtins.int
+    GROUPS_FIELD_NUMBER: builtins.int
     photo_id: builtins.str
     group_id: builtins.str
-    """The group that the album matched. Empty if none."""
+    """The first of `groups`, and its score. Empty if there is none."""
     group_score: builtins.float
     model_version: builtins.str
     """Empty when tagged from words alone."""
@@ -298,6 +382,10 @@ class PhotoAnnotation(google.protobuf.message.Message):
     def error(self) -> google.rpc.status_pb2.Status:
         """Set in place of the tags if the photo could not be read."""
 
+    @property
+    def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GroupMatch]:
+        """The album's groups, the heaviest first. Up to four, and none for an album like no learned group."""
+
     def __init__(
         self,
         *,
@@ -307,9 +395,10 @@ class PhotoAnnotation(google.protobuf.message.Message):
         tags: collections.abc.Iterable[global___ScoredTag] | None = ...,
         model_version: builtins.str = ...,
         error: google.rpc.status_pb2.Status | None = ...,
+        groups: collections.abc.Iterable[global___GroupMatch] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["error", b"error"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["error", b"error", "group_id", b"group_id", "group_score", b"group_score", "model_version", b"model_version", "photo_id", b"photo_id", "tags", b"tags"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["error", b"error", "group_id", b"group_id", "group_score", b"group_score", "groups", b"groups", "model_version", b"model_version", "photo_id", b"photo_id", "tags", b"tags"]) -> None: ...
 
 global___PhotoAnnotation = PhotoAnnotation
 
@@ -336,3 +425,63 @@ class AnnotateAlbumResponse(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["event", b"event"]) -> typing.Literal["photos_read", "annotation"] | None: ...
 
 global___AnnotateAlbumResponse = AnnotateAlbumResponse
+
+@typing.final
+class DescribePhotosRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    MODEL_FIELD_NUMBER: builtins.int
+    CHECKSUMS_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    model: tagweave.v1.resources_pb2.ModelKind.ValueType
+    @property
+    def checksums(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 256, each the SHA-256 of a file in lower-case hex."""
+
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        model: tagweave.v1.resources_pb2.ModelKind.ValueType = ...,
+        checksums: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["checksums", b"checksums", "library_id", b"library_id", "model", b"model"]) -> None: ...
+
+global___DescribePhotosRequest = DescribePhotosRequest
+
+@typing.final
+class DescribePhotosResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PHOTOS_FIELD_NUMBER: builtins.int
+    @property
+    def photos(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PhotoFeatures]:
+        """In the order of the checksums."""
+
+    def __init__(
+        self,
+        *,
+        photos: collections.abc.Iterable[global___PhotoFeatures] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["photos", b"photos"]) -> None: ...
+
+global___DescribePhotosResponse = DescribePhotosResponse
+
+@typing.final
+class PhotoFeatures(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VALUES_FIELD_NUMBER: builtins.int
+    @property
+    def values(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """An embedding of unit length, or the count of each visual word."""
+
+    def __init__(
+        self,
+        *,
+        values: collections.abc.Iterable[builtins.float] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["values", b"values"]) -> None: ...
+
+global___PhotoFeatures = PhotoFeatures

@@ -71,6 +71,11 @@ class AlbumServiceStub(object):
                 request_serializer=tagweave_dot_v1_dot_albums__pb2.AnnotateUploadsRequest.SerializeToString,
                 response_deserializer=tagweave_dot_v1_dot_albums__pb2.AnnotateAlbumResponse.FromString,
                 _registered_method=True)
+        self.DescribePhotos = channel.unary_unary(
+                '/tagweave.v1.AlbumService/DescribePhotos',
+                request_serializer=tagweave_dot_v1_dot_albums__pb2.DescribePhotosRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_albums__pb2.DescribePhotosResponse.FromString,
+                _registered_method=True)
 
 
 class AlbumServiceServicer(object):
@@ -111,11 +116,12 @@ class AlbumServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def AnnotateAlbum(self, request, context):
-        """Matches a stored album of up to 10,000 photos to a learned group and predicts each photo's tags. With no model
-        trained, it tags from words alone. It stores no tags.
+        """Matches a stored album of up to 10,000 photos to learned groups and predicts each photo's tags. With no embedding
+        model trained, it tags from words alone. It stores no tags.
 
-        FAILED_PRECONDITION if the album is empty, if nothing is trained and the encoder reads no text, or if the model
-        was trained with another encoder.
+        FAILED_PRECONDITION if the album is empty, if nothing is trained and the encoder reads no text, if a texton or
+        PLSA model is asked for and not trained, or if the model was trained with another encoder. NOT_FOUND if the model
+        lacks the group that the options name. ABORTED if a training changed the codebook during the call.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -124,6 +130,14 @@ class AlbumServiceServicer(object):
     def AnnotateUploads(self, request_iterator, context):
         """AnnotateAlbum for an album sent with the call, which is not stored. Tags follow once the stream is closed.
         A file that cannot be read fails alone. INVALID_ARGUMENT if no photo is sent.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DescribePhotos(self, request, context):
+        """The features that a kind of model sees in stored photos, whether they were imported or added to a group.
+        NOT_FOUND for an unknown checksum. FAILED_PRECONDITION if a texton or PLSA model is asked for and not trained.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -166,6 +180,11 @@ def add_AlbumServiceServicer_to_server(servicer, server):
                     servicer.AnnotateUploads,
                     request_deserializer=tagweave_dot_v1_dot_albums__pb2.AnnotateUploadsRequest.FromString,
                     response_serializer=tagweave_dot_v1_dot_albums__pb2.AnnotateAlbumResponse.SerializeToString,
+            ),
+            'DescribePhotos': grpc.unary_unary_rpc_method_handler(
+                    servicer.DescribePhotos,
+                    request_deserializer=tagweave_dot_v1_dot_albums__pb2.DescribePhotosRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_albums__pb2.DescribePhotosResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -358,6 +377,33 @@ class AlbumService(object):
             '/tagweave.v1.AlbumService/AnnotateUploads',
             tagweave_dot_v1_dot_albums__pb2.AnnotateUploadsRequest.SerializeToString,
             tagweave_dot_v1_dot_albums__pb2.AnnotateAlbumResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DescribePhotos(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.AlbumService/DescribePhotos',
+            tagweave_dot_v1_dot_albums__pb2.DescribePhotosRequest.SerializeToString,
+            tagweave_dot_v1_dot_albums__pb2.DescribePhotosResponse.FromString,
             options,
             channel_credentials,
             insecure,

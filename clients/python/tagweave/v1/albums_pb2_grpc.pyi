@@ -54,11 +54,12 @@ class AlbumServiceStub:
         tagweave.v1.albums_pb2.AnnotateAlbumRequest,
         tagweave.v1.albums_pb2.AnnotateAlbumResponse,
     ]
-    """Matches a stored album of up to 10,000 photos to a learned group and predicts each photo's tags. With no model
-    trained, it tags from words alone. It stores no tags.
+    """Matches a stored album of up to 10,000 photos to learned groups and predicts each photo's tags. With no embedding
+    model trained, it tags from words alone. It stores no tags.
 
-    FAILED_PRECONDITION if the album is empty, if nothing is trained and the encoder reads no text, or if the model
-    was trained with another encoder.
+    FAILED_PRECONDITION if the album is empty, if nothing is trained and the encoder reads no text, if a texton or
+    PLSA model is asked for and not trained, or if the model was trained with another encoder. NOT_FOUND if the model
+    lacks the group that the options name. ABORTED if a training changed the codebook during the call.
     """
 
     AnnotateUploads: grpc.StreamStreamMultiCallable[
@@ -67,6 +68,14 @@ class AlbumServiceStub:
     ]
     """AnnotateAlbum for an album sent with the call, which is not stored. Tags follow once the stream is closed.
     A file that cannot be read fails alone. INVALID_ARGUMENT if no photo is sent.
+    """
+
+    DescribePhotos: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.albums_pb2.DescribePhotosRequest,
+        tagweave.v1.albums_pb2.DescribePhotosResponse,
+    ]
+    """The features that a kind of model sees in stored photos, whether they were imported or added to a group.
+    NOT_FOUND for an unknown checksum. FAILED_PRECONDITION if a texton or PLSA model is asked for and not trained.
     """
 
 class AlbumServiceAsyncStub:
@@ -104,11 +113,12 @@ class AlbumServiceAsyncStub:
         tagweave.v1.albums_pb2.AnnotateAlbumRequest,
         tagweave.v1.albums_pb2.AnnotateAlbumResponse,
     ]
-    """Matches a stored album of up to 10,000 photos to a learned group and predicts each photo's tags. With no model
-    trained, it tags from words alone. It stores no tags.
+    """Matches a stored album of up to 10,000 photos to learned groups and predicts each photo's tags. With no embedding
+    model trained, it tags from words alone. It stores no tags.
 
-    FAILED_PRECONDITION if the album is empty, if nothing is trained and the encoder reads no text, or if the model
-    was trained with another encoder.
+    FAILED_PRECONDITION if the album is empty, if nothing is trained and the encoder reads no text, if a texton or
+    PLSA model is asked for and not trained, or if the model was trained with another encoder. NOT_FOUND if the model
+    lacks the group that the options name. ABORTED if a training changed the codebook during the call.
     """
 
     AnnotateUploads: grpc.aio.StreamStreamMultiCallable[
@@ -117,6 +127,14 @@ class AlbumServiceAsyncStub:
     ]
     """AnnotateAlbum for an album sent with the call, which is not stored. Tags follow once the stream is closed.
     A file that cannot be read fails alone. INVALID_ARGUMENT if no photo is sent.
+    """
+
+    DescribePhotos: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.albums_pb2.DescribePhotosRequest,
+        tagweave.v1.albums_pb2.DescribePhotosResponse,
+    ]
+    """The features that a kind of model sees in stored photos, whether they were imported or added to a group.
+    NOT_FOUND for an unknown checksum. FAILED_PRECONDITION if a texton or PLSA model is asked for and not trained.
     """
 
 class AlbumServiceServicer(metaclass=abc.ABCMeta):
@@ -166,11 +184,12 @@ class AlbumServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.albums_pb2.AnnotateAlbumRequest,
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[tagweave.v1.albums_pb2.AnnotateAlbumResponse], collections.abc.AsyncIterator[tagweave.v1.albums_pb2.AnnotateAlbumResponse]]:
-        """Matches a stored album of up to 10,000 photos to a learned group and predicts each photo's tags. With no model
-        trained, it tags from words alone. It stores no tags.
+        """Matches a stored album of up to 10,000 photos to learned groups and predicts each photo's tags. With no embedding
+        model trained, it tags from words alone. It stores no tags.
 
-        FAILED_PRECONDITION if the album is empty, if nothing is trained and the encoder reads no text, or if the model
-        was trained with another encoder.
+        FAILED_PRECONDITION if the album is empty, if nothing is trained and the encoder reads no text, if a texton or
+        PLSA model is asked for and not trained, or if the model was trained with another encoder. NOT_FOUND if the model
+        lacks the group that the options name. ABORTED if a training changed the codebook during the call.
         """
 
     @abc.abstractmethod
@@ -181,6 +200,16 @@ class AlbumServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[collections.abc.Iterator[tagweave.v1.albums_pb2.AnnotateAlbumResponse], collections.abc.AsyncIterator[tagweave.v1.albums_pb2.AnnotateAlbumResponse]]:
         """AnnotateAlbum for an album sent with the call, which is not stored. Tags follow once the stream is closed.
         A file that cannot be read fails alone. INVALID_ARGUMENT if no photo is sent.
+        """
+
+    @abc.abstractmethod
+    def DescribePhotos(
+        self,
+        request: tagweave.v1.albums_pb2.DescribePhotosRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.v1.albums_pb2.DescribePhotosResponse, collections.abc.Awaitable[tagweave.v1.albums_pb2.DescribePhotosResponse]]:
+        """The features that a kind of model sees in stored photos, whether they were imported or added to a group.
+        NOT_FOUND for an unknown checksum. FAILED_PRECONDITION if a texton or PLSA model is asked for and not trained.
         """
 
 def add_AlbumServiceServicer_to_server(servicer: AlbumServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -190,21 +190,31 @@ class Training(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     MODEL_FIELD_NUMBER: builtins.int
+    FITTED_GROUP_COUNT_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
     DROPPED_TAG_COUNT_FIELD_NUMBER: builtins.int
+    fitted_group_count: builtins.int
+    """The groups that were fitted. The others had not changed, and kept their models."""
     dropped_tag_count: builtins.int
     """Tags that it did not learn; see VocabularyService."""
     @property
     def model(self) -> tagweave.v1.resources_pb2.Model:
         """Complete once it has SUCCEEDED."""
 
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """About groups with no tags, with one photo, or with photos that could not be read."""
+
     def __init__(
         self,
         *,
         model: tagweave.v1.resources_pb2.Model | None = ...,
+        fitted_group_count: builtins.int = ...,
+        warnings: collections.abc.Iterable[builtins.str] | None = ...,
         dropped_tag_count: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["model", b"model"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["dropped_tag_count", b"dropped_tag_count", "model", b"model"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["dropped_tag_count", b"dropped_tag_count", "fitted_group_count", b"fitted_group_count", "model", b"model", "warnings", b"warnings"]) -> None: ...
 
 global___Training = Training
 

@@ -3,14 +3,16 @@
 Likeness is a cosine rescaled so that unrelated photos are at 0 and equal ones at 1, whatever the encoder.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from tagweave.contexts.mixture import MixtureOptions
 
 
 @dataclass(frozen=True)
 class TrainingOptions:
     kernel_sharpness: float = 1.2  # the kernel is exp(this * (likeness - 1)); accuracy is flat from 0.8 to 2
-    ridge: float = 0.2  # less favours rare tags in a photo's top five, more favours each tag's ranking of photos
-    global_landmarks: int = 2048  # bounds the global model, so that training time is linear in the photos
+    ridge: float = 0.15  # less favours rare tags in a photo's top five, more favours each tag's ranking of photos
+    global_landmarks: int = 4096  # bounds the global model, so that training time is linear in the photos
     group_landmarks: int = 512  # a group up to this size is solved exactly
     global_tags: int = 10_000  # the most used; a rarer tag is known to its groups alone
     group_tags: int = 2000  # the most used in the group
@@ -22,6 +24,8 @@ class TrainingOptions:
 
 @dataclass(frozen=True)
 class MatchingOptions:
+    shortlist_size: int = 8
+    mixture: MixtureOptions = field(default_factory=lambda: MixtureOptions(sharpness=30))
     # Closeness is the album's mean likeness to its nearest photos in the group, less half the group's tightness.
     full_closeness: float = 0.3  # scores 1; the median for an album of the group itself
     min_score: float = 0.25  # albums score lower against their own group: none in Corel-5K, 3% in Flickr groups
@@ -34,8 +38,12 @@ class ScoringOptions:
     unfamiliar_likeness: float = 0.2  # not at all: one pair of unrelated photos in thirty comes this near
     familiar_likeness: float = 0.45  # fully
     album_credit: float = 0.15  # added to a photo's likeness to a group that its album matches fully
+    # A photo's lag is how much nearer its nearest landmark of all is than its nearest in the group. The group's say
+    # falls from all to none between the two values.
+    photo_lags: tuple[float, float] = 0.15, 0.4
+    album_lags: tuple[float, float] = 0.015, 0.045  # of the median; in an album of the group itself, it is mostly 0
     # The logistic regression from the evidence for a tag to its probability.
     ridge_knee: float = 0.1  # ridge outputs count linearly below this and logarithmically above
     ridge_weight: float = 2.7
     affinity_weight: float = 0.65  # on the word's affinity, less its usual one to photos with the tag
-    bias: float = -5.2
+    bias: float = -5.4

@@ -43,7 +43,10 @@ class Ridge:
 
     @classmethod
     def from_record(cls, record: Record) -> "Ridge":
-        kernel, landmarks = Kernel(*record.arrays["kernel"].tolist()), record.arrays["landmarks"].astype(np.float32)
+        kernel, landmarks = (
+            Kernel(*record.arrays["kernel"].tolist()),
+            np.asarray(record.arrays["landmarks"], np.float32),
+        )
         return cls(kernel, landmarks, record.texts["tags"], record.arrays["weights"])
 
 

@@ -1,10 +1,12 @@
 """A photo's probability of each tag, from the global model, its album's groups and the tag's own word."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.contexts.candidates import Columns, global_prior_ratios
 from tagweave.contexts.embedding.options import ScoringOptions
 from tagweave.contexts.embedding.ridge import Ridge
 from tagweave.contexts.family import Estimate, Features, WeightedGroup
@@ -12,50 +14,89 @@ from tagweave.contexts.records import Record
 from tagweave.contexts.words import logistic
 
 
+@dataclass(frozen=True)
+class _Answer:
+    outputs: NDArray[np.float64]  # (photos, candidates), with 0 for those that the model does not know
+    nearest: NDArray[np.float32]  # each photo's likeness to the model's nearest landmark
+
+
 class _CandidateRidge:
-    """A ridge model whose outputs are the candidates, with 0 for those that it does not know."""
-
-    def __init__(self, model: Record, candidates: Sequence[str], options: ScoringOptions) -> None:
+    def __init__(self, model: Record, candidates: Sequence[str], scales: NDArray[np.float64] | float = 1) -> None:
         self._ridge = Ridge.from_record(model)
-        self._ramp = options.unfamiliar_likeness, options.familiar_likeness
-        places = {tag: place for place, tag in enumerate(self._ridge.tags)}
-        self.known = np.array([tag in places for tag in candidates], bool)
-        self.places = [places[tag] for tag in candidates if tag in places]
-        self._weights = self._ridge.weights[:, self.places]
+        self._scales = scales
+        self.columns = Columns(model, candidates)
 
-    def predict(self, photos: Features, credit: float = 0) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The outputs, and each photo's familiarity once `credit` is added to its likeness."""
+    def answer(self, photos: Features) -> _Answer:
         likeness = self._ridge.likeness(photos)
-        outputs = np.zeros((len(photos), len(self.known)))
-        outputs[:, self.known] = self._ridge.kernel.of(likeness) @ self._weights
-        return outputs, np.interp(likeness.max(axis=1) + credit, self._ramp, (0, 1))
+        outputs = self._ridge.kernel.of(likeness) @ self._ridge.weights
+        return _Answer(self.columns.spread(outputs * self._scales), likeness.max(axis=1))
+
+
+class _Group:
+    """Its own model, and its hypergroup's if it borrows."""
+
+    def __init__(self, group: WeightedGroup, candidates: Sequence[str], prior_from: Record | None) -> None:
+        self.score, self.weight = group.score, group.weight
+        self._shares = [share for _, share in group.shares()]
+        self._ridges = [
+            _CandidateRidge(model, candidates, global_prior_ratios(model, prior_from) if prior_from else 1)
+            for model, _ in group.shares()
+        ]
+
+    def answer(self, photos: Features) -> _Answer:
+        answers = [ridge.answer(photos) for ridge in self._ridges]
+        outputs = np.average([answer.outputs for answer in answers], axis=0, weights=self._shares)
+        return _Answer(outputs, np.max([answer.nearest for answer in answers], axis=0))
 
 
 class EmbeddingScorer:
     def __init__(
-        self, global_model: Record, groups: Sequence[WeightedGroup], candidates: Sequence[str], options: ScoringOptions
+        self,
+        global_model: Record,
+        groups: Sequence[WeightedGroup],
+        candidates: Sequence[str],
+        global_prior: bool,
+        options: ScoringOptions,
     ) -> None:
         self._options = options
-        self._global = _CandidateRidge(global_model, candidates, options)
-        self._groups = [
-            (_CandidateRidge(group.model, candidates, options), group.weight)
-            for group in groups
-            if group.model.texts["tags"]  # a group that nobody tagged is no evidence against any tag
-        ]
-        self._usual_affinities = np.full(len(candidates), np.nan)
-        self._usual_affinities[self._global.known] = global_model.arrays["usual_affinities"][self._global.places]
+        self._global = _CandidateRidge(global_model, candidates)
+        prior_from = global_model if global_prior else None
+        self._groups = [_Group(group, candidates, prior_from) for group in groups if group.shares()]
+        usual = self._global.columns.spread(global_model.arrays["usual_affinities"])
+        self._usual_affinities = np.where(self._global.columns.known, usual, np.nan)
 
     def estimate(self, photos: Features, affinities: NDArray[np.float32]) -> Estimate:
-        options = self._options
-        global_outputs, familiarity = self._global.predict(photos)
-        outputs = global_outputs.copy()
-        for group, weight in self._groups:
-            group_outputs, in_group = group.predict(photos, weight * options.album_credit)
-            # An odd photo in the album is left to the global model. A tag too rare for that model has the group only.
-            shares = np.outer(weight * in_group, np.where(self._global.known, options.group_share, 1))
-            outputs += shares * (group_outputs - global_outputs) / len(self._groups)
-            familiarity = np.maximum(familiarity, in_group)
+        options, overall = self._options, self._global.answer(photos)
+        outputs, familiarity = overall.outputs, self._familiarity(overall.nearest)
+        if self._groups:
+            answers = [group.answer(photos) for group in self._groups]
+            best = np.max([overall.nearest, *(answer.nearest for answer in answers)], axis=0)
+            known = [
+                self._familiarity(answer.nearest + group.score * options.album_credit)
+                for group, answer in zip(self._groups, answers, strict=True)
+            ]
+            trust = np.array(known) * [
+                self._trust(group, best - answer.nearest) for group, answer in zip(self._groups, answers, strict=True)
+            ]
+            # The groups divide a photo by weight, and together have as much say as the most trusted one would alone.
+            shares = trust * np.array([group.weight for group in self._groups])[:, None]
+            shares *= trust.max(axis=0) / np.maximum(shares.sum(axis=0), 1e-12)
+            change = np.einsum("gp,gpt->pt", shares, np.array([answer.outputs for answer in answers]) - outputs)
+            # A tag too rare for the global model has the groups only.
+            outputs = outputs + change * np.where(self._global.columns.known, options.group_share, 1)
+            familiarity = np.max([familiarity, *known], axis=0)
         # Against the tag's usual affinity, so that a name which means nothing to the encoder is not held against it.
         surprise = np.nan_to_num(affinities - self._usual_affinities)
         logits = options.ridge_weight * np.arcsinh(outputs / options.ridge_knee) + options.affinity_weight * surprise
         return Estimate(logistic(logits + options.bias), familiarity)
+
+    def _familiarity(self, nearest: NDArray[np.floating]) -> NDArray[np.float64]:
+        return np.asarray(
+            np.interp(nearest, (self._options.unfamiliar_likeness, self._options.familiar_likeness), (0, 1))
+        )
+
+    def _trust(self, group: _Group, lags: NDArray[np.float32]) -> NDArray[np.float64]:
+        """A group has no say where photos outside it are nearer: for one odd photo, or for its share of the album."""
+        own_lags = np.sort(lags)[: max(round(group.weight * len(lags)), 1)]
+        with_album = np.interp(np.median(own_lags), self._options.album_lags, (1, 0))
+        return np.asarray(group.score * with_album * np.interp(lags, self._options.photo_lags, (1, 0)))

@@ -1,13 +1,13 @@
-"""Fits each group's model, the global model and the signatures in one pass over the groups."""
+"""Fits a group's model, and in one pass over the groups the global model and the signatures."""
 
-from collections import Counter
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.contexts.embedding.options import TrainingOptions
 from tagweave.contexts.embedding.ridge import Kernel, RidgeFit
-from tagweave.contexts.family import Features, Material, TaggedPhotos
+from tagweave.contexts.family import Discriminants, Features, Material, TaggedPhotos
 from tagweave.contexts.records import Record
 from tagweave.contexts.words import WordScorer
 
@@ -15,52 +15,46 @@ from tagweave.contexts.words import WordScorer
 _UNRELATED_COSINES = {"siglip": 0.58, "dinov2": 0.02}
 
 
-class EmbeddingTrainer:
-    """A group's model depends on that group's photos alone, so its content hash outlives changes to the others."""
+def fit_group(photos: TaggedPhotos, encoder_version: str, options: TrainingOptions) -> Record:
+    kernel, landmarks = _kernel(encoder_version, options), _landmarks(photos, options.group_landmarks)
+    fit = RidgeFit(kernel, landmarks, photos.most_used(options.group_tags), options.ridge)
+    _add_tagged(fit, photos)
+    return fit.solve().to_record(tightness=np.array(_tightness(kernel, landmarks, options)))
 
+
+class EmbeddingTrainer:
     def __init__(self, material: Material, options: TrainingOptions) -> None:
         self._options = options
-        encoder = material.encoder_version.partition("-")[0]
-        self._kernel = Kernel(_UNRELATED_COSINES[encoder], options.kernel_sharpness)
-        tags = material.tags[: options.global_tags]
-        self._global = RidgeFit(self._kernel, material.sample, tags, options.ridge)
+        tags, landmarks = material.tags[: options.global_tags], material.sample.features
+        self._global = RidgeFit(_kernel(material.encoder_version, options), landmarks, tags, options.ridge)
 
         self._columns = {tag: column for column, tag in enumerate(tags)}
         self._words = WordScorer(material.words, tags)
         self._affinity_sums = np.full(len(tags), options.usual_affinity)
         self._uses = np.ones(len(tags))
 
-        self._means: list[NDArray[np.float32]] = []
-        self._scatter = np.zeros((material.sample.shape[1],) * 2)
+        self._scatter = np.zeros((landmarks.shape[1],) * 2)
 
-    def add_group(self, photos: TaggedPhotos) -> Record:
-        self._means.append(photos.features.mean(axis=0))
-        deviations = photos.features - self._means[-1]
+    def add_group(self, photos: TaggedPhotos) -> None:
+        deviations = photos.features - photos.features.mean(axis=0)
         self._scatter += deviations.T @ deviations
-
-        options = self._options
-        uses = Counter(tag for tags in photos.tags for tag in tags)
-        group_tags = [tag for tag, _ in uses.most_common(options.group_tags)]
-        landmarks = _landmarks(photos, options.group_landmarks)
-        fit = RidgeFit(self._kernel, landmarks, group_tags, options.ridge)
-        for embedding, tags in zip(photos.features, photos.tags, strict=True):
-            if tags:
-                fit.add(embedding, tags)
-                self._global.add(embedding, tags)
+        _add_tagged(self._global, photos)
         self._note_affinities(photos)
-        return fit.solve().to_record(tightness=np.array(self._tightness(landmarks)))
 
     def global_model(self) -> Record:
         return self._global.solve().to_record(usual_affinities=(self._affinity_sums / self._uses).astype(np.float32))
 
-    def signatures(self) -> Record:
-        """Linear discriminants: the log likelihood of an album's mean, if groups are Gaussians of one covariance."""
+    def signatures(self, means: Features) -> Discriminants:
+        """Linear discriminants: a photo's log likelihood, up to a scale, if groups are Gaussians of one covariance."""
+        directions = means @ self._precision
+        return Discriminants(directions, -0.5 * np.einsum("gd,gd->g", directions, means))
+
+    @cached_property
+    def _precision(self) -> NDArray[np.float32]:
         width = len(self._scatter)
         variance = max(np.trace(self._scatter) / width, 1e-12)
-        precision = np.linalg.inv(self._scatter / variance + self._options.scatter_shrinkage * np.eye(width))
-        means = np.stack(self._means)
-        directions = means @ precision.astype(np.float32)
-        return Record({"directions": directions, "offsets": -0.5 * np.einsum("gd,gd->g", directions, means)})
+        shrunk = self._scatter / variance + self._options.scatter_shrinkage * np.eye(width)
+        return np.linalg.inv(shrunk).astype(np.float32)
 
     def _note_affinities(self, photos: TaggedPhotos, batch: int = 256) -> None:
         for start in range(0, len(photos.tags), batch):
@@ -70,13 +64,24 @@ class EmbeddingTrainer:
                 self._affinity_sums[columns] += row[columns]
                 self._uses[columns] += 1
 
-    def _tightness(self, landmarks: Features) -> float:
-        """The mean likeness of a photo to its nearest in the group."""
-        likeness = self._kernel.likeness(landmarks, landmarks)
-        np.fill_diagonal(likeness, -np.inf)
-        nearest = likeness.max(axis=1) if len(landmarks) > 1 else np.empty(0)
-        prior = self._options.usual_tightness_photos
-        return float(nearest.sum() + prior * self._options.usual_tightness) / (len(nearest) + prior)
+
+def _kernel(encoder_version: str, options: TrainingOptions) -> Kernel:
+    return Kernel(_UNRELATED_COSINES[encoder_version.partition("-")[0]], options.kernel_sharpness)
+
+
+def _add_tagged(fit: RidgeFit, photos: TaggedPhotos) -> None:
+    for embedding, tags in zip(photos.features, photos.tags, strict=True):
+        if tags:
+            fit.add(embedding, tags)
+
+
+def _tightness(kernel: Kernel, landmarks: Features, options: TrainingOptions) -> float:
+    """The mean likeness of a photo to its nearest in the group."""
+    likeness = kernel.likeness(landmarks, landmarks)
+    np.fill_diagonal(likeness, -np.inf)
+    nearest = likeness.max(axis=1) if len(landmarks) > 1 else np.empty(0)
+    prior = options.usual_tightness_photos
+    return float(nearest.sum() + prior * options.usual_tightness) / (len(nearest) + prior)
 
 
 def _landmarks(photos: TaggedPhotos, limit: int) -> Features:

@@ -1,24 +1,27 @@
 """AlbumService."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import grpc
 from google.protobuf.empty_pb2 import Empty
 
-from tagweave.domain.errors import FailedPrecondition, InvalidArgument, NotFound, TagweaveError
-from tagweave.domain.images import Image
+from tagweave.domain.errors import FailedPrecondition, InvalidArgument, NotFound
+from tagweave.domain.images import StoredImage
+from tagweave.domain.visual_words import counts_of
 from tagweave.gateway.album_tagger import MAX_ALBUM_PHOTOS
 from tagweave.gateway.api import fields, messages, uploads
+from tagweave.gateway.api.annotating import annotations, serving_model
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.once import write_once
 from tagweave.gateway.side_by_side import side_by_side
-from tagweave.runtime.interceptors import status_of
-from tagweave.store.catalog import albums, contents, groups, photos
-from tagweave.store.catalog.database import Library, Page, Row, Transaction
+from tagweave.store.catalog import albums, contents, photos
+from tagweave.store.catalog.database import Page, Row, Transaction
 from tagweave.v1 import albums_pb2 as pb
 from tagweave.v1 import albums_pb2_grpc
+
+_MAX_DESCRIBED = 256
 
 
 class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
@@ -65,13 +68,9 @@ class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
         self, request: pb.AnnotateAlbumRequest, context: grpc.ServicerContext
     ) -> Iterator[pb.AnnotateAlbumResponse]:
         with self._catalog.reading(request.library_id) as tx:
-            album = albums.get(tx, fields.named(request.album_id, "album_id"))
-            if not 0 < album.photo_count <= MAX_ALBUM_PHOTOS:
-                count = f"has {album.photo_count} photos; it needs from 1 to {MAX_ALBUM_PHOTOS}"
-                raise FailedPrecondition(f"album_id: album {album.album_id!r} {count}")
-            rows = photos.search(tx, Page(MAX_ALBUM_PHOTOS), {}, album.album_id, [])
+            rows = _photos_of(tx, request)
         pictures = [(row.photo_id, partial(contents.stored_image, row)) for row in rows]
-        return self._annotate(tx.library, request.options, pictures)
+        return annotations(self._backends, tx.library, request.options, pictures)
 
     def AnnotateUploads(
         self, requests: Iterator[pb.AnnotateUploadsRequest], context: grpc.ServicerContext
@@ -79,56 +78,40 @@ class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
         first, sent = uploads.opened(requests, lambda request: bool(request.photo_id))
         with self._catalog.reading(first.library_id) as tx:
             library = tx.library
-        return self._annotate(library, first.options, ((each.header.photo_id, each.data) for each in sent))
+        return annotations(self._backends, library, first.options, ((each.header.photo_id, each.data) for each in sent))
 
-    def _annotate(
-        self, library: Library, options: pb.AnnotateOptions, pictures: Iterable[tuple[str, Callable[[], Image]]]
-    ) -> Iterator[pb.AnnotateAlbumResponse]:
-        kind, vocabulary = fields.model_kind(options.model), options.vocabulary
-        if options.top < 0:
-            raise InvalidArgument("top", "must not be negative")
-        tagger, answers, embeddings = self._backends.tagger, [], []
-        tagger.prepare(library.uid, self._model_version(library, kind), vocabulary)
-        for (photo_id, _), embedding in side_by_side(
-            pictures, lambda each: tagger.embed(each[1]()), self._backends.photos_at_once
-        ):
-            try:
-                embeddings.append(embedding.result())
-                answers.append(pb.PhotoAnnotation(photo_id=photo_id))
-            except NotFound as error:  # deleted since the album was read
-                answers.append(pb.PhotoAnnotation(photo_id=photo_id, error=status_of(error)))
-            except TagweaveError as error:
-                answers.append(pb.PhotoAnnotation(photo_id=photo_id, error=uploads.failure_of_one(error)))
-            fields.at_most(answers, MAX_ALBUM_PHOTOS, "album")
-            yield pb.AnnotateAlbumResponse(photos_read=len(answers))
-        if not embeddings:
-            yield from (pb.AnnotateAlbumResponse(annotation=answer) for answer in answers)
-            return
-        version = self._model_version(library, kind)  # again: a long album can outlast a model
-        annotation = tagger.annotate(
-            library.uid,
-            version,
-            embeddings,
-            vocabulary=vocabulary,
-            use_context=not options.no_context,
-            top=options.top or None,
-        )
-        predicted = iter(annotation.photos)
-        for answer in answers:
-            if not answer.HasField("error"):
-                answer = pb.PhotoAnnotation(
-                    photo_id=answer.photo_id,
-                    group_id=annotation.group or "",
-                    group_score=annotation.group_score,
-                    tags=[pb.ScoredTag(tag=each.tag, score=each.score) for each in next(predicted)],
-                    model_version=version or "",
-                )
-            yield pb.AnnotateAlbumResponse(annotation=answer)
+    def DescribePhotos(
+        self, request: pb.DescribePhotosRequest, context: grpc.ServicerContext
+    ) -> pb.DescribePhotosResponse:
+        fields.at_most(request.checksums, _MAX_DESCRIBED, "checksums")
+        with self._catalog.reading(request.library_id) as tx:
+            images = [_image_with(tx, checksum) for checksum in request.checksums]
+        kind = fields.model_kind(request.model)
+        owner, version = serving_model(self._backends, tx.library, kind)
+        describe = partial(self._backends.tagger.describe, owner, version)
+        rows = [row.result() for _, row in side_by_side(images, describe, self._backends.photos_at_once)]
+        shown = rows if kind == "embedding" else map(counts_of, rows)
+        return pb.DescribePhotosResponse(photos=[pb.PhotoFeatures(values=row.tolist()) for row in shown])
 
-    def _model_version(self, library: Library, kind: str) -> str | None:
-        with self._catalog.reading(library) as tx:
-            model = groups.model(tx, kind)
-        return model.version if model else None
+
+def _photos_of(tx: Transaction, request: pb.AnnotateAlbumRequest) -> list[Row]:
+    if request.photo_ids:
+        if request.album_id:
+            raise InvalidArgument("photo_ids", "cannot be given along with album_id")
+        fields.at_most(request.photo_ids, MAX_ALBUM_PHOTOS, "photo_ids")
+        return [photos.get(tx, fields.named(photo_id, "photo_ids")) for photo_id in request.photo_ids]
+    album = albums.get(tx, fields.named(request.album_id, "album_id"))
+    if not 0 < album.photo_count <= MAX_ALBUM_PHOTOS:
+        count = f"has {album.photo_count} photos; it needs from 1 to {MAX_ALBUM_PHOTOS}"
+        raise FailedPrecondition(f"album_id: album {album.album_id!r} {count}")
+    return photos.search(tx, Page(MAX_ALBUM_PHOTOS), {}, album.album_id, [])
+
+
+def _image_with(tx: Transaction, checksum: str) -> StoredImage:
+    for searchable in (False, True):
+        if content := contents.by_checksum(tx, checksum.lower(), searchable=searchable):
+            return contents.stored_image(content)
+    raise NotFound(f"checksums: no stored photo has the checksum {checksum[:64]!r}")
 
 
 def _album(row: Row) -> pb.Album:

@@ -83,6 +83,8 @@ def operation(row: Row) -> operations_pb2.Operation:
         message.propagation.CopyFrom(operations_pb2.Propagation(box=box(Box(*asked["box"])), **seed, **row.progress))
     elif row.kind == training.KIND:
         message.training.model.CopyFrom(model(asked["kind"], row.progress))
+        message.training.fitted_group_count = row.progress.get("fitted_group_count", 0)
+        message.training.warnings.extend(row.progress.get("warnings", ()))
         message.training.dropped_tag_count = row.progress.get("dropped_tag_count", 0)
     elif row.kind == suggesting.KIND:
         done = {name: value for name, value in row.progress.items() if name != "cursor"}

@@ -68,6 +68,7 @@ def _train(job: Job) -> None:
         counts = {"group_count": model.groups, "tag_count": model.tags, "photo_count": model.photos}
         job.progress = {"version": model.version, "train_time": now(), **counts}
         groups.set_model(tx, kind, **job.progress)
+        job.progress |= {"fitted_group_count": model.fitted, "warnings": list(model.warnings)}
         vocabulary.set_verdicts(tx, cleaning.verdicts)
         job.progress["dropped_tag_count"] = sum(not verdict.learned for verdict in cleaning.verdicts.values())
 

@@ -49,6 +49,9 @@ class TrainRequest(google.protobuf.message.Message):
     ARRAY_NAME_FIELD_NUMBER: builtins.int
     EXAMPLES_FIELD_NUMBER: builtins.int
     WORD_VECTORS_FIELD_NUMBER: builtins.int
+    PREVIOUS_VERSION_FIELD_NUMBER: builtins.int
+    CODEBOOK_FIELD_NUMBER: builtins.int
+    CODEBOOK_PHOTOS_FIELD_NUMBER: builtins.int
     library: builtins.str
     family: builtins.str
     """The kind of group model, such as "embedding"."""
@@ -56,6 +59,11 @@ class TrainRequest(google.protobuf.message.Message):
     """Names the features that the examples' blobs hold."""
     array_name: builtins.str
     """The blob array that holds them."""
+    previous_version: builtins.str
+    """A version whose group models are kept where their examples have not changed."""
+    codebook: builtins.str
+    """For visual words: the codebook's content hash, and the number of photos that it was learned from."""
+    codebook_photos: builtins.int
     @property
     def examples(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___TrainingExample]: ...
     @property
@@ -71,9 +79,12 @@ class TrainRequest(google.protobuf.message.Message):
         array_name: builtins.str = ...,
         examples: collections.abc.Iterable[global___TrainingExample] | None = ...,
         word_vectors: global___WordVectors | None = ...,
+        previous_version: builtins.str = ...,
+        codebook: builtins.str = ...,
+        codebook_photos: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["word_vectors", b"word_vectors"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["array_name", b"array_name", "encoder_version", b"encoder_version", "examples", b"examples", "family", b"family", "library", b"library", "word_vectors", b"word_vectors"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["array_name", b"array_name", "codebook", b"codebook", "codebook_photos", b"codebook_photos", "encoder_version", b"encoder_version", "examples", b"examples", "family", b"family", "library", b"library", "previous_version", b"previous_version", "word_vectors", b"word_vectors"]) -> None: ...
 
 global___TrainRequest = TrainRequest
 
@@ -106,7 +117,10 @@ class TrainResponse(google.protobuf.message.Message):
 
     GROUPS_DONE_FIELD_NUMBER: builtins.int
     MODEL_FIELD_NUMBER: builtins.int
+    GROUPS_FITTED_FIELD_NUMBER: builtins.int
     groups_done: builtins.int
+    groups_fitted: builtins.int
+    """Those done that had no stored model."""
     @property
     def model(self) -> global___Model:
         """In the last message only."""
@@ -116,9 +130,10 @@ class TrainResponse(google.protobuf.message.Message):
         *,
         groups_done: builtins.int = ...,
         model: global___Model | None = ...,
+        groups_fitted: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["model", b"model"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["groups_done", b"groups_done", "model", b"model"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["groups_done", b"groups_done", "groups_fitted", b"groups_fitted", "model", b"model"]) -> None: ...
 
 global___TrainResponse = TrainResponse
 
@@ -150,12 +165,17 @@ class Model(google.protobuf.message.Message):
     TAGS_FIELD_NUMBER: builtins.int
     PHOTOS_FIELD_NUMBER: builtins.int
     EMBEDDED_TAGS_FIELD_NUMBER: builtins.int
+    CODEBOOK_FIELD_NUMBER: builtins.int
+    CODEBOOK_PHOTOS_FIELD_NUMBER: builtins.int
     version: builtins.str
     """The content hash of its manifest."""
     encoder_version: builtins.str
     groups: builtins.int
     tags: builtins.int
     photos: builtins.int
+    codebook: builtins.str
+    """As in TrainRequest. Empty for a model of embeddings."""
+    codebook_photos: builtins.int
     @property
     def embedded_tags(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The tags whose vectors the model holds, so that Annotate need not be sent them."""
@@ -169,8 +189,10 @@ class Model(google.protobuf.message.Message):
         tags: builtins.int = ...,
         photos: builtins.int = ...,
         embedded_tags: collections.abc.Iterable[builtins.str] | None = ...,
+        codebook: builtins.str = ...,
+        codebook_photos: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["embedded_tags", b"embedded_tags", "encoder_version", b"encoder_version", "groups", b"groups", "photos", b"photos", "tags", b"tags", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["codebook", b"codebook", "codebook_photos", b"codebook_photos", "embedded_tags", b"embedded_tags", "encoder_version", b"encoder_version", "groups", b"groups", "photos", b"photos", "tags", b"tags", "version", b"version"]) -> None: ...
 
 global___Model = Model
 
@@ -185,11 +207,14 @@ class AnnotateRequest(google.protobuf.message.Message):
     VOCABULARY_FIELD_NUMBER: builtins.int
     WORD_VECTORS_FIELD_NUMBER: builtins.int
     PHOTOS_FIELD_NUMBER: builtins.int
+    EVIDENCE_FIELD_NUMBER: builtins.int
     library: builtins.str
     model_version: builtins.str
     """Empty to tag from words alone."""
     top: builtins.int
     """This many tags a photo, whatever their score. If absent, those that are likely to be right."""
+    evidence: builtins.str
+    """What the groups may say: "all", "tags_only" or "appearance_only"."""
     @property
     def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.internal.v1.matcher_pb2.GroupMatch]:
         """From the matcher. With none, the global model works alone."""
@@ -216,9 +241,10 @@ class AnnotateRequest(google.protobuf.message.Message):
         vocabulary: collections.abc.Iterable[builtins.str] | None = ...,
         word_vectors: global___WordVectors | None = ...,
         photos: tagweave.internal.v1.records_pb2.Array | None = ...,
+        evidence: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_top", b"_top", "photos", b"photos", "top", b"top", "word_vectors", b"word_vectors"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_top", b"_top", "groups", b"groups", "library", b"library", "model_version", b"model_version", "photos", b"photos", "top", b"top", "vocabulary", b"vocabulary", "word_vectors", b"word_vectors"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_top", b"_top", "evidence", b"evidence", "groups", b"groups", "library", b"library", "model_version", b"model_version", "photos", b"photos", "top", b"top", "vocabulary", b"vocabulary", "word_vectors", b"word_vectors"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_top", b"_top"]) -> typing.Literal["top"] | None: ...
 
 global___AnnotateRequest = AnnotateRequest

@@ -25,23 +25,23 @@ _sym_db = _symbol_database.Default()
 from tagweave.internal.v1 import records_pb2 as tagweave_dot_internal_dot_v1_dot_records__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"tagweave/internal/v1/matcher.proto\x12\x14tagweave.internal.v1\x1a\"tagweave/internal/v1/records.proto\"h\n\x11MatchAlbumRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\t\x12+\n\x06photos\x18\x03 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"F\n\x12MatchAlbumResponse\x12\x30\n\x06groups\x18\x01 \x03(\x0b\x32 .tagweave.internal.v1.GroupMatch\"9\n\nGroupMatch\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x02\"*\n\x17\x46orgetSignaturesRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\"\x1a\n\x18\x46orgetSignaturesResponse2\xe6\x01\n\x0eMatcherService\x12\x61\n\nMatchAlbum\x12\'.tagweave.internal.v1.MatchAlbumRequest\x1a(.tagweave.internal.v1.MatchAlbumResponse(\x01\x12q\n\x10\x46orgetSignatures\x12-.tagweave.internal.v1.ForgetSignaturesRequest\x1a..tagweave.internal.v1.ForgetSignaturesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"tagweave/internal/v1/matcher.proto\x12\x14tagweave.internal.v1\x1a\"tagweave/internal/v1/records.proto\"\x91\x01\n\x11MatchAlbumRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\t\x12+\n\x06photos\x18\x03 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\r\n\x05group\x18\x04 \x01(\t\x12\x18\n\x10\x66orbidden_groups\x18\x05 \x03(\t\"F\n\x12MatchAlbumResponse\x12\x30\n\x06groups\x18\x01 \x03(\x0b\x32 .tagweave.internal.v1.GroupMatch\"\x8e\x01\n\nGroupMatch\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x02\x12\x0e\n\x06weight\x18\x04 \x01(\x02\x12\x16\n\x0erelated_groups\x18\x05 \x03(\t\x12\x19\n\x11hypergroup_digest\x18\x06 \x01(\t\x12\x10\n\x08\x62orrowed\x18\x07 \x01(\x02\"*\n\x17\x46orgetSignaturesRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\"\x1a\n\x18\x46orgetSignaturesResponse2\xe6\x01\n\x0eMatcherService\x12\x61\n\nMatchAlbum\x12\'.tagweave.internal.v1.MatchAlbumRequest\x1a(.tagweave.internal.v1.MatchAlbumResponse(\x01\x12q\n\x10\x46orgetSignatures\x12-.tagweave.internal.v1.ForgetSignaturesRequest\x1a..tagweave.internal.v1.ForgetSignaturesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tagweave.internal.v1.matcher_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_MATCHALBUMREQUEST']._serialized_start=96
-  _globals['_MATCHALBUMREQUEST']._serialized_end=200
-  _globals['_MATCHALBUMRESPONSE']._serialized_start=202
-  _globals['_MATCHALBUMRESPONSE']._serialized_end=272
-  _globals['_GROUPMATCH']._serialized_start=274
-  _globals['_GROUPMATCH']._serialized_end=331
-  _globals['_FORGETSIGNATURESREQUEST']._serialized_start=333
-  _globals['_FORGETSIGNATURESREQUEST']._serialized_end=375
-  _globals['_FORGETSIGNATURESRESPONSE']._serialized_start=377
-  _globals['_FORGETSIGNATURESRESPONSE']._serialized_end=403
-  _globals['_MATCHERSERVICE']._serialized_start=406
-  _globals['_MATCHERSERVICE']._serialized_end=636
+  _globals['_MATCHALBUMREQUEST']._serialized_start=97
+  _globals['_MATCHALBUMREQUEST']._serialized_end=242
+  _globals['_MATCHALBUMRESPONSE']._serialized_start=244
+  _globals['_MATCHALBUMRESPONSE']._serialized_end=314
+  _globals['_GROUPMATCH']._serialized_start=317
+  _globals['_GROUPMATCH']._serialized_end=459
+  _globals['_FORGETSIGNATURESREQUEST']._serialized_start=461
+  _globals['_FORGETSIGNATURESREQUEST']._serialized_end=503
+  _globals['_FORGETSIGNATURESRESPONSE']._serialized_start=505
+  _globals['_FORGETSIGNATURESRESPONSE']._serialized_end=531
+  _globals['_MATCHERSERVICE']._serialized_start=534
+  _globals['_MATCHERSERVICE']._serialized_end=764
 # @@protoc_insertion_point(module_scope)

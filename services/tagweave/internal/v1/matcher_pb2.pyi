@@ -20,12 +20,20 @@ class MatchAlbumRequest(google.protobuf.message.Message):
     LIBRARY_FIELD_NUMBER: builtins.int
     MODEL_VERSION_FIELD_NUMBER: builtins.int
     PHOTOS_FIELD_NUMBER: builtins.int
+    GROUP_FIELD_NUMBER: builtins.int
+    FORBIDDEN_GROUPS_FIELD_NUMBER: builtins.int
     library: builtins.str
     """The library's uid."""
     model_version: builtins.str
+    group: builtins.str
+    """Taken in place of matching."""
     @property
     def photos(self) -> tagweave.internal.v1.records_pb2.Array:
         """(n, d): one row of features a photo, of the kind that the model was trained on."""
+
+    @property
+    def forbidden_groups(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Never matched, and never borrowed from."""
 
     def __init__(
         self,
@@ -33,9 +41,11 @@ class MatchAlbumRequest(google.protobuf.message.Message):
         library: builtins.str = ...,
         model_version: builtins.str = ...,
         photos: tagweave.internal.v1.records_pb2.Array | None = ...,
+        group: builtins.str = ...,
+        forbidden_groups: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["photos", b"photos"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["library", b"library", "model_version", b"model_version", "photos", b"photos"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["forbidden_groups", b"forbidden_groups", "group", b"group", "library", b"library", "model_version", b"model_version", "photos", b"photos"]) -> None: ...
 
 global___MatchAlbumRequest = MatchAlbumRequest
 
@@ -46,7 +56,7 @@ class MatchAlbumResponse(google.protobuf.message.Message):
     GROUPS_FIELD_NUMBER: builtins.int
     @property
     def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GroupMatch]:
-        """Best first. Empty for an album like no learned group."""
+        """The heaviest first. Empty for an album like no learned group."""
 
     def __init__(
         self,
@@ -64,19 +74,36 @@ class GroupMatch(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     DIGEST_FIELD_NUMBER: builtins.int
     SCORE_FIELD_NUMBER: builtins.int
+    WEIGHT_FIELD_NUMBER: builtins.int
+    RELATED_GROUPS_FIELD_NUMBER: builtins.int
+    HYPERGROUP_DIGEST_FIELD_NUMBER: builtins.int
+    BORROWED_FIELD_NUMBER: builtins.int
     name: builtins.str
     digest: builtins.str
     """The content hash of the group's model."""
     score: builtins.float
     """How much the album is like the group, from 0 to 1."""
+    weight: builtins.float
+    """The group's share of the album. An album's add up to at most 1."""
+    hypergroup_digest: builtins.str
+    """The content hash of the hypergroup's model, and that model's share in the answers, if the group borrows."""
+    borrowed: builtins.float
+    @property
+    def related_groups(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The other groups of its hypergroup."""
+
     def __init__(
         self,
         *,
         name: builtins.str = ...,
         digest: builtins.str = ...,
         score: builtins.float = ...,
+        weight: builtins.float = ...,
+        related_groups: collections.abc.Iterable[builtins.str] | None = ...,
+        hypergroup_digest: builtins.str = ...,
+        borrowed: builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["digest", b"digest", "name", b"name", "score", b"score"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["borrowed", b"borrowed", "digest", b"digest", "hypergroup_digest", b"hypergroup_digest", "name", b"name", "related_groups", b"related_groups", "score", b"score", "weight", b"weight"]) -> None: ...
 
 global___GroupMatch = GroupMatch
 

@@ -52,8 +52,8 @@ class MatcherServiceServicer(object):
     """
 
     def MatchAlbum(self, request_iterator, context):
-        """Every message carries some of the photos, and the first carries the other fields too.
-        FAILED_PRECONDITION if the model's stored data is gone or damaged.
+        """The first message carries the single fields, and the photos of all messages are joined.
+        FAILED_PRECONDITION if the model's stored data is gone or damaged; NOT_FOUND if it lacks the named group.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

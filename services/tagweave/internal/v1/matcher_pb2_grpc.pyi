@@ -25,8 +25,8 @@ class MatcherServiceStub:
         tagweave.internal.v1.matcher_pb2.MatchAlbumRequest,
         tagweave.internal.v1.matcher_pb2.MatchAlbumResponse,
     ]
-    """Every message carries some of the photos, and the first carries the other fields too.
-    FAILED_PRECONDITION if the model's stored data is gone or damaged.
+    """The first message carries the single fields, and the photos of all messages are joined.
+    FAILED_PRECONDITION if the model's stored data is gone or damaged; NOT_FOUND if it lacks the named group.
     """
 
     ForgetSignatures: grpc.UnaryUnaryMultiCallable[
@@ -42,8 +42,8 @@ class MatcherServiceAsyncStub:
         tagweave.internal.v1.matcher_pb2.MatchAlbumRequest,
         tagweave.internal.v1.matcher_pb2.MatchAlbumResponse,
     ]
-    """Every message carries some of the photos, and the first carries the other fields too.
-    FAILED_PRECONDITION if the model's stored data is gone or damaged.
+    """The first message carries the single fields, and the photos of all messages are joined.
+    FAILED_PRECONDITION if the model's stored data is gone or damaged; NOT_FOUND if it lacks the named group.
     """
 
     ForgetSignatures: grpc.aio.UnaryUnaryMultiCallable[
@@ -61,8 +61,8 @@ class MatcherServiceServicer(metaclass=abc.ABCMeta):
         request_iterator: _MaybeAsyncIterator[tagweave.internal.v1.matcher_pb2.MatchAlbumRequest],
         context: _ServicerContext,
     ) -> typing.Union[tagweave.internal.v1.matcher_pb2.MatchAlbumResponse, collections.abc.Awaitable[tagweave.internal.v1.matcher_pb2.MatchAlbumResponse]]:
-        """Every message carries some of the photos, and the first carries the other fields too.
-        FAILED_PRECONDITION if the model's stored data is gone or damaged.
+        """The first message carries the single fields, and the photos of all messages are joined.
+        FAILED_PRECONDITION if the model's stored data is gone or damaged; NOT_FOUND if it lacks the named group.
         """
 
     @abc.abstractmethod
