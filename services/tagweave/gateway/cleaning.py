@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from tagweave.domain.errors import NotFound
 from tagweave.domain.web_tags import DropReason, reason_by_spelling
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.side_by_side import side_by_side
@@ -66,9 +68,13 @@ def measure_in_annotator(
     """`still_wanted` may raise to stop the work."""
     encoder = call(backends.features.GetEncoder, GetEncoderRequest()).version
     missing = [photo.image for photo in photos if not backends.blobs.exists(photo.image.embedding_key(encoder))]
-    for _, embedding in side_by_side(missing, backends.tagger.embed, backends.photos_at_once):
-        embedding.result()  # stored as it is made
+    unreadable = set(missing)  # the training reports them
+    for image, embedding in side_by_side(missing, backends.tagger.embed, backends.photos_at_once):
+        with suppress(NotFound):
+            embedding.result()  # stored as it is made
+            unreadable.discard(image)
         still_wanted()
+    photos = [photo for photo in photos if photo.image not in unreadable]
 
     def requests() -> Iterator[pb.MeasureTagsRequest]:
         request, size = pb.MeasureTagsRequest(), 0

@@ -117,11 +117,11 @@ def _serving(job: Job, terms: Terms) -> ServingModel | None:
 
 def _predict(job: Job, terms: Terms, batch: _Batch, model: ServingModel | None) -> dict[str, list[ScoredTag]]:
     tagger, described = job.backends.tagger, {}
-    library, version = (model.library, model.version) if model else (job.library.uid, None)
-    tagger.prepare(library, version, terms.vocabulary)
+    owner, version = (model.library, model.version) if model else (job.library.uid, None)
+    tagger.prepare(job.library.uid, version, terms.vocabulary, owner)
     for photo, description in side_by_side(
         batch.photos,
-        lambda photo: tagger.describe(library, version, contents.stored_image(photo)),
+        lambda photo: tagger.describe(owner, version, contents.stored_image(photo)),
         job.backends.photos_at_once,
     ):
         with suppress(NotFound):  # deleted since the album was read
@@ -130,11 +130,12 @@ def _predict(job: Job, terms: Terms, batch: _Batch, model: ServingModel | None) 
     if not described:
         return {}
     annotation = tagger.annotate(
-        library,
+        job.library.uid,
         version,
         list(described.values()),
         vocabulary=terms.vocabulary,
         use_context=terms.use_context and batch.coherent,
         top=terms.top,
+        owner=owner,
     )
     return dict(zip(described, annotation.photos, strict=True))

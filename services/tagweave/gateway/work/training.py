@@ -57,10 +57,10 @@ def _train(job: Job) -> None:
         cleaned = _cleaned_groups(members, cleaning, spelling)
         model = job.backends.tagger.train(job.library.uid, cleaned, report, kind, last.version if last else None)
     except NotFound:
-        with job.backends.catalog.reading(job.library) as tx:
-            if {member.image for member in members} <= {member.image for member in material.members(tx)}:
-                raise
-        raise Unavailable("photos were deleted during the training, which begins again") from None
+        _begin_again_if_deleted(job, members)
+        raise
+    if model.warnings:  # a deleted photo is not to be reported as a damaged one
+        _begin_again_if_deleted(job, members)
     # The model that serves now stays, for the calls that are using it.
     job.backends.tagger.prune(job.library.uid, {model.version, *serving})
     with job.batch(last=True) as tx:
@@ -71,6 +71,12 @@ def _train(job: Job) -> None:
         job.progress |= {"fitted_group_count": model.fitted, "warnings": list(model.warnings)}
         vocabulary.set_verdicts(tx, cleaning.verdicts)
         job.progress["dropped_tag_count"] = sum(not verdict.learned for verdict in cleaning.verdicts.values())
+
+
+def _begin_again_if_deleted(job: Job, members: Sequence[Member]) -> None:
+    with job.backends.catalog.reading(job.library) as tx:
+        if not {member.image for member in members} <= {member.image for member in material.members(tx)}:
+            raise Unavailable("photos were deleted during the training, which begins again") from None
 
 
 def _cleaned_groups(members: Sequence[Member], cleaning: Cleaning, spelling: Mapping[str, str]) -> list[TrainingGroup]:
