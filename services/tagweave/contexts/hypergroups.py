@@ -21,15 +21,16 @@ _MOST_MEMBERSHIPS = 32  # a photo that was posted everywhere says nothing of any
 @dataclass(frozen=True)
 class HypergroupOptions:
     # Two groups' relatedness is the mean of their cosines in looks and in tags, plus the overlap's term.
-    min_relatedness: float = 0.4
-    overlap_weight: float = 2  # on the share of the smaller group's photos that are in both; a fifth is enough alone
+    min_relatedness: float = 0.5
+    overlap_weight: float = 2  # on the share of the smaller group's photos that are in both; a quarter is enough alone
     max_groups: int = 12
-    small_photos: int = 30  # a group with fewer tagged photos borrows, the more the fewer it has
+    small_photos: int = 20  # a group with fewer tagged photos borrows, the more the fewer it has
+    most_borrowed: float = 0.5  # more does harm where the relatives are only loosely related
     pooled_photos: int = 512  # that a hypergroup's model is fitted to, at most
 
     def borrowed(self, tagged_photos: int) -> float:
         """The share of a group's answers that its hypergroup gives."""
-        return max(1 - tagged_photos / self.small_photos, 0)
+        return self.most_borrowed * max(1 - tagged_photos / self.small_photos, 0) if tagged_photos else 1
 
 
 @dataclass(frozen=True)
