@@ -1,13 +1,14 @@
 """The command that predicts tags for albums."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tagweave.cli import options
+from tagweave.cli.batches import batches_of_album, batches_of_files
 from tagweave.cli.connecting import connect
 from tagweave.cli.importing import photos_below
 from tagweave.cli.output import Record, progress_bar, remark, show
@@ -28,6 +29,7 @@ def annotate(
     ] = None,
     album: Annotated[str | None, typer.Option(metavar="ID", help="An imported album, in place of files.")] = None,
     model: options.Model = options.ModelKind.EMBEDDING,
+    events: Annotated[bool, typer.Option("--events", help="Split albums by capture time and place.")] = False,
     no_context: Annotated[bool, typer.Option("--no-context", help="Tag each photo on its own, with no group.")] = False,
     group: Annotated[str, typer.Option(metavar="NAME", help="Every album's group, in place of matching.")] = "",
     forbid: Annotated[
@@ -49,16 +51,18 @@ def annotate(
     def records() -> Iterator[Record]:
         nonlocal failures
         total = client.albums.get(album).photo_count if album is not None else sum(map(len, albums.values()))
-        work: Mapping[str, str | Mapping[str, Path]] = albums if album is None else {album: album}
+        work = (
+            batches_of_album(client, album, by_events=events) if album else batches_of_files(albums, by_events=events)
+        )
         with progress_bar("Tagging", total) as update:
             done = 0
-            for name, photos in work.items():
+            for batch in work:
                 annotations = client.albums.annotate(
-                    photos,
+                    batch.photos,
                     model=model,
                     vocabulary=words,
                     top=top or 0,
-                    context=not no_context,
+                    context=not no_context and (batch.coherent or bool(group)),
                     group=group,
                     forbid=forbid or (),
                     progress=lambda read, done=done: update(completed=done + read),  # type: ignore[misc]
@@ -69,7 +73,7 @@ def annotate(
                         failures += 1
                         remark(f"{each.photo_id}: {each.error.message}")
                     else:
-                        yield _record(each, name)
+                        yield _record(each, batch.name)
 
     with connect() as client:
         show(records(), ["photo", "group", "tags"], as_json=as_json)

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from tagweave.cli import options
+from tagweave.cli.batches import is_coherent
 from tagweave.cli.connecting import connect
 from tagweave.cli.importing import photos_below
 from tagweave.cli.output import Record, counted, remark, show
@@ -40,7 +41,7 @@ def events(
         empty = "The album is empty." if album else "No photo is outside an album. --album splits one."
         show(map(_stored, found), _COLUMNS, as_json=as_json, empty=empty)
         if save:
-            coherent = [event for event in found if event.HasField("start_time") or event.HasField("place")]
+            coherent = [event for event in found if is_coherent(event)]
             for event in coherent:
                 _save(client, event)
             remark(f"Saved {counted(len(coherent), 'album')}.")

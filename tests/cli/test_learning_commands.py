@@ -1,0 +1,53 @@
+from functools import partial
+
+import pytest
+
+from tests.flickr_server import KEY, FlickrServer
+from tests.scenes import taken, view
+from tests.teaching import teach
+
+
+@pytest.fixture
+def run(stack, library):
+    return partial(stack.run, library=library)
+
+
+@pytest.fixture
+def lines(stack, library):
+    return partial(stack.json, library=library)
+
+
+def test_flickr_goes_on_past_a_closed_pool_and_keeps_its_key_to_itself(run, lines):
+    with FlickrServer() as server:
+        server.add_group("1@N01", "Rome, closed", [])
+        server.add_group("2@N01", "Rome", [server.photo(1), server.photo(2, license="2")])
+        server.private.add("1@N01")
+        local = {"TAGWEAVE_FLICKR_ENDPOINT": server.endpoint, "TAGWEAVE_FLICKR_KEY": KEY, "no_proxy": "*"}
+        done = run("flickr", "rome", "--licence", "by-nc", "--rate", 10**9, check=False, **local)
+    assert done.returncode == 1
+    assert "Rome, closed (1@N01): You don't have permission" in done.stderr
+    assert "Added 1 photo from 2 pools." in done.stderr
+    assert KEY not in done.stdout + done.stderr
+    [photo] = lines("groups", "photos", "Rome (2@N01)")
+    assert (photo["owner"], photo["licence"], photo["raw"]) == ("2@N00", "Attribution-NonCommercial License", True)
+
+
+def test_a_roll_has_the_same_events_as_files_and_once_imported(lines, client, tmp_path):
+    teach(client)
+    roll = {"a.jpg": taken(view("chelsea.png", 7), 1), "b.jpg": taken(view("rocket.jpg", 7), 5, 42)}
+    for name, data in {**roll, "c.jpg": view("coffee.png", 7)}.items():
+        (tmp_path / name).write_bytes(data)
+        client.photos.add(name, data)
+    assert [(each["album"], each["group"]) for each in lines("annotate", tmp_path, "--events")] == [
+        ("2024-05-01T12:00:00Z", "pets"),
+        ("2024-05-05T12:00:00Z", "space"),
+        ("undated", None),
+    ]
+    assert lines("events", tmp_path) == lines("events", "--save")
+    assert [album.photo_count for album in client.albums.list()] == [1, 1]
+
+    assert lines("suggest", "--top", 1)[0]["suggested"] == 3
+    client.tags.review(accept=[each.tagging_id for each in client.tags.list("a.jpg")])
+    assert [each["album"] for each in lines("groups", "add-album", "--all")] == ["2024-05-01T12:00:00Z"]
+    [cat] = lines("vocabulary", "drop", "CAT")
+    assert (cat["tag"], cat["learned"], cat["override"]) == ("cat", True, "drop")
