@@ -1,4 +1,4 @@
-"""The whole-library operation, run in this process so that it can be stopped at a chosen point."""
+"""Long work on a library, run in this process so that it can be disturbed at a chosen point."""
 
 import threading
 from contextlib import closing
@@ -8,7 +8,7 @@ import pytest
 from tagweave.domain.errors import FailedPrecondition, Unavailable
 from tagweave.gateway import predictions
 from tagweave.gateway.backends import Backends
-from tagweave.gateway.work import suggesting
+from tagweave.gateway.work import suggesting, training
 from tagweave.gateway.work.runner import Job, LeaseLost
 from tagweave.runtime.settings import Settings
 from tagweave.store.catalog import operations, photos
@@ -105,3 +105,14 @@ def test_nothing_of_a_shared_model_is_stored_once_it_is_revoked(backends, teache
     with pytest.raises(FailedPrecondition, match="no model is trained"):
         suggesting.suggest(claimed(backends, library))
     assert [each.photo_id for each in client.tags.list()] == ["dated"]
+
+
+def test_a_training_begins_again_if_a_photo_is_deleted_under_it(backends, client, library, monkeypatch):
+    client.groups.add_album("roll")
+    client.tags.create("roll0", "cat")
+    before_call(monkeypatch, backends.tagger, "train", 1, lambda: client.photos.delete("roll1"))
+    job = claimed(backends, library)
+    with pytest.raises(Unavailable, match="begins again"):
+        training.train(job)
+    training.train(job)
+    assert job.progress["photo_count"] == 3

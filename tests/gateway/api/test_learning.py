@@ -19,7 +19,8 @@ def waiting(client):
     return {(each.photo_id, each.tag): each for each in client.tags.list(states=[tags_pb2.TAG_STATE_SUGGESTED])}
 
 
-def test_albums_teach_and_reviews_feed_the_next_model(client):
+def test_albums_teach_and_reviews_feed_the_next_model(stack, client):
+    before = stack.blobs()
     for album, name, tag in (("dog", "chelsea.png", "Rex"), ("launch", "rocket.jpg", "rocket")):
         for number in range(3):
             client.photos.add(f"{album}{number}", view(name, number), album_ids=[album])
@@ -52,9 +53,10 @@ def test_albums_teach_and_reviews_feed_the_next_model(client):
     undone = [client.operations.wait(client.operations.undo(each.operation_id)).undo for each in (first, second)]
     assert [(each.withdrawn_count, each.kept_count) for each in undone] == [(0, 1), (1, 0)]
     assert (waiting(client), [each.tag for each in client.tags.list("a")]) == ({}, ["Rex"])
-    client.albums.delete("dog")
     client.groups.delete("launch")
-    assert feed(client, Change.RESOURCE_GROUP) == [("dog", False), ("launch", False), ("dog", True), ("launch", True)]
+    client.albums.delete("dog")
+    assert not [path for path in stack.blobs() - before if "models" in path.relative_to(stack.data).parts]
+    assert feed(client, Change.RESOURCE_GROUP) == [("dog", False), ("launch", False), ("launch", True), ("dog", True)]
     assert client.albums.get("launch").photo_count == 3
 
 
@@ -110,6 +112,7 @@ def test_bad_requests_name_their_field(client, library):
         (NotFound, "group_id", lambda: list(client.groups.photos("none"))),
         (NotFound, "album_id", lambda: list(client.events.list("none"))),
         (NotFound, "album_id", lambda: client.suggestions.start("none")),
+        (FailedPrecondition, "model", lambda: client.suggestions.start(model="plsa")),
         (InvalidArgument, "top", lambda: client.suggestions.start(top=101)),
         (InvalidArgument, "vocabulary", lambda: client.suggestions.start(vocabulary=[" "])),
         (InvalidArgument, "tags", lambda: client.vocabulary.keep([])),

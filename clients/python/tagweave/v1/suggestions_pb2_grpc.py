@@ -53,7 +53,8 @@ class SuggestionServiceServicer(object):
         PREDICTED and the model's version. It replaces the photo's earlier predictions that nobody has reviewed.
         A tag that the photo has already, or that a person refused there, is left as it is.
 
-        The operation fails with FAILED_PRECONDITION where AnnotateAlbum would for want of a fitting model.
+        FAILED_PRECONDITION if the kind of model needs training and has none. The operation fails with it if the
+        encoder does not fit the model, or if nothing is trained and the encoder reads no text.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -31,7 +31,8 @@ class SuggestionServiceStub:
     PREDICTED and the model's version. It replaces the photo's earlier predictions that nobody has reviewed.
     A tag that the photo has already, or that a person refused there, is left as it is.
 
-    The operation fails with FAILED_PRECONDITION where AnnotateAlbum would for want of a fitting model.
+    FAILED_PRECONDITION if the kind of model needs training and has none. The operation fails with it if the
+    encoder does not fit the model, or if nothing is trained and the encoder reads no text.
     """
 
 class SuggestionServiceAsyncStub:
@@ -46,7 +47,8 @@ class SuggestionServiceAsyncStub:
     PREDICTED and the model's version. It replaces the photo's earlier predictions that nobody has reviewed.
     A tag that the photo has already, or that a person refused there, is left as it is.
 
-    The operation fails with FAILED_PRECONDITION where AnnotateAlbum would for want of a fitting model.
+    FAILED_PRECONDITION if the kind of model needs training and has none. The operation fails with it if the
+    encoder does not fit the model, or if nothing is trained and the encoder reads no text.
     """
 
 class SuggestionServiceServicer(metaclass=abc.ABCMeta):
@@ -63,7 +65,8 @@ class SuggestionServiceServicer(metaclass=abc.ABCMeta):
         PREDICTED and the model's version. It replaces the photo's earlier predictions that nobody has reviewed.
         A tag that the photo has already, or that a person refused there, is left as it is.
 
-        The operation fails with FAILED_PRECONDITION where AnnotateAlbum would for want of a fitting model.
+        FAILED_PRECONDITION if the kind of model needs training and has none. The operation fails with it if the
+        encoder does not fit the model, or if nothing is trained and the encoder reads no text.
         """
 
 def add_SuggestionServiceServicer_to_server(servicer: SuggestionServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -16,7 +16,8 @@ from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.once import write_once
 from tagweave.gateway.side_by_side import side_by_side
-from tagweave.store.catalog import albums, contents, photos
+from tagweave.gateway.work import training
+from tagweave.store.catalog import albums, contents, groups, photos
 from tagweave.store.catalog.database import Page, Row, Transaction
 from tagweave.v1 import albums_pb2 as pb
 from tagweave.v1 import albums_pb2_grpc
@@ -62,7 +63,12 @@ class AlbumServicer(albums_pb2_grpc.AlbumServiceServicer):
 
     def DeleteAlbum(self, request: pb.DeleteAlbumRequest, context: grpc.ServicerContext) -> Empty:
         album_id = fields.named(request.album_id, "album_id")
-        return write_once(self._catalog, request, Empty, lambda tx: albums.delete(tx, album_id))
+        with self._catalog.reading(request.library_id) as tx:
+            was_group = groups.of_album(tx, album_id)
+        write_once(self._catalog, request, Empty, lambda tx: albums.delete(tx, album_id))
+        if was_group:
+            training.drop_unused_models(self._backends, request.library_id)
+        return Empty()
 
     def AnnotateAlbum(
         self, request: pb.AnnotateAlbumRequest, context: grpc.ServicerContext

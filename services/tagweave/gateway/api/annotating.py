@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from tagweave.domain.errors import Aborted, FailedPrecondition, InvalidArgument, NotFound, TagweaveError
+from tagweave.domain.errors import Aborted, InvalidArgument, NotFound, TagweaveError
 from tagweave.domain.evidence import Evidence
 from tagweave.domain.images import Image
 from tagweave.gateway.album_tagger import MAX_ALBUM_PHOTOS, Annotation, Steering
 from tagweave.gateway.api import fields, uploads
 from tagweave.gateway.backends import Backends
+from tagweave.gateway.serving_models import model_to_tag_with, untrained
 from tagweave.gateway.side_by_side import side_by_side
 from tagweave.runtime.interceptors import status_of
-from tagweave.store.catalog import shares
 from tagweave.store.catalog.database import Library
 from tagweave.v1 import albums_pb2 as pb
 
@@ -33,7 +33,7 @@ def annotations(
         raise InvalidArgument("top", "must not be negative")
     owner, version = serving_model(backends, library, kind)
     if not version and (steering.group or steering.evidence != Evidence.ALL):
-        raise _untrained(kind)
+        raise untrained(kind)
     tagger.prepare(library.uid, version, options.vocabulary, owner)
     codebook, answers, album = tagger.codebook(owner, version), [], []
     for (photo_id, _), description in side_by_side(
@@ -68,16 +68,10 @@ def annotations(
 
 
 def serving_model(backends: Backends, library: Library, kind: str) -> tuple[str, str | None]:
-    """The uid of the library that holds it, and its version. Only the embedding model can do without one."""
+    """The uid of the library that holds it, and its version."""
     with backends.catalog.reading(library) as tx:
-        model = shares.serving_model(tx, kind)
-    if model is None and kind != "embedding":
-        raise _untrained(kind)
+        model = model_to_tag_with(tx, kind)
     return (model.library, model.version) if model else (library.uid, None)
-
-
-def _untrained(kind: str) -> FailedPrecondition:
-    return FailedPrecondition(f"model: no {kind} model is trained; add groups and run `tagweave train --model {kind}`")
 
 
 def _steering(options: pb.AnnotateOptions) -> Steering:

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
-from tagweave.domain.errors import FailedPrecondition, NotFound
+from tagweave.domain.errors import FailedPrecondition, InvalidArgument, NotFound
 from tagweave.domain.tag_history import Action, Event, Source
 from tagweave.domain.tags import tag_identity
 from tagweave.gateway import predictions
 from tagweave.gateway.album_tagger import MAX_ALBUM_PHOTOS, ScoredTag
 from tagweave.gateway.rolls import events_of
+from tagweave.gateway.serving_models import model_to_tag_with
 from tagweave.gateway.side_by_side import side_by_side
 from tagweave.gateway.word_embeddings import batches
 from tagweave.gateway.work.runner import Job
@@ -50,6 +51,7 @@ class _Batch:
 def start(tx: Transaction, terms: Terms, user: str) -> Row:
     if terms.album_id:
         albums.get(tx, terms.album_id)
+    model_to_tag_with(tx, terms.kind)
     return operations.create(tx, KIND, user, asdict(terms))
 
 
@@ -87,7 +89,7 @@ def _annotate(job: Job, terms: Terms, batch: _Batch) -> None:
     model = _serving(job, terms)
     try:
         predicted = _predict(job, terms, batch, model)
-    except FailedPrecondition:
+    except (FailedPrecondition, NotFound):
         if _serving(job, terms) == model:
             raise
         return
@@ -112,7 +114,7 @@ def _annotate(job: Job, terms: Terms, batch: _Batch) -> None:
 
 def _serving(job: Job, terms: Terms) -> ServingModel | None:
     with job.backends.catalog.reading(job.library) as tx:
-        return shares.serving_model(tx, terms.kind)
+        return model_to_tag_with(tx, terms.kind)
 
 
 def _predict(job: Job, terms: Terms, batch: _Batch, model: ServingModel | None) -> dict[str, list[ScoredTag]]:
@@ -124,7 +126,7 @@ def _predict(job: Job, terms: Terms, batch: _Batch, model: ServingModel | None) 
         lambda photo: tagger.describe(owner, version, contents.stored_image(photo)),
         job.backends.photos_at_once,
     ):
-        with suppress(NotFound):  # deleted since the album was read
+        with suppress(NotFound, InvalidArgument):  # deleted since the album was read, or damaged
             described[photo.photo_id] = description.result()
         job.report()
     if not described:
