@@ -7,13 +7,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 from tagweave.domain.box import Box
 from tests import decoys, scenes
 
 _SAMPLES = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "motorcycle_left.png", "camera.png")
 _GROUNDS = ("gravel.png", "ihc.png")
+_WIDE_GROUNDS = ("retina.jpg", "grass.png", "cell.png", "clock_motion.png")
 
 Shown = tuple[str, Image.Image, Box]  # an object's name, a picture, and where it is
 
@@ -52,6 +53,17 @@ def _objects(random: np.random.Generator) -> Iterator[Shown]:
     ):
         for ground in np.roll(_GROUNDS, number):
             yield name, decoys.on_background(decoys.photo(name), decoys.photo(ground)), decoys.MIDDLE
+    for number in range(8):
+        for name in random.permutation(_WIDE_GROUNDS)[:2]:
+            thing = (
+                decoys.sign(f"ROOM {number * 1237}").crop((80, 115, 320, 185))
+                if number % 2
+                else scenes.emblem(number + 8)
+            )
+            thing = ImageOps.scale(thing, random.uniform(0.45, 0.75))
+            picture, (x, y) = ImageOps.fit(scenes.sample(name), (1200, 900)), random.integers(100, 700, 2).tolist()
+            picture.paste(thing, (x, y))
+            yield f"small {number}", picture, Box(x, y, x + thing.width, y + thing.height)
 
 
 def _photographed(picture: Image.Image, box: Box, random: np.random.Generator) -> tuple[Image.Image, Box]:

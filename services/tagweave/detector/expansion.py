@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from tagweave.detector.detection import Detection
 from tagweave.detector.pose import carry
@@ -40,12 +42,20 @@ def expand(
             box_from_photo = np.linalg.inv(detection.alignment.photo_from_box).astype(np.float64)
             carried = carry(box_from_photo, photo.keypoints.astype(np.float64))
             inside = np.flatnonzero((np.abs(carried[:, :2]) <= query.half_sides).all(axis=1))
-            verified = carried[detection.alignment.partners, :2]
-            gaps = np.linalg.norm(carried[inside, None, :2] - verified, axis=2).min(axis=1)
-            inside = inside[gaps <= options.reach][: options.features // len(sources)]
+            verified = carried[detection.alignment.partners]
+            inside = inside[_near(carried[inside], verified, options.reach)][: options.features // len(sources)]
             seen = LocalFeatures(query.in_pixels(carried[inside]), photo.descriptors[inside])
             seen = contrast_flipped(seen) if detection.alignment.flipped else seen
             keypoints.append(seen.keypoints)
             descriptors.append(seen.descriptors)
             keys += [key] if len(inside) else []
     return LocalFeatures(np.concatenate(keypoints), np.concatenate(descriptors)), keys
+
+
+@numba.njit(nogil=True, cache=True)
+def _near(keypoints: NDArray[np.float64], anchors: NDArray[np.float64], reach: float) -> NDArray[np.bool_]:
+    near = np.zeros(len(keypoints), np.bool_)
+    for i in range(len(keypoints)):
+        for j in range(len(anchors)):
+            near[i] |= (keypoints[i, 0] - anchors[j, 0]) ** 2 + (keypoints[i, 1] - anchors[j, 1]) ** 2 <= reach**2
+    return near

@@ -38,22 +38,22 @@ class LookAlikeMeasures(NamedTuple):
 
 _COPY = (
     CopyMeasures(
-        evidence=0.44,
-        aligned=5.77,
-        centre=8.98,
-        unordered=-9.91,
-        detail=3.69,
-        size=-0.84,
-        sameness=-21.25,
-        misprint=-97.2,
+        evidence=0.42,
+        aligned=4.37,
+        centre=8.38,
+        unordered=-8.52,
+        detail=4.08,
+        size=-0.49,
+        sameness=-24.37,
+        misprint=-99.05,
     ),
-    -1.98,
+    -2.78,
 )
 _LOOK_ALIKE = (
     LookAlikeMeasures(
-        heat=8.53, floor=-4.97, peak=7.64, steadiness=2.8, size=-0.48, summary=2.24, rigidity=-1.47, patterning=-50.25
+        heat=8.45, floor=-4.77, peak=7.55, steadiness=2.8, size=-0.48, summary=2.33, rigidity=-1.48, patterning=-50.25
     ),
-    -13.56,
+    -13.47,
 )
 
 # Most of what a score of this much still lacks is a loose box on the right object.
