@@ -50,7 +50,8 @@ def weighed(sightings: Iterable[Sighting], rivals: Iterable[Hit]) -> list[Sighti
 def _against(copy: Sequence[Sighting], rivals: Iterable[Hit]) -> Sighting | None:
     best, likeness = copy[0], max(each.hit.score for each in copy)
     # A rejected part of the object, or a rejected scene around it, is no rival to the object itself.
-    rival = max((hit.score for hit in rivals if hit.box.is_same_object(best.hit.box)), default=0)
+    on_it = (hit for hit in rivals if hit.box.is_same_object(best.hit.box))
+    rival = max((hit.score for hit in on_it if not (hit.by_looks and best.hit.certain)), default=0)
     if rival < likeness:
         return best
     score = best.hit.score * likeness / (likeness + rival)
