@@ -4,6 +4,8 @@ import os
 import signal
 import statistics
 import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +16,10 @@ from tagweave.cli.connecting import connect
 from tagweave.cli.output import Record, progress_bar, remark, show
 from tagweave.client import Client
 from tagweave.domain.errors import InvalidArgument
-from tagweave.evaluation import trial
+from tagweave.evaluation import album_report, trial
+from tagweave.evaluation.album_experiments import run_experiments
+from tagweave.evaluation.album_set import read_album_set
+from tagweave.evaluation.album_trial import AlbumTrial, files_by_role
 from tagweave.evaluation.coco_set import Frame, on_upright_photos, read_coco_set, with_queries
 from tagweave.evaluation.folder_set import read_folder_set
 from tagweave.evaluation.labels import ObjectSet
@@ -26,6 +31,12 @@ app = typer.Typer(help="Measure accuracy on labelled photos.", no_args_is_help=T
 _QUERIES_A_CATEGORY = 3
 _PATIENCE = 120  # seconds; the first search waits for the index to take in the whole set
 
+_Report = Annotated[
+    Path | None,
+    typer.Option(metavar="OUT.html", dir_okay=False, help="By default SET's name and -report.html, in this folder."),
+]
+_Keep = Annotated[bool, typer.Option("--keep", help="Keep the set's library, or reuse the one kept before.")]
+
 
 @app.command()
 def objects(
@@ -35,15 +46,10 @@ def objects(
             exists=True, metavar="SET", help="A folder with photos/, queries.csv and truth.csv, or a COCO file."
         ),
     ],
-    report: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="OUT.html", dir_okay=False, help="By default SET's name and -report.html, in this folder."
-        ),
-    ] = None,
+    report: _Report = None,
     preset: Annotated[list[options.Preset] | None, typer.Option(help="Only this preset. Both by default.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=1000, help="Answers to score for each query.")] = 300,
-    keep: Annotated[bool, typer.Option("--keep", help="Keep the set's library, or reuse the one kept before.")] = False,
+    keep: _Keep = False,
     images: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, metavar="FOLDER", help="COCO: where the images are.")
     ] = None,
@@ -64,10 +70,7 @@ def objects(
     coco = None if source.is_dir() else read_coco_set(source, images)
     labelled = coco.labelled if coco else read_folder_set(source)
     report = _writable(report or Path(f"{labelled.name}-report.html"))
-    # In the place of the user's own, so that no call can reach that one.
-    library = os.environ["TAGWEAVE_LIBRARY"] = trial.kept_name(labelled.photos) if keep else trial.scratch_name()
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, as Ctrl-C does
-    with connect() as owner, connect(retry_for=_PATIENCE) as client, trial.own_library(owner, library, keep, remark):
+    with _scratch_library(labelled.photos, keep) as client:
         with progress_bar("Sending", len(labelled.photos)) as update:
             labelled, photos = trial.imported(client, labelled, lambda: update(advance=1))
         if coco:
@@ -83,11 +86,74 @@ def objects(
     if as_json:
         show((_record(labelled, name, *run) for name, run in runs.items()), [], as_json=True)
     else:
-        rows = (
-            {"figure": name, **dict(zip(results, cells, strict=True))} for name, cells in summary_rows(results).items()
+        _show_summary(list(results), summary_rows(results))
+    _write(report, object_report(labelled, results, limit))
+
+
+@app.command()
+def albums(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            exists=True, file_okay=False, metavar="SET", help="A folder with train.csv, test.csv and truth.csv."
+        ),
+    ],
+    report: _Report = None,
+    model: Annotated[
+        list[options.ModelKind] | None, typer.Option(help="Only this model. May be repeated. All by default.")
+    ] = None,
+    hold_out: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Test on N training photos of each group, as when choosing settings."),
+    ] = None,
+    no_clustering: Annotated[
+        bool, typer.Option("--no-clustering", help="Leave out the clustered groups, which take four more trainings.")
+    ] = False,
+    keep: _Keep = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run the context paper's experiments on album tagging, and plot them in an HTML report.
+
+    The photos go into a scratch library, which is deleted afterwards. No other library is touched.
+    """
+    found = read_album_set(source, hold_out)
+    report = _writable(report or Path(f"{found.name}-report.html"))
+    models = [kind.value for kind in options.ModelKind if kind in (model or [kind])]
+    with _scratch_library(files_by_role(found), keep) as client:
+        album_trial = AlbumTrial(client, found, progress_bar)
+        for note in album_trial.found.notes:
+            remark(note)
+        outcome = run_experiments(album_trial, models, clustered=not no_clustering)
+    for warning in outcome.warnings:
+        remark(warning)
+    if as_json:
+        records = (
+            {"set": found.name, "model": kind, "experiment": name, **vars(figures)}
+            for kind, own in outcome.results.items()
+            for name, figures in own.items()
         )
-        show(rows, ["figure", *results], as_json=False)
-    report.write_text(object_report(labelled, results, limit), encoding="utf-8", errors="replace")
+        show(records, [], as_json=True)
+    else:
+        _show_summary(models, album_report.summary_rows(outcome.results))
+    _write(report, album_report.album_report(album_trial.found, outcome))
+
+
+@contextmanager
+def _scratch_library(photos: Mapping[str, Path], keep: bool) -> Iterator[Client]:
+    # In the place of the user's own, so that no call can reach that one.
+    library = os.environ["TAGWEAVE_LIBRARY"] = trial.kept_name(photos) if keep else trial.scratch_name()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # unwinds, as Ctrl-C does
+    with connect() as owner, connect(retry_for=_PATIENCE) as client, trial.own_library(owner, library, keep, remark):
+        yield client
+
+
+def _show_summary(columns: Sequence[str], rows: Mapping[str, Sequence[str]]) -> None:
+    records = ({"figure": name, **dict(zip(columns, cells, strict=True))} for name, cells in rows.items())
+    show(records, ["figure", *columns], as_json=False)
+
+
+def _write(report: Path, page: str) -> None:
+    report.write_text(page, encoding="utf-8", errors="replace")
     remark(f"The report is {report}.")
 
 

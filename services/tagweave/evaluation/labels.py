@@ -12,6 +12,13 @@ from tagweave.domain.tags import tag_identity
 _NAMES_SHOWN = 3
 
 
+def notes_on(what: str, names: Iterable[str]) -> list[str]:
+    """One note, or none if there are no names."""
+    listed = sorted(set(names))
+    more = f" and {len(listed) - _NAMES_SHOWN} more" if len(listed) > _NAMES_SHOWN else ""
+    return [f"{what}: {', '.join(listed[:_NAMES_SHOWN])}{more}."] if listed else []
+
+
 @dataclass(frozen=True)
 class Label:
     """One object in one photo."""
@@ -45,11 +52,7 @@ class ObjectSet:
 
     def noting(self, what: str, names: Iterable[str]) -> "ObjectSet":
         """With a note on these names, if there are any."""
-        listed = sorted(set(names))
-        if not listed:
-            return self
-        more = f" and {len(listed) - _NAMES_SHOWN} more" if len(listed) > _NAMES_SHOWN else ""
-        return replace(self, notes=[*self.notes, f"{what}: {', '.join(listed[:_NAMES_SHOWN])}{more}."])
+        return replace(self, notes=[*self.notes, *notes_on(what, names)])
 
     def without(self, photos: Collection[str], why: str) -> "ObjectSet":
         return replace(

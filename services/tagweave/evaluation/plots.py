@@ -24,15 +24,17 @@ class Line:
     dots: Sequence[Dot] = ()
 
 
-def line_plot(title: str, x_name: str, y_name: str, lines: Sequence[Line]) -> str:
+def line_plot(
+    title: str, x_name: str, y_name: str, lines: Sequence[Line], x_ticks: Mapping[float, str] | None = None
+) -> str:
+    """`x_ticks` names places along an axis that has another scale."""
     bottom, parts = _TOP + _HEIGHT, []
+    for tick, name in (x_ticks or {tick: f"{tick:g}" for tick in _TICKS}).items():
+        x, _ = _place(tick, 0)
+        parts += [f'<path class="grid" d="M{x} {_TOP}V{bottom}"/>', _text(x, bottom + 17, name, "tick middle")]
     for tick in _TICKS:
-        x, y = _place(tick, tick)
-        parts += [
-            f'<path class="grid" d="M{x} {_TOP}V{bottom}M{_LEFT} {y}h{_WIDTH}"/>',
-            _text(x, bottom + 17, f"{tick:g}", "tick middle"),
-            _text(_LEFT - 8, y + 4, f"{tick:g}", "tick end"),
-        ]
+        _, y = _place(0, tick)
+        parts += [f'<path class="grid" d="M{_LEFT} {y}h{_WIDTH}"/>', _text(_LEFT - 8, y + 4, f"{tick:g}", "tick end")]
     parts.append(_text(_LEFT + _WIDTH / 2, bottom + 38, x_name, "middle"))
     parts.append(f'<g transform="rotate(-90)">{_text(-_TOP - _HEIGHT / 2, 14, y_name, "middle")}</g>')
     for line in lines:

@@ -1,13 +1,12 @@
-"""One HTML page with the summary and the plots (Ivanov et al. 2010, figures 6 to 8). It loads and runs nothing."""
+"""One HTML page with the summary and the plots (Ivanov et al. 2010, figures 6 to 8)."""
 
 import math
 from collections.abc import Mapping
-from html import escape
-from importlib.resources import files
 
 from tagweave.evaluation.curves import Tally
 from tagweave.evaluation.labels import ObjectSet
 from tagweave.evaluation.metrics import Evaluation
+from tagweave.evaluation.page import notes_section, page, plot_section, table_section
 from tagweave.evaluation.plots import Dot, Line, bar_plot, line_plot
 
 FIGURE_NAMES = {
@@ -25,7 +24,6 @@ FIGURE_NAMES = {
 
 def object_report(labelled: ObjectSet, results: Mapping[str, Evaluation], limit: int) -> str:
     """`results` is by preset, and the first one orders the objects."""
-    title = escape(f"Object search on {labelled.name}")
     has_boxes = any(result.boxes for result in results.values())
     unit = "boxes" if has_boxes else "photos"
     counts = {
@@ -34,36 +32,17 @@ def object_report(labelled: ObjectSet, results: Mapping[str, Evaluation], limit:
         "Queries": len(labelled.queries),
         "Answers a query, at most": limit,
     }
-    about = " · ".join(f"{name}: {count:,}" for name, count in counts.items())
     notes = labelled.notes if has_boxes else ["The truth has no boxes, so photos are scored.", *labelled.notes]
     sections = [
         _summary(results),
-        _notes(notes),
+        notes_section(notes),
         _precision_and_recall(results, unit),
         _f_by_threshold(results, unit),
         _reliability({preset: result.photos for preset, result in results.items()}, "photos"),
         _reliability({preset: result.finest for preset, result in results.items()}, "boxes") if has_boxes else "",
         _f_by_object(results, unit),
     ]
-    body = "\n".join(filter(None, sections))
-    return f"""<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{title}</title>
-<style>
-{(files("tagweave.evaluation") / "report.css").read_text(encoding="utf-8")}</style>
-</head>
-<body>
-<main>
-<header><h1>{title}</h1><p>{about}</p></header>
-{body}
-</main>
-</body>
-</html>
-"""
+    return page(f"Object search on {labelled.name}", counts, sections)
 
 
 def summary_rows(results: Mapping[str, Evaluation]) -> dict[str, list[str]]:
@@ -77,19 +56,8 @@ def summary_rows(results: Mapping[str, Evaluation]) -> dict[str, list[str]]:
 
 
 def _summary(results: Mapping[str, Evaluation]) -> str:
-    head = "".join(f'<th scope="col" class="key {preset}">{preset}</th>' for preset in results)
-    rows = []
-    for figure, cells in summary_rows(results).items():
-        name, meaning = FIGURE_NAMES[figure]
-        values = "".join(f"<td>{cell}</td>" for cell in cells)
-        rows.append(f'<tr><th scope="row">{name} <small>{meaning}</small></th>{values}</tr>')
-    table = f"<table><thead><tr><td></td>{head}</tr></thead><tbody>{''.join(rows)}</tbody></table>"
-    return f'<section class="wide"><h2>Summary</h2>{table}</section>'
-
-
-def _notes(notes: list[str]) -> str:
-    items = "".join(f"<li>{escape(note)}</li>" for note in notes)
-    return f'<section class="wide"><h2>Notes</h2><ul>{items}</ul></section>' if notes else ""
+    rows = {"{} <small>{}</small>".format(*FIGURE_NAMES[name]): cells for name, cells in summary_rows(results).items()}
+    return table_section("Summary", "", {preset: preset for preset in results}, rows)
 
 
 def _precision_and_recall(results: Mapping[str, Evaluation], unit: str) -> str:
@@ -144,6 +112,5 @@ def _f_by_object(results: Mapping[str, Evaluation], unit: str) -> str:
 
 
 def _plot(title: str, about: str, legend: Mapping[str, str], svg: str, *, wide: bool = False) -> str:
-    keys = "".join(f'<span class="key {name}">{name}{text and ": "}{text}</span>' for name, text in legend.items())
-    opening = '<section class="wide">' if wide else "<section>"
-    return f'{opening}<h2>{title}</h2><p>{about}</p><p class="legend">{keys}</p>{svg}</section>'
+    keys = {preset: f"{preset}{text and ': '}{text}" for preset, text in legend.items()}
+    return plot_section(title, about, keys, svg, wide=wide)
