@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 GENERATOR := .venv-protos/installed
 
-.PHONY: install demo run test lint protos bench bench-colmap bench-scale constraints
+.PHONY: install demo run test lint protos bench bench-colmap bench-scale bench-groups constraints
 
 install: $(INSTALLED)
 
@@ -38,6 +38,10 @@ bench-colmap: $(INSTALLED)
 # SETS="FOLDER ..." names the set to query and then the others. SIZES="1000 10000" leaves out the largest library.
 bench-scale: $(INSTALLED)
 	$(BIN)/python -m benchmarks.scale $(SETS) $(if $(SIZES),--sizes $(SIZES))
+
+bench-groups: $(INSTALLED)
+	$(BIN)/python -m benchmarks.group_matching
+	$(BIN)/python -m benchmarks.group_training
 
 # Pins the newest versions that work together.
 constraints:

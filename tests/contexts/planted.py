@@ -10,6 +10,7 @@ from tagweave.contexts.manifest import GroupTable, Manifest
 from tagweave.contexts.records import Record
 from tagweave.contexts.signatures import Signatures
 from tagweave.domain.evidence import Evidence
+from tagweave.domain.visual_words import TOPICS, word_row
 from tagweave.domain.vocabulary import built_in_vocabulary
 from tagweave.matcher.matching import GroupChooser
 from tagweave.store.cache import content_hash
@@ -50,6 +51,19 @@ class World:
 
     def _aside(self):
         return self.direction("the direction of all text")
+
+
+class WordWorld(World):
+    """Photos of visual words: each scene and subject has four topics of its own, and each topic three words."""
+
+    def direction(self, name):
+        first = self._directions.setdefault(name, 4 * len(self._directions))
+        return np.isin(np.arange(TOPICS), range(first, first + 4))
+
+    def photos(self, scene, subject, count=1):
+        mixtures = self._random.dirichlet(0.02 + 5 * (self.direction(scene) | self.direction(subject)), count)
+        counts = self._random.poisson(300 * np.repeat(mixtures, 3, axis=1))
+        return word_row(counts, mixtures).astype(np.float32)
 
 
 class Trained:

@@ -1,7 +1,7 @@
 """Clusters related groups (the context paper's section V), by their looks, tags and shared photos."""
 
+import hashlib
 import itertools
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ def tag_profile(uses: Mapping[str, int]) -> NDArray[np.float32]:
     """A unit vector of fixed width, by the hashing trick. Roots keep one ever-present tag from deciding it."""
     profile = np.zeros(_TAG_WIDTH, np.float32)
     for tag, count in uses.items():
-        code = zlib.crc32(tag.encode())
+        code = int.from_bytes(hashlib.blake2s(tag.encode(), digest_size=4).digest())
         profile[code % _TAG_WIDTH] += count**0.5 * (1 if code >> 31 else -1)
     return _unit(profile)
 

@@ -43,10 +43,13 @@ class _Group:
             for model, _ in group.shares()
         ]
 
-    def answer(self, photos: Features) -> _Answer:
+    def answer(self, photos: Features, options: ScoringOptions) -> _Answer:
+        """A small group's own model yields on the photos that only its hypergroup has seen the like of."""
         answers = [ridge.answer(photos) for ridge in self._ridges]
-        outputs = np.average([answer.outputs for answer in answers], axis=0, weights=self._shares)
-        return _Answer(outputs, np.max([answer.nearest for answer in answers], axis=0))
+        nearest = np.array([answer.nearest for answer in answers])
+        shares = np.array(self._shares)[:, None] * np.interp(nearest.max(axis=0) - nearest, options.photo_lags, (1, 0))
+        outputs = np.einsum("mp,mpt->pt", shares / shares.sum(axis=0), np.array([each.outputs for each in answers]))
+        return _Answer(outputs, nearest.max(axis=0))
 
 
 class EmbeddingScorer:
@@ -69,7 +72,7 @@ class EmbeddingScorer:
         options, overall = self._options, self._global.answer(photos)
         outputs, familiarity = overall.outputs, self._familiarity(overall.nearest)
         if self._groups:
-            answers = [group.answer(photos) for group in self._groups]
+            answers = [group.answer(photos, options) for group in self._groups]
             best = np.max([overall.nearest, *(answer.nearest for answer in answers)], axis=0)
             known = [
                 self._familiarity(answer.nearest + group.score * options.album_credit)
