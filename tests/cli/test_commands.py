@@ -1,21 +1,9 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from PIL import Image
 
 from tests.scenes import HERE, THERE, scene, view
 from tests.stack import Stack
-
-
-@pytest.fixture
-def run(stack, library):
-    return partial(stack.run, library=library)
-
-
-@pytest.fixture
-def lines(stack, library):
-    return partial(stack.json, library=library)
 
 
 def save(folder, files):

@@ -1,20 +1,6 @@
-from functools import partial
-
-import pytest
-
 from tests.flickr_server import KEY, FlickrServer
 from tests.scenes import taken, view
 from tests.teaching import teach
-
-
-@pytest.fixture
-def run(stack, library):
-    return partial(stack.run, library=library)
-
-
-@pytest.fixture
-def lines(stack, library):
-    return partial(stack.json, library=library)
 
 
 def test_flickr_goes_on_past_a_closed_pool_and_keeps_its_key_to_itself(run, lines):
