@@ -25,6 +25,11 @@ def test_a_doubtful_match_that_a_rejection_beats_is_dropped():
     assert weighed([Hit(1, BOX, DEFAULT_MIN_SCORE, False)], [Hit(1, BOX, 1.0, True)]) == []
 
 
+@pytest.mark.parametrize(("score", "rival", "kept"), [(0.96, 0.99, 0), (0.74, 0.9, 0), (0.9, 0.91, 1), (1.0, 1.0, 1)])
+def test_a_strong_look_alike_is_dropped_if_a_rejection_is_far_surer_of_it(score, rival, kept):
+    assert len(weighed([Hit(1, BOX, score, False, True)], [Hit(1, BOX, rival, False, True)])) == kept
+
+
 def test_the_best_example_of_a_copy_is_what_a_rejection_must_beat():
     best = Hit(1, BOX, 0.99, True)
     rivals = [Hit(1, BOX, 0.9, False), Hit(2, BOX, 1.0, True), Hit(1, CORNER, 1.0, True)]

@@ -54,10 +54,16 @@ def _against(copy: Sequence[Sighting], rivals: Iterable[Hit]) -> Sighting | None
     rival = max((hit.score for hit in on_it if not (hit.by_looks and best.hit.certain)), default=0)
     if rival < likeness:
         return best
-    score = best.hit.score * likeness / (likeness + rival)
+    score = best.hit.score * _rather_than(likeness, rival)
     if score < DEFAULT_MIN_SCORE and not best.hit.certain:
         return None
     return replace(best, hit=replace(best.hit, score=score, certain=False))
+
+
+def _rather_than(chance: float, rival: float) -> float:
+    """The chance of the first of two things, given that just one of them holds. Near 1, only odds tell them apart."""
+    ours, theirs = chance * (1 - rival), rival * (1 - chance)
+    return ours / (ours + theirs) if ours + theirs else 0.5
 
 
 def telling_rejections(
