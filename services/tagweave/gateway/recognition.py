@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tagweave.domain.box import Box
 from tagweave.domain.images import StoredImage
+from tagweave.domain.matches import distinct
 from tagweave.gateway import likeness, sighting
 from tagweave.gateway.backends import Backends
 from tagweave.gateway.likeness import Sighting
@@ -20,7 +21,8 @@ class RecognitionOptions:
     patience: int = 6  # objects in a row that are not there, before the rest of the shortlist is given up
     searches: int = 64  # after this many, no further object is tried
     examples: int = 3  # of one object, tried until its matches are certain
-    rejections: int = 3  # that an object's matches are compared with
+    rejections: int = 3  # that the picture resembles most, which an object's matches are compared with
+    checked_boxes: int = 3  # of those matches, each also compared with the rejection that looks most like it
 
 
 @dataclass(frozen=True)
@@ -46,15 +48,20 @@ def recognise(
             searched[example.key, example.box] = likeness.hits_among(backends, scope, example, [key])
         return searched[example.key, example.box]
 
+    def rivals_of(seen: Sequence[Sighting], rejections: Sequence[Example]) -> list[Hit]:
+        """A busy picture resembles many rejections, and mostly elsewhere than in the boxes at issue."""
+        if not seen:
+            return []
+        boxes = [hit.box for hit in distinct(each.hit for each in seen)[: options.checked_boxes]]
+        alike = sighting.nearest(backends, library, image, boxes, rejections)
+        return [hit for each in {*likeliest(rejections, options.rejections), *alike} for hit in hits_of(each)]
+
     def verified(examples: Sequence[Example], rejections: Sequence[Example]) -> list[Sighting]:
         seen: list[Sighting] = []
         kept: list[Sighting] = []
         for example in examples:
             seen += [Sighting(hit, example) for hit in hits_of(example)]
-            rivals = (
-                [hit for each in likeliest(rejections, options.rejections) for hit in hits_of(each)] if seen else []
-            )
-            kept = likeness.weighed(seen, rivals)
+            kept = likeness.weighed(seen, rivals_of(seen, rejections))
             if kept and all(each.hit.certain for each in kept):
                 break
         return kept

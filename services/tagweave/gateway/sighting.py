@@ -1,13 +1,13 @@
 """Which examples a new picture may show. One search serves them all: the picture is the query."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.domain.appearance import TOKEN_WIDTH, unit
+from tagweave.domain.appearance import TOKEN_WIDTH, pooled_in, unit
 from tagweave.domain.box import Box
 from tagweave.domain.descriptors import with_contrast_flipped
 from tagweave.domain.images import StoredImage
@@ -38,12 +38,26 @@ def shortlist(backends: Backends, library: Library, image: StoredImage, examples
     return list(dict.fromkeys(each for pair in zip_longest(*rankings) for each in pair if each))
 
 
+def nearest(
+    backends: Backends, library: Library, image: StoredImage, boxes: Iterable[Box], examples: Collection[Example]
+) -> list[Example]:
+    """For each box of the picture, the example that looks most like it, if any does."""
+    if not (pooled := _pooled(backends, library, examples)) or (grid := backends.stored.grid(image)) is None:
+        return []
+    known, tokens = list(pooled), np.stack(list(pooled.values()))
+    cosines = (tokens @ pooled_in(grid, box.scaled(1 / image.width, 1 / image.height)) for box in boxes)
+    return [known[each.argmax()] for each in cosines if each.max() >= SightingOptions().least_cosine]
+
+
+def _pooled(backends: Backends, library: Library, examples: Iterable[Example]) -> dict[Example, NDArray[np.float32]]:
+    return {each: token for each in examples if (token := backends.regions.pooled(library.uid, each)) is not None}
+
+
 def _by_looks(
     backends: Backends, library: Library, image: StoredImage, examples: Collection[Example], options: SightingOptions
 ) -> list[Example]:
     """One product of the picture's tokens with a mean token for each example."""
-    pooled = {each: token for each in examples if (token := backends.regions.pooled(library.uid, each)) is not None}
-    if not pooled or (grid := backends.stored.grid(image)) is None:
+    if not (pooled := _pooled(backends, library, examples)) or (grid := backends.stored.grid(image)) is None:
         return []
     cosines = np.stack(list(pooled.values())) @ unit(grid.tokens.reshape(-1, TOKEN_WIDTH)).T
     best = dict(zip(pooled, cosines.max(axis=1).tolist(), strict=True))

@@ -1,0 +1,44 @@
+"""Which searches one picture is given. The shortlist keeps the order given, and each example finds itself."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from tagweave.domain.appearance import pooled_in
+from tagweave.domain.box import Box
+from tagweave.domain.images import StoredImage
+from tagweave.domain.matches import Hit
+from tagweave.gateway import likeness, sighting
+from tagweave.gateway.recognition import KnownObject, recognise
+from tagweave.store.catalog.examples import Example
+from tests.index.planted import BOX, HEIGHT, WIDTH, clutter, grid_of
+
+IMAGE = StoredImage("new", WIDTH, HEIGHT)
+GRID = grid_of(clutter(np.random.default_rng(0), 400))
+
+
+def example(key, box=BOX):
+    return Example(str(key), str(key), key, IMAGE, box)
+
+
+@pytest.fixture
+def recognised(monkeypatch):
+    """Examples have keys above zero. Rejections have those below, and are surer of what they find."""
+    backends = SimpleNamespace(
+        stored=SimpleNamespace(grid=lambda image: GRID),
+        regions=SimpleNamespace(pooled=lambda _, each: pooled_in(GRID, each.box.scaled(1 / WIDTH, 1 / HEIGHT))),
+    )
+
+    def hits_among(backends, scope, example, keys):
+        return [Hit(0, example.box, 0.9 if example.key > 0 else 0.99, False, by_looks=True)]
+
+    monkeypatch.setattr(sighting, "shortlist", lambda backends, library, image, examples: list(examples))
+    monkeypatch.setattr(likeness, "hits_among", hits_among)
+    return lambda objects: recognise(backends, SimpleNamespace(uid="one", index_number=0), 0, IMAGE, objects)
+
+
+def test_a_box_meets_the_rejection_like_it_whatever_else_the_picture_resembles(recognised):
+    elsewhere = [example(-key, Box(100 * key, 500, 100 * key + 90, 700)) for key in range(1, 6)]
+    assert recognised({"cup": KnownObject([example(1)], elsewhere)})
+    assert not recognised({"cup": KnownObject([example(1)], [*elsewhere, example(-9)])})
