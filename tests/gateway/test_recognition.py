@@ -42,3 +42,11 @@ def test_a_box_meets_the_rejection_like_it_whatever_else_the_picture_resembles(r
     elsewhere = [example(-key, Box(100 * key, 500, 100 * key + 90, 700)) for key in range(1, 6)]
     assert recognised({"cup": KnownObject([example(1)], elsewhere)})
     assert not recognised({"cup": KnownObject([example(1)], [*elsewhere, example(-9)])})
+
+
+def test_examples_and_rejections_do_not_use_up_the_searches_of_other_objects(recognised):
+    def known(number):
+        keys = range(3 * number + 1, 3 * number + 4)
+        return KnownObject([example(key) for key in keys], [example(-key, Box(500, 500, 700, 700)) for key in keys])
+
+    assert len(recognised({str(number): known(number) for number in range(70)})) == 64

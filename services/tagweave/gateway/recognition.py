@@ -19,7 +19,8 @@ _EXPLAINED = 0.25  # intersection over union: a box by looks is often a part of 
 @dataclass(frozen=True)
 class RecognitionOptions:
     patience: int = 6  # objects in a row that are not there, before the rest of the shortlist is given up
-    searches: int = 64  # after this many, no further object is tried
+    objects: int = 64  # the most that are tried
+    searches: int = 64  # after this many, an object is tried with its likeliest example alone
     examples: int = 3  # of one object, tried until its matches are certain
     rejections: int = 3  # that the picture resembles most, which an object's matches are compared with
     checked_boxes: int = 3  # of those matches, each also compared with the rejection that looks most like it
@@ -69,13 +70,14 @@ def recognise(
     tried = {name: best for name, known in objects.items() if (best := likeliest(known.examples, options.examples))}
     found: dict[str, list[Sighting]] = {}
     misses = 0
-    for name in sorted(tried, key=lambda name: ranks[tried[name][0]]):
+    for name in sorted(tried, key=lambda name: ranks[tried[name][0]])[: options.objects]:
         before = len(searched)
-        if sightings := _unexplained(verified(tried[name], objects[name].rejections), found):
+        examples = tried[name] if before < options.searches else tried[name][:1]
+        if sightings := _unexplained(verified(examples, objects[name].rejections), found):
             found[name], misses = sightings, 0
         elif len(searched) > before:
             misses += 1
-        if misses >= options.patience or len(searched) >= options.searches:
+        if misses >= options.patience:
             break
     return {name: kept for name, sightings in found.items() if (kept := _unexplained(sightings, found))}
 
