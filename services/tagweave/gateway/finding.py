@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tagweave.domain.box import Box
 from tagweave.domain.images import Image
@@ -75,8 +75,13 @@ def matches_of(tx: Transaction, query: Query, hits: Iterable[Hit]) -> list[Match
         Match(photo_id, hit)
         for hit in hits
         for photo_id in sorted(photo_ids[hit.key])
-        if not (photo_id == query.photo_id and hit.box.is_same_object(query.region.box))
+        if not (photo_id == query.photo_id and _is_own_box(hit, query.region.box))
     ]
+
+
+def _is_own_box(hit: Hit, box: Box) -> bool:
+    """An outline by looks may be a part of the box, or reach well beyond it."""
+    return hit.box.is_same_object(box) or (hit.by_looks and hit.is_same_copy(replace(hit, box=box)))
 
 
 def find(backends: Backends, query: Query, limit: int, min_score: float, *, as_paper: bool = False) -> list[Match]:
