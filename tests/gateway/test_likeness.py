@@ -30,6 +30,15 @@ def test_a_strong_look_alike_is_dropped_if_a_rejection_is_far_surer_of_it(score,
     assert len(weighed([Hit(1, BOX, score, False, True)], [Hit(1, BOX, rival, False, True)])) == kept
 
 
+@pytest.mark.parametrize(
+    ("box", "kept"),
+    [(Box(-30, -30, 130, 130), 0), (Box(0, 0, 100, 40), 1), (Box(0, 0, 300, 300), 1)],
+    ids=["loose", "part", "scene"],
+)
+def test_a_rejection_counts_against_a_look_alike_that_it_outlines_loosely(box, kept):
+    assert len(weighed([Hit(1, BOX, 0.7, False, True)], [Hit(1, box, 0.97, False, True)])) == kept
+
+
 def test_the_best_example_of_a_copy_is_what_a_rejection_must_beat():
     best = Hit(1, BOX, 0.99, True)
     rivals = [Hit(1, BOX, 0.9, False), Hit(2, BOX, 1.0, True), Hit(1, CORNER, 1.0, True)]

@@ -8,6 +8,7 @@ from tagweave.gateway.backends import Backends
 from tagweave.gateway.object_search import DEFAULT_MIN_SCORE, Hit, Scope
 from tagweave.store.catalog.examples import Example
 
+LOOSE_OVERLAP = 0.25  # intersection over union of two boxes on one thing, where looks alone have drawn one
 _COPIES_A_PICTURE = 100
 
 
@@ -49,8 +50,7 @@ def weighed(sightings: Iterable[Sighting], rivals: Iterable[Hit]) -> list[Sighti
 
 def _against(copy: Sequence[Sighting], rivals: Iterable[Hit]) -> Sighting | None:
     best, likeness = copy[0], max(each.hit.score for each in copy)
-    # A rejected part of the object, or a rejected scene around it, is no rival to the object itself.
-    on_it = (hit for hit in rivals if hit.box.is_same_object(best.hit.box))
+    on_it = (hit for hit in rivals if _is_on(hit, best.hit))
     rival = max((hit.score for hit in on_it if not (hit.by_looks and best.hit.certain)), default=0)
     if rival < likeness:
         return best
@@ -58,6 +58,14 @@ def _against(copy: Sequence[Sighting], rivals: Iterable[Hit]) -> Sighting | None
     if score < DEFAULT_MIN_SCORE and not best.hit.certain:
         return None
     return replace(best, hit=replace(best.hit, score=score, certain=False))
+
+
+def _is_on(rival: Hit, match: Hit) -> bool:
+    """A rejected part of the object, or a rejected scene around it, is no rival to the object itself."""
+    if rival.box.is_same_object(match.box):
+        return True
+    holds_most = rival.box.intersection(match.box).area > 0.5 * match.box.area
+    return match.by_looks and holds_most and rival.box.overlap(match.box) >= LOOSE_OVERLAP
 
 
 def _rather_than(chance: float, rival: float) -> float:

@@ -13,8 +13,6 @@ from tagweave.gateway.object_search import Hit, Scope
 from tagweave.store.catalog.database import Library
 from tagweave.store.catalog.examples import Example
 
-_EXPLAINED = 0.25  # intersection over union: a box by looks is often a part of the object
-
 
 @dataclass(frozen=True)
 class RecognitionOptions:
@@ -88,5 +86,5 @@ def _unexplained(sightings: Sequence[Sighting], found: Mapping[str, Sequence[Sig
     return [
         each
         for each in sightings
-        if not each.hit.by_looks or all(each.hit.box.overlap(box) < _EXPLAINED for box in known)
+        if not each.hit.by_looks or all(each.hit.box.overlap(box) < likeness.LOOSE_OVERLAP for box in known)
     ]
