@@ -61,11 +61,11 @@ def sources(copies: Sequence[Copy]) -> list[Detection]:
     return [copy.detection for copy in copies if copy.hit.score >= _EXPANDING_SCORE]
 
 
-def widened(look: Look, copies: Sequence[Copy]) -> NDArray[np.float32]:
-    """The look's direction, moved towards the copies that local features have verified."""
+def widened(look: Look, copies: Sequence[Copy]) -> NDArray[np.float32] | None:
+    """The look's direction, moved towards the copies that local features have verified, if there are any."""
     seen = [copy.agreement.pooled for copy in copies if copy.hit.score >= _WIDENING_SCORE]
     if not seen:
-        return look.direction
+        return None
     share = _MOST_WIDENING * len(seen) / (len(seen) + _HALF_WIDENING)
     theirs = share * unit(np.mean(seen, axis=0))
     direction = (1 - share) * look.direction + theirs

@@ -50,7 +50,8 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
             features, keys = expand(query, fusion.sources(others), self._stored.local, self._expansion)
             response.expansion.CopyFrom(wire.local_features_message(features))
             response.expansion_keys.extend(keys)
-            response.direction.CopyFrom(wire.array_message(fusion.widened(look, others)))
+            if (direction := fusion.widened(look, others)) is not None:
+                response.direction.CopyFrom(wire.array_message(direction))
         return response
 
     def DetectLookAlikes(
