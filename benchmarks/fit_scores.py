@@ -31,7 +31,7 @@ from tagweave.store.blobs import Blobs
 _KINDS = (CopyMeasures, LookAlikeMeasures)
 _EVENING = 0.5  # a set's examples count by its number of right ones to this negative power, so no set rules
 _VERIFIED = 0.9  # the strength of a geometric match, past which a look-alike on it teaches nothing
-_CONFINED = 0.25  # the share of searches taken to have no other copy in scope to judge rigidity by
+_CONFINED = 0.1  # the share of searches taken to have no other copy in scope to judge rigidity by
 _FIGURES = ("photo_map", "box_f", "certain_precision", "certain_recall", "upper_calibration_error")
 
 Weights = Mapping[type, NDArray[np.float64]]  # for each kind of measures; the bias comes last

@@ -15,7 +15,7 @@ _STEPS = (np.arange(PARTS) + 0.5) / PARTS
 _PART_PLACES = np.array([(x, y, 1) for y in _STEPS for x in _STEPS])  # as shares of the box's sides
 _CENTRE_PARTS = np.abs(_PART_PLACES[:, :2] - 0.5).max(axis=1) < 0.3
 _AMPLE_TOKENS = 20
-_USUAL_SAMENESS = 0.85  # the cosine of an object's parts to its mean token
+_USUAL_SAMENESS = 0.88  # the cosine of an object's parts to its mean token
 _SHARP_DEVIATIONS = 13, 27  # of grey levels: from a soft surface to print
 
 

@@ -21,6 +21,7 @@ class CopyMeasures(NamedTuple):
     size: float
     sameness: float
     misprint: float  # the object's patterning, times what the detail lacks: another word in the same type
+    parallax: float  # what the detail lacks while tokens and geometry agree: a solid thing, seen from another place
 
 
 class LookAlikeMeasures(NamedTuple):
@@ -38,22 +39,23 @@ class LookAlikeMeasures(NamedTuple):
 
 _COPY = (
     CopyMeasures(
-        evidence=0.42,
-        aligned=4.37,
-        centre=8.38,
-        unordered=-8.52,
-        detail=4.08,
-        size=-0.49,
-        sameness=-24.37,
-        misprint=-99.05,
+        evidence=0.24,
+        aligned=5.06,
+        centre=7.28,
+        unordered=-8.3,
+        detail=4.36,
+        size=-0.56,
+        sameness=-26.17,
+        misprint=-192.93,
+        parallax=10.74,
     ),
-    -2.78,
+    -2.54,
 )
 _LOOK_ALIKE = (
     LookAlikeMeasures(
-        heat=8.45, floor=-4.77, peak=7.55, steadiness=2.8, size=-0.48, summary=2.33, rigidity=-1.48, patterning=-50.25
+        heat=9.85, floor=-4.42, peak=7.47, steadiness=2.76, size=-0.45, summary=2.47, rigidity=-2.03, patterning=-94.48
     ),
-    -13.47,
+    -13.76,
 )
 
 # Most of what a score of this much still lacks is a loose box on the right object.
@@ -61,9 +63,10 @@ _CERTAIN_SCORE = 0.75
 
 
 def copy_measures(traits: Traits, support: Support, seen: Agreement) -> CopyMeasures:
-    misprint = traits.patterning * (1 - max(seen.detail, 0))
+    evidence, lack = math.log(support.evidence), 1 - max(seen.detail, 0)
+    parallax = lack * min(max(seen.centre - 0.55, 0), 0.2) * min(max(evidence - 1.5, 0), 1.5)
     agreed = seen.aligned, seen.centre, seen.unordered, seen.detail, seen.size
-    return CopyMeasures(math.log(support.evidence), *agreed, traits.sameness, misprint)
+    return CopyMeasures(evidence, *agreed, traits.sameness, traits.patterning * lack, parallax)
 
 
 def score_of(measures: CopyMeasures | LookAlikeMeasures) -> float:
@@ -76,8 +79,9 @@ def is_certain(score: float, support: Support, seen: Agreement) -> bool:
     # Under those, the middle's shades correlate by up to about 0.5, and its tokens by up to about 0.65.
     is_flat_copy = seen.detail >= 0.55 and support.evidence >= 5
     # A change of viewpoint spoils the correlation of a solid thing. Tokens alone would pass a look-alike.
-    is_solid_copy = seen.centre >= 0.66 and support.evidence >= 10 and support.evenness >= 0.6
+    is_ample = support.evidence >= (25 if support.second_hand else 10)
+    is_solid_copy = seen.centre >= 0.66 and is_ample and support.evenness >= 0.6
     # Among a few matches a bare side is chance. Among many, a part of the object is hidden or is different.
     is_bare = support.evidence >= 25 and support.balance < 0.2
     is_partial = (is_bare or seen.visible < 0.9) and seen.aligned < 0.55
-    return score >= _CERTAIN_SCORE and (is_flat_copy or (is_solid_copy and not support.second_hand)) and not is_partial
+    return score >= _CERTAIN_SCORE and (is_flat_copy or is_solid_copy) and not is_partial
