@@ -37,34 +37,19 @@ class LookAlikeMeasures(NamedTuple):
     patterning: float
 
 
-_COPY = (
-    CopyMeasures(
-        evidence=0.24,
-        aligned=5.06,
-        centre=7.28,
-        unordered=-8.3,
-        detail=4.36,
-        size=-0.56,
-        sameness=-26.17,
-        misprint=-192.93,
-        parallax=10.74,
-    ),
-    -2.54,
-)
-_LOOK_ALIKE = (
-    LookAlikeMeasures(
-        heat=9.85, floor=-4.42, peak=7.47, steadiness=2.76, size=-0.45, summary=2.47, rigidity=-2.03, patterning=-94.48
-    ),
-    -13.76,
-)
+_COPY = CopyMeasures(evidence=0.33, aligned=5.02, centre=7.31, unordered=-7.88, detail=4.87, size=-0.44, sameness=-37.25, misprint=-76.49, parallax=7.08), -3.5
+_LOOK_ALIKE = LookAlikeMeasures(heat=9.09, floor=-3.61, peak=6.41, steadiness=2.71, size=-0.35, summary=2.52, rigidity=-2.14, patterning=-93.21), -12.86
 
 # Most of what a score of this much still lacks is a loose box on the right object.
 _CERTAIN_SCORE = 0.75
+# Tokens that agree better than this show one view, so parallax is no excuse for shades that differ.
+_SAME_VIEW = 0.88
 
 
 def copy_measures(traits: Traits, support: Support, seen: Agreement) -> CopyMeasures:
     evidence, lack = math.log(support.evidence), 1 - max(seen.detail, 0)
-    parallax = lack * min(max(seen.centre - 0.55, 0), 0.2) * min(max(evidence - 1.5, 0), 1.5)
+    solid = min(seen.centre - 0.55, 0.2, 4 * (_SAME_VIEW - seen.centre))
+    parallax = lack * max(solid, 0) * min(max(evidence - 1.5, 0), 1.5)
     agreed = seen.aligned, seen.centre, seen.unordered, seen.detail, seen.size
     return CopyMeasures(evidence, *agreed, traits.sameness, traits.patterning * lack, parallax)
 
@@ -77,10 +62,10 @@ def score_of(measures: CopyMeasures | LookAlikeMeasures) -> float:
 def is_certain(score: float, support: Support, seen: Agreement) -> bool:
     """A background, watermark or date stamp can give any amount of evidence, so the box's middle must agree too."""
     # Under those, the middle's shades correlate by up to about 0.5, and its tokens by up to about 0.65.
-    is_flat_copy = seen.detail >= 0.55 and support.evidence >= 5
+    is_flat_copy = seen.detail >= (0.55 if seen.centre < _SAME_VIEW else 0.8) and support.evidence >= 5
     # A change of viewpoint spoils the correlation of a solid thing. Tokens alone would pass a look-alike.
     is_ample = support.evidence >= (25 if support.second_hand else 10)
-    is_solid_copy = seen.centre >= 0.66 and is_ample and support.evenness >= 0.6
+    is_solid_copy = 0.66 <= seen.centre < _SAME_VIEW and is_ample and support.evenness >= 0.6
     # Among a few matches a bare side is chance. Among many, a part of the object is hidden or is different.
     is_bare = support.evidence >= 25 and support.balance < 0.2
     is_partial = (is_bare or seen.visible < 0.9) and seen.aligned < 0.55

@@ -11,6 +11,7 @@ from tagweave.domain.box import Box
 
 _SAMPLES = 256
 _MAX_ASPECT = 12
+_LONG = 2.5
 _OVERSAMPLING = 4
 _LIGHTING = 2.0  # in samples: the light varies more slowly than this
 _NOISE = 4.0  # a variance below which a surface is plain, and agrees with any other plain one
@@ -40,8 +41,10 @@ def shades_in(grid: TokenGrid, pose: NDArray[np.float64], shape: tuple[int, ...]
 def detail_of(shades: NDArray[np.float32]) -> NDArray[np.float32]:
     """What is left in the middle of the box once the light is taken out. The margins may be background."""
     margin = min(shades.shape) // 4
-    detail = (shades - cv2.GaussianBlur(shades, (0, 0), _LIGHTING))[margin:-margin, margin:-margin].ravel()
-    return np.asarray(detail - detail.mean(), np.float32)
+    detail = (shades - cv2.GaussianBlur(shades, (0, 0), _LIGHTING))[margin:-margin, margin:-margin]
+    # Any two lines of text share a dark band between light ones, so a long box loses what runs all along it.
+    along = int(np.argmax(shades.shape)) if max(shades.shape) >= _LONG * min(shades.shape) else None
+    return np.asarray(detail - detail.mean(axis=along, keepdims=True), np.float32).ravel()
 
 
 def correlation(these: NDArray[np.float32], those: NDArray[np.float32]) -> float:

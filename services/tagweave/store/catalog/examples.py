@@ -26,6 +26,7 @@ from tagweave.store.catalog.schema import (
 # In use at once, so that a much-reviewed object does not crowd out the others.
 _EXAMPLES_AN_OBJECT = 16
 _REJECTIONS_A_TAG = 64
+_LIKELY_SCORE = 0.75
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,9 @@ def link_matches(tx: Transaction, object_id: str, operation_id: str) -> None:
 
 
 def object_shown_by(tx: Transaction, tagging_id: str, labels: Mapping[str, str]) -> Row | None:
-    return _oldest_object(tx, labels, object_taggings.c.tagging_id == tagging_id)
+    """A doubtful match does not count: it may be another thing that deserves the same tag."""
+    likely = sql.or_(object_taggings.c.seed, object_taggings.c.score >= _LIKELY_SCORE)
+    return _oldest_object(tx, labels, object_taggings.c.tagging_id == tagging_id, likely)
 
 
 def object_matched_by(tx: Transaction, operation_id: str, labels: Mapping[str, str]) -> Row | None:
