@@ -19,7 +19,7 @@ class CopyMeasures(NamedTuple):
     unordered: float
     detail: float
     size: float
-    sameness: float
+    sameness: float  # the object's, as far as the detail lacks anything
     misprint: float  # the object's patterning, times what the detail lacks: another word in the same type
     parallax: float  # what the detail lacks while tokens and geometry agree: a solid thing, seen from another place
 
@@ -37,21 +37,39 @@ class LookAlikeMeasures(NamedTuple):
     patterning: float
 
 
-_COPY = CopyMeasures(evidence=0.33, aligned=5.02, centre=7.31, unordered=-7.88, detail=4.87, size=-0.44, sameness=-37.25, misprint=-76.49, parallax=7.08), -3.5
-_LOOK_ALIKE = LookAlikeMeasures(heat=9.09, floor=-3.61, peak=6.41, steadiness=2.71, size=-0.35, summary=2.52, rigidity=-2.14, patterning=-93.21), -12.86
+_COPY = (
+    CopyMeasures(
+        evidence=0.19,
+        aligned=5.32,
+        centre=7.31,
+        unordered=-8.13,
+        detail=4.13,
+        size=-0.79,
+        sameness=-80.63,
+        misprint=-48.63,
+        parallax=13.69,
+    ),
+    -1.97,
+)
+_LOOK_ALIKE = (
+    LookAlikeMeasures(
+        heat=9.21, floor=-3.68, peak=6.59, steadiness=2.63, size=-0.36, summary=2.57, rigidity=-2.15, patterning=-90.14
+    ),
+    -13.02,
+)
 
 # Most of what a score of this much still lacks is a loose box on the right object.
-_CERTAIN_SCORE = 0.75
+_CERTAIN_SCORE = 0.7
 # Tokens that agree better than this show one view, so parallax is no excuse for shades that differ.
 _SAME_VIEW = 0.88
 
 
 def copy_measures(traits: Traits, support: Support, seen: Agreement) -> CopyMeasures:
-    evidence, lack = math.log(support.evidence), 1 - max(seen.detail, 0)
+    evidence, lack = math.log(support.evidence), 1 - min(max(seen.detail, 0), 1)
     solid = min(seen.centre - 0.55, 0.2, 4 * (_SAME_VIEW - seen.centre))
     parallax = lack * max(solid, 0) * min(max(evidence - 1.5, 0), 1.5)
     agreed = seen.aligned, seen.centre, seen.unordered, seen.detail, seen.size
-    return CopyMeasures(evidence, *agreed, traits.sameness, traits.patterning * lack, parallax)
+    return CopyMeasures(evidence, *agreed, traits.sameness * math.sqrt(lack), traits.patterning * lack, parallax)
 
 
 def score_of(measures: CopyMeasures | LookAlikeMeasures) -> float:
