@@ -21,7 +21,7 @@ TagPosteriors = Callable[[Record, Features], NDArray[np.floating]]
 class StyleOptions:
     mixture: MixtureOptions = field(default_factory=lambda: MixtureOptions(sharpness=2))
     # Excess is how much further an album's photos are from a group's style than the group's own photos, in nats.
-    full_excess: float = 0.2  # scores 1; nine in ten albums of the group itself are within it
+    full_excess: float = 0.2  # scores 1; most albums of the group itself are within it
     no_excess: float = 0.7  # scores 0; three in four albums of other groups are beyond it
     min_score: float = 0.25
     odd_share: float = 0.1  # the chance, before a photo is seen, that the global model suits it better than its album's
