@@ -1,5 +1,6 @@
 import itertools
 import traceback
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -133,7 +134,7 @@ def test_a_pool_becomes_a_raw_group_with_credits_and_a_shared_photo_is_stored_on
 
 def test_an_import_resumes_though_the_pool_has_grown_and_the_group_is_renamed(server, flickr, client):
     server.add_group(ROME.nsid, "Rome", [server.photo(number) for number in range(1, 9)])
-    server.faults["/4.jpg"] = list(itertools.repeat((503, b"", {}), 6))
+    server.faults |= {f"/{number}.jpg": list(itertools.repeat((503, b"", {}), 6)) for number in (4, 5, 6)}
     with pytest.raises(FlickrError, match="HTTP 503"):
         copy(flickr, client, ROME, 6)
     server.pools[ROME.nsid].insert(0, server.photo(20))
@@ -144,3 +145,15 @@ def test_an_import_resumes_though_the_pool_has_grown_and_the_group_is_renamed(se
     assert copy(flickr, client, renamed, 6) == {"kept": 6}
     assert len(server.calls) == calls
     assert [group.group_id for group in client.groups.list()] == ["Rome (1@N01)"]
+
+
+def test_photos_that_are_never_served_do_not_hold_up_their_pool(server, flickr):
+    client = MagicMock()
+    client.groups.add_all = lambda files: [MagicMock(file=file, error=None, outcome="added") for file in files]
+    server.per_page = 500
+    server.add_group(ROME.nsid, "Rome", [server.photo(number) for number in range(1, 7)])
+    server.faults |= {f"/{number}.jpg": [(500, b"", {})] * 100 for number in (2, 3, 5)}
+    assert copy(flickr, client, ROME) == {"added": 3, "failed": 3}
+    server.faults["/4.jpg"] = [(500, b"", {})] * 100
+    with pytest.raises(FlickrError, match="run the command again"):
+        copy(flickr, client, ROME)

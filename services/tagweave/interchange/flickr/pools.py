@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from tagweave.client import Client, GroupPhoto, Stored
 from tagweave.interchange.flickr.api import Flickr, FlickrGroup, FlickrPhoto
 from tagweave.interchange.flickr.licences import LicenceKind
-from tagweave.interchange.flickr.transport import Refused
+from tagweave.interchange.flickr.transport import NotServing, Refused
 from tagweave.v1.groups_pb2 import Credit
 
 _PHOTOS_A_STREAM = 20  # the most downloads that an interruption loses
+_UNSERVED_IN_A_ROW = 3  # photos; fewer may be broken on their own, and would stop every run at the same place
 _NAME_LENGTH = 200
 _MAX_TAGS = 1000
 
@@ -30,6 +31,7 @@ class PoolCopier:
         self._client = client
         self._options = options
         self._remark = remark
+        self._unserved = 0
         found = ((re.search(r"\(([^()]+)\)$", group.group_id), group) for group in client.groups.list())
         self._known = {match[1]: group for match, group in found if match}
 
@@ -73,11 +75,22 @@ class PoolCopier:
             else:
                 checksum = checksums.get(photo.page_url)
                 try:
-                    source = Stored(checksum) if checksum else self._flickr.download(photo.image_url)
+                    source = Stored(checksum) if checksum else self._download(photo.image_url)
                 except Refused as error:
                     self._fail(photo.page_url, error, outcomes)
                 else:
                     yield GroupPhoto(group_id, source, photo.tags[:_MAX_TAGS], raw=True, credit=_credit(photo))
+
+    def _download(self, url: str) -> bytes:
+        try:
+            data = self._flickr.download(url)
+        except NotServing as error:
+            self._unserved += 1
+            if self._unserved >= _UNSERVED_IN_A_ROW:
+                raise
+            raise Refused(str(error)) from None
+        self._unserved = 0
+        return data
 
     def _fail(self, name: str, error: Exception, outcomes: Counter[str]) -> None:
         outcomes["failed"] += 1

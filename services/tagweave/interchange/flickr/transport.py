@@ -32,6 +32,10 @@ class Refused(FlickrError):
     """One group or photo cannot be had; others may."""
 
 
+class NotServing(FlickrError):
+    """Every try of one request has failed."""
+
+
 class _Busy(Exception):
     def __init__(self, cause: str, retry_after: str = "") -> None:
         super().__init__(cause)
@@ -131,7 +135,7 @@ class Transport:
                 return attempt()
             except _Busy as busy:
                 if (pause := next(pauses, None)) is None:
-                    raise FlickrError(f"Flickr is not serving: {busy}; run the command again to resume") from None
+                    raise NotServing(f"Flickr is not serving: {busy}; run the command again to resume") from None
                 pause = max(pause, busy.seconds)
                 self._remark(f"Flickr is not serving: {busy}. Trying again in {pause} s.")
                 self._clock.sleep(pause)
