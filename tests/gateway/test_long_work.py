@@ -10,10 +10,12 @@ from tests.scenes import HERE, outline, scene
 from tests.stack import Stack, until
 
 COPIES = 1000
+# More than one shortlist holds. Describing a thousand would take minutes; test_object_search.py plants that many.
+PICTURES = 200
 
 
 def planted_box(number):
-    random = np.random.default_rng(number)
+    random = np.random.default_rng(number % PICTURES)
     side = int(random.integers(90, 130))
     x, y = (int(random.integers(0, room - side)) for room in (200, 150))
     return Box(x, y, x + side, y + side)
@@ -22,11 +24,9 @@ def planted_box(number):
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("crowded") / "data") as stack, stack.client() as client:
-        # The last twenty show other emblems.
-        files = [
-            PhotoFile(str(n), scene(n, (1 if n < COPIES else n, planted_box(n)), size=(200, 150)))
-            for n in range(COPIES + 20)
-        ]
+        pictures = [scene(n, (1, planted_box(n)), size=(200, 150)) for n in range(PICTURES)]
+        others = [scene(n, (n, planted_box(n)), size=(200, 150)) for n in range(COPIES, COPIES + 20)]
+        files = [PhotoFile(str(n), data) for n, data in enumerate(pictures * (COPIES // PICTURES) + others)]
         assert {result.outcome for result in client.photos.add_all(files)} == {"added"}
         client.photos.add("seed", scene(5000, (1, HERE)))
         yield stack
