@@ -1,4 +1,4 @@
-"""Import's rate beside that of bare decoding, SIFT and encoder on all cores, and the idle stack's memory.
+"""Import's rate beside that of bare decoding, SIFT and encoders on all cores, and the idle stack's memory.
 
     python -m benchmarks.import_rate [FOLDER]
 
@@ -17,9 +17,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from benchmarks.stack import resident_bytes, running_stack, tagweave
-from tagweave.features import rootsift
+from tagweave.features import rootsift, token_grid
 from tagweave.features.decoding import WORKING_SIDE
-from tagweave.features.encoders.loading import Encoder, load_encoder
+from tagweave.features.encoders.loading import Encoder, TokenEncoder, load_encoder, load_token_encoder
 from tagweave.interchange.folders import list_photos
 from tagweave.runtime.settings import Settings
 
@@ -37,7 +37,7 @@ def make_photos(folder: Path) -> Path:
     return folder
 
 
-def bare_seconds(paths: list[Path], encoder: Encoder, workers: int) -> float:
+def bare_seconds(paths: list[Path], encoder: Encoder, tokens: TokenEncoder, workers: int) -> float:
     """No working copy, disk, catalog, index or gRPC."""
 
     def extract(path: Path) -> None:
@@ -45,6 +45,7 @@ def bare_seconds(paths: list[Path], encoder: Encoder, workers: int) -> float:
         photo.thumbnail((WORKING_SIDE, WORKING_SIDE))
         pixels = np.asarray(photo)
         rootsift.extract(pixels, photo.width, photo.height)
+        token_grid.extract(pixels, tokens)
         encoder.embed_image(pixels)
 
     with ThreadPoolExecutor(workers) as pool:
@@ -65,14 +66,14 @@ def use_every_model(photo: Path, scratch: Path, *, reads_text: bool) -> None:
 
 def main() -> bool:
     settings = Settings()
-    encoder = load_encoder(settings.encoder, settings.models)
+    encoder, tokens = load_encoder(settings.encoder, settings.models), load_token_encoder(settings.models)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(sys.argv[1]) if len(sys.argv) > 1 else make_photos(Path(scratch))
         paths = list(list_photos(folder).photos.values())
         print(f"{len(paths)} photos, {settings.encoder}, {settings.workers} workers")
         ratios, memory = [], []
         for _ in range(ROUNDS):
-            bare = bare_seconds(paths, encoder, settings.workers)
+            bare = bare_seconds(paths, encoder, tokens, settings.workers)
             with tempfile.TemporaryDirectory() as data, running_stack(Path(data)) as server:
                 fresh = resident_bytes(server)
                 whole = tagweave("import", folder)

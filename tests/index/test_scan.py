@@ -8,13 +8,13 @@ from tagweave.index.generation import Generation
 from tagweave.index.scan import ScanOptions, scan_inverted_files
 from tagweave.index.segment import encode
 from tagweave.index.vocabulary import Picture, TrainingOptions, train_vocabulary
-from tests.index.planted import HEIGHT, WIDTH, clutter
+from tests.index.planted import HEIGHT, WIDTH, clutter, indexed
 
 
 @pytest.mark.parametrize("count", [1, 20, 5000])
 def test_a_scan_keeps_the_nearest_codes_under_the_visited_words(count):
     random = np.random.default_rng(0)
-    stored = [clutter(random, 300) for _ in range(4)] * 3  # copies, whose distances tie
+    stored = [indexed(clutter(random, 300)) for _ in range(4)] * 3  # copies, whose distances tie
     pictures = [Picture(key, StoredImage(str(key), WIDTH, HEIGHT), 300) for key in range(len(stored))]
     vocabulary = train_vocabulary(pictures, lambda image: stored[int(image.folder)], nullcontext, TrainingOptions())
     encoded = [encode(picture, stored[picture.key], vocabulary) for picture in pictures]
