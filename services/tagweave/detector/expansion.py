@@ -20,7 +20,7 @@ from tagweave.domain.local_features import LocalFeatures
 class ExpansionOptions:
     min_score: float = 0.65  # of a source; a wrong one would bring in its own look-alikes
     sources: int = 8
-    features: int = 800  # from all sources together
+    features: int = 600  # from all sources together
     # From a verified match, in the box's frame. Farther off lies the source's background, or what hides the object.
     reach: float = 0.12
 

@@ -16,7 +16,7 @@ from tagweave.runtime import wire
 from tagweave.runtime.calls import call
 
 DEFAULT_MIN_SCORE = 0.3  # below it a match is not worth a person's review
-SHORTLIST = 150  # pictures verified in one geometric pass
+SHORTLIST = 100  # pictures verified in one geometric pass
 CROWDED = 60  # a pass that verifies this many pictures has probably left others out
 LOOK_SHORTLIST = 40  # pictures compared in one pass by looks
 

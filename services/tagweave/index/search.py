@@ -19,7 +19,7 @@ _READING_COST = 100  # of opening one picture's blob, in descriptors
 
 @dataclass(frozen=True)
 class SearchOptions:
-    matches: int = 80_000  # shared among the query's features; at 24 bytes each, they fit one message
+    matches: int = 60_000  # shared among the query's features; at 24 bytes each, they fit one message
     max_neighbours: int = 200  # of one feature, however few the query has
     neighbours_a_picture: int = 8  # in a narrow scope: enough for a picture that shows several copies
     scan: ScanOptions = field(default_factory=ScanOptions)
