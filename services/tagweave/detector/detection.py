@@ -17,6 +17,8 @@ from tagweave.domain.images import StoredImage
 from tagweave.domain.local_features import LocalFeatures
 from tagweave.domain.matches import Candidate, Hit
 
+Turn = Callable[[], AbstractContextManager[None]]
+
 
 @dataclass(frozen=True)
 class DetectionOptions:
@@ -45,7 +47,7 @@ def detect(
     expansion: Query | None,
     candidates: Sequence[Candidate],
     read: Callable[[StoredImage], LocalFeatures | None],
-    turn: Callable[[], AbstractContextManager[None]],
+    turn: Turn,
     options: DetectionOptions,
 ) -> list[Detection]:
     """Best first. Pictures are refined in the order of their votes, until a long run of them has come to nothing.

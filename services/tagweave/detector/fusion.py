@@ -1,14 +1,13 @@
 """Joins geometry and appearance into scored hits."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.detector import scoring
-from tagweave.detector.detection import Detection
+from tagweave.detector.detection import Detection, Turn
 from tagweave.detector.look_alikes import look_alikes, rigidity_of
 from tagweave.detector.query import Query
 from tagweave.detector.resemblance import Agreement, agreement, traits_of
@@ -17,7 +16,6 @@ from tagweave.domain.images import StoredImage
 from tagweave.domain.matches import Hit, distinct
 
 ReadGrid = Callable[[StoredImage], TokenGrid | None]
-Turn = Callable[[], AbstractContextManager[None]]
 
 _LEAST_SUPPORT = 0.1  # the geometric score of a detection that is worth a look at its tokens
 _EXPANDING_SCORE = 0.3  # of a copy whose local features are sought too, if its geometry is strong

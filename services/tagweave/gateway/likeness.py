@@ -35,7 +35,7 @@ def weighed(sightings: Iterable[Sighting], rivals: Iterable[Hit]) -> list[Sighti
     `rivals` are the hits of the rejections.
     """
     copies: defaultdict[int, list[list[Sighting]]] = defaultdict(list)
-    for each in sorted(sightings, key=lambda each: (each.hit.certain, each.hit.score), reverse=True):
+    for each in sorted(sightings, key=lambda each: each.hit.standing, reverse=True):
         known = next((copy for copy in copies[each.hit.key] if copy[0].hit.is_same_copy(each.hit)), None)
         if known:
             known.append(each)
