@@ -16,7 +16,7 @@ from tagweave.contexts.hypergroups import GroupTraits, HypergroupOptions, cluste
 from tagweave.contexts.manifest import GroupTable, Manifest
 from tagweave.contexts.mixture import softmax
 from tagweave.contexts.signatures import Signatures
-from tagweave.contexts.words import word_vectors_to_bytes
+from tagweave.contexts.words.affinity import word_vectors_to_bytes
 from tagweave.domain.vision.visual_words import TOPICS, word_row
 
 KINDS = ("embedding", "texton", "plsa")

@@ -29,7 +29,14 @@ SETTINGS = {
     "The server": {
         "data": "The data folder.",
         "models": "The folder of built encoders.",
-        "encoder": "The encoder for albums and text search. `dinov2` is smaller and faster, but reads no text.",
+        "encoder": (
+            "The encoder for albums and text search. `siglip2` reads many languages, and is larger. "
+            "`dinov2` is smaller and faster, but reads no text."
+        ),
+        "proposal_grid": (
+            "Patches along a side of the picture that the open-vocabulary detector sees. Its time grows with the "
+            "square of this. Photos keep the proposals that they have."
+        ),
         "port": "The gateway's port on loopback.",
         "web_port": "The web page's port, by default the one after the gateway's.",
         "workers": "Photos or searches that a service works on at once, by default one for each core.",

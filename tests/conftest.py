@@ -10,6 +10,8 @@ from tests.support.stack import Stack
 
 # Before any test module imports NumPy or ONNX Runtime.
 os.environ.update(PROCESS_ENVIRONMENT)
+# The real detector at a tenth of its cost. Tests of its accuracy ask for the default.
+os.environ.setdefault("TAGWEAVE_PROPOSAL_GRID", "5")
 
 pytest_plugins = ["tests.support.commands"]
 

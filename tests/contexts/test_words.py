@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tagweave.contexts.words import WordScorer
+from tagweave.contexts.words.affinity import WordScorer
 from tests.support.planted_groups import World
 
 

@@ -31,7 +31,7 @@ class Stack:
         kept = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith("TAGWEAVE_") or name == "TAGWEAVE_MODELS"
+            if not name.startswith("TAGWEAVE_") or name in ("TAGWEAVE_MODELS", "TAGWEAVE_PROPOSAL_GRID")
         }
         own = {"data": data, "encoder": "dinov2", "user": "tester", "detectors": 1, **settings}
         self.environment = kept | {f"TAGWEAVE_{name.upper()}": str(value) for name, value in own.items()}

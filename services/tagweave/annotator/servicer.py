@@ -1,7 +1,7 @@
 """The annotator's gRPC face."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager
 from functools import partial
@@ -12,23 +12,27 @@ import numpy as np
 
 from tagweave.annotator.predictability_servicer import PredictabilityServicer
 from tagweave.annotator.step_storage import StoredParts, StoredRows
-from tagweave.annotator.tagging import AlbumScorer, LearnedModels, choose_tags
+from tagweave.annotator.tagging import AlbumScorer, LearnedModels, Words, choose_tags
 from tagweave.annotator.training import Example, TrainingSet, train
 from tagweave.annotator.versions import models_by_source, prune_models
 from tagweave.contexts.families import family_named
 from tagweave.contexts.family import WeightedGroup
 from tagweave.contexts.manifest import Manifest
 from tagweave.contexts.records import Record
-from tagweave.contexts.words import WordVectors, word_vectors_from_bytes
-from tagweave.domain.errors import InvalidArgument
+from tagweave.contexts.words.affinity import word_vectors_from_bytes
+from tagweave.contexts.words.lexicon import Lexicon
+from tagweave.contexts.words.scoring import NO_BOX, BuiltInWords
+from tagweave.domain.errors import Aborted, InvalidArgument
 from tagweave.domain.tags.evidence import Evidence
 from tagweave.domain.tags.identity import tag_identity
+from tagweave.domain.vision.proposals import Proposals
 from tagweave.internal.v1 import annotator_pb2 as messages
 from tagweave.internal.v1 import annotator_pb2_grpc, predictability_pb2_grpc
 from tagweave.runtime.process.background import every
 from tagweave.runtime.rpc.calls import stop_if_cancelled
+from tagweave.runtime.rpc.record_wire import record_from
 from tagweave.runtime.rpc.serving import listening
-from tagweave.runtime.rpc.wire import array_from
+from tagweave.runtime.rpc.wire import array_from, box_message
 from tagweave.runtime.settings import Settings
 from tagweave.runtime.workers.executors import workers
 from tagweave.store.blobs.storage import Blobs
@@ -44,6 +48,7 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
         self._location = blobs_location
         self._executor = executor
         self._store = store
+        self._built_in: dict[str, BuiltInWords] = {}  # by encoder version
 
     def Train(
         self, request_iterator: Iterator[messages.TrainRequest], context: grpc.ServicerContext
@@ -62,7 +67,7 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
             first.family,
             first.encoder_version,
             groups,
-            _words(request.word_vectors for request in requests),
+            _lexicon(request.word_vectors for request in requests).by_word(),
             first.codebook,
             first.codebook_photos,
             models_by_source(files, first.previous_version) if first.previous_version else {},
@@ -86,14 +91,20 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
         if not photos:
             raise InvalidArgument("photos", "an album needs at least one photo")
         first = requests[0]
-        learned, learned_words = self._learned(first) if first.model_version else (None, {})
-        words = {**learned_words, **_words(request.word_vectors for request in requests)}
+        proposals = [record_from(Proposals, each) for request in requests for each in request.proposals]
+        words = self._words(requests) if first.text_encoder else None
+        learned = self._learned(first) if first.model_version else None
         scorer = AlbumScorer(learned, words, [tag for request in requests for tag in request.vocabulary])
         for start in range(0, len(scorer.candidates), _TAGS_PER_MESSAGE):
             yield messages.AnnotateResponse(candidates=scorer.candidates[start : start + _TAGS_PER_MESSAGE])
-        for scores in scorer.scores(np.concatenate(photos)):
-            chosen = choose_tags(scores, first.top if first.HasField("top") else None)
-            tags = messages.PhotoTags(candidates=chosen.tolist(), scores=scores[chosen].tolist())
+        for row, scores in enumerate(scorer.scores(np.concatenate(photos), proposals)):
+            chosen = choose_tags(scores.chances, first.top if first.HasField("top") else None)
+            boxed = {place: box for place, box in enumerate(scores.boxes[chosen].tolist()) if box != NO_BOX}
+            tags = messages.PhotoTags(
+                candidates=chosen.tolist(),
+                scores=scores.chances[chosen].tolist(),
+                boxes={place: box_message(proposals[row].box(box)) for place, box in boxed.items()},
+            )
             yield messages.AnnotateResponse(photo=tags)
 
     def PruneModels(
@@ -119,10 +130,9 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
             photos=manifest.photos,
             codebook=manifest.codebook,
             codebook_photos=manifest.codebook_photos,
-            embedded_tags=list(self._store.read(library, manifest.word_vectors, word_vectors_from_bytes, version)),
         )
 
-    def _learned(self, request: messages.AnnotateRequest) -> tuple[LearnedModels, WordVectors]:
+    def _learned(self, request: messages.AnnotateRequest) -> LearnedModels:
         manifest = self._store.read(request.library, request.model_version, Manifest.from_bytes)
         read = partial(self._store.read, request.library, version=request.model_version)
         record = partial(self._store.read, request.library, parse=Record.from_bytes, version=request.model_version)
@@ -137,17 +147,25 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
             for group in request.groups
         ]
         evidence = Evidence(request.evidence or Evidence.ALL)
-        learned = LearnedModels(family_named(manifest.family), record(manifest.global_model), groups, evidence)
-        return learned, read(manifest.word_vectors, word_vectors_from_bytes)
+        words = read(manifest.word_vectors, word_vectors_from_bytes)
+        return LearnedModels(family_named(manifest.family), record(manifest.global_model), groups, evidence, words)
+
+    def _words(self, requests: Sequence[messages.AnnotateRequest]) -> Words:
+        encoder = requests[0].text_encoder
+        if encoder not in self._built_in:
+            lexicon = _lexicon(request.built_in_vectors for request in requests)
+            if not lexicon.words:
+                raise Aborted("this replica has yet to be sent the vectors of the built-in words")
+            self._built_in[encoder] = BuiltInWords(encoder, lexicon)
+        return Words(self._built_in[encoder], _lexicon(request.word_vectors for request in requests))
 
 
-def _words(parts: Iterable[messages.WordVectors]) -> WordVectors:
-    return {
-        tag_identity(word): vector
+def _lexicon(parts: Iterable[messages.WordVectors]) -> Lexicon:
+    return Lexicon.joined(
+        Lexicon(list(map(tag_identity, part.words)), array_from(part.vectors), array_from(part.detector_vectors))
         for part in parts
         if part.words
-        for word, vector in zip(part.words, array_from(part.vectors), strict=True)
-    }
+    )
 
 
 @contextmanager

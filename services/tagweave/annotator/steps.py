@@ -11,7 +11,7 @@ from tagweave.annotator.fitting import Fitter, Group, ReadFeatures, sample_of, t
 from tagweave.contexts.family import Material
 from tagweave.contexts.hypergroups import GroupTraits, HypergroupOptions, cluster, overlaps, tag_profile
 from tagweave.contexts.signatures import Signatures
-from tagweave.contexts.words import WordVectors
+from tagweave.contexts.words.affinity import WordVectors
 from tagweave.domain.errors import NotFound
 
 

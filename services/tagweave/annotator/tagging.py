@@ -1,7 +1,7 @@
 """Scores an album's photos against the candidate tags, and chooses each photo's."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,15 +9,17 @@ from numpy.typing import NDArray
 from tagweave.contexts.candidates import frequencies
 from tagweave.contexts.family import Estimate, Family, Features, Scorer, WeightedGroup
 from tagweave.contexts.records import Record
-from tagweave.contexts.words import WordScorer, WordVectors
+from tagweave.contexts.words.affinity import Affinities, WordVectors
+from tagweave.contexts.words.lexicon import Lexicon
+from tagweave.contexts.words.scoring import NO_BOX, BuiltInWords, WordScorer, WordScores
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.domain.tags.evidence import Evidence
 from tagweave.domain.tags.identity import tag_identity
-from tagweave.domain.tags.vocabulary import UNLEARNED_VOCABULARY, built_in_vocabulary, no_words_to_go_by
+from tagweave.domain.tags.vocabulary import UNLEARNED_VOCABULARY, built_in_vocabulary, concept_of, no_words_to_go_by
+from tagweave.domain.vision.proposals import Proposals
 
 _BATCH = 128  # photos scored together: with 10,000 candidates, a table of their scores is 10 MB
 _LIKELY = 0.5
-_STAND_IN_SHARE = 0.01  # of its score that a built-in word keeps on a familiar photo, so that a long top has an order
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class LearnedModels:
     global_model: Record
     groups: Sequence[WeightedGroup]
     evidence: Evidence = Evidence.ALL
+    words: WordVectors = field(default_factory=dict)  # of the tags that they know
 
     def spellings(self) -> dict[str, str]:
         """Of the tags that these models know, by identity."""
@@ -50,40 +53,60 @@ class _FrequencyScorer:
         return Estimate(np.tile(self._scores, (len(photos), 1)), np.ones(len(photos)))
 
 
-class AlbumScorer:
-    """Learned models speak for the tags they know and the photos they find familiar. Words speak for the rest.
+@dataclass(frozen=True)
+class Words:
+    """What tagging from words goes by. An encoder that reads no text has none."""
 
-    With no vocabulary, the candidates are the learned tags and the built-in ones. The latter then only stand in
-    on unfamiliar photos, so that a library's own kind of photo gets the library's own tags.
+    built_in: BuiltInWords
+    others: Lexicon  # the caller's candidates that are not built in
+
+
+class AlbumScorer:
+    """Words speak for every tag that they can, and learned models add to that on the photos that they find familiar.
+
+    With no vocabulary, the candidates are the learned tags and the built-in ones.
     """
 
-    def __init__(self, learned: LearnedModels | None, words: WordVectors, vocabulary: Sequence[str]) -> None:
+    def __init__(self, learned: LearnedModels | None, words: Words | None, vocabulary: Sequence[str]) -> None:
         known = learned.spellings() if learned else {}
         shown: dict[str, str] = {}
-        for tag in vocabulary or [*known.values(), *(word for word in built_in_vocabulary() if word in words)]:
+        for tag in vocabulary or [*known.values(), *(_unlearned_words(known) if words else ())]:
             shown.setdefault(tag_identity(tag), tag)
         tags = list(shown)
-        if not any(tag in known or tag in words for tag in tags):
+        if not words and not any(tag in known for tag in tags):
             if not learned:
                 raise no_words_to_go_by("no model is trained")
             raise FailedPrecondition(UNLEARNED_VOCABULARY)
-        self.candidates = list(shown.values())
-        self._words = WordScorer(words, tags)
-        self._scorer = learned.scorer(tags) if learned else None
-        self._known = np.array([tag in known for tag in tags])
-        self._yields_to_model = np.where(self._known, 1, 0 if vocabulary else 1 - _STAND_IN_SHARE)
 
-    def scores(self, album: Features) -> Iterator[NDArray[np.float64]]:
-        """For each photo, the probability of each candidate."""
+        self.candidates = list(shown.values())
+        self._words = WordScorer(words.built_in, words.others, tags) if words else None
+        self._known = np.array([tag in known for tag in tags])
+        self._learned = None
+        if learned:
+            vectors = {**learned.words, **(words.built_in.lexicon.by_word() if words else {})}
+            self._learned = learned.scorer(tags), Affinities(vectors, tags)
+
+    def scores(self, album: Features, proposals: Sequence[Proposals] = ()) -> Iterator[WordScores]:
+        """For each photo, the chance and the box of each candidate. `proposals` are needed with words."""
+        nothing = WordScores(np.zeros(len(self.candidates)), np.full(len(self.candidates), NO_BOX))
         for start in range(0, len(album), _BATCH):
-            photos = album[start : start + _BATCH]
-            affinities = self._words.affinities(photos)
-            scores = self._words.probabilities(affinities)
-            if self._scorer:
-                estimate = self._scorer.estimate(photos, affinities)
-                trust = np.outer(estimate.familiarity, self._yields_to_model)
-                scores = trust * self._known * estimate.probabilities + (1 - trust) * scores
-            yield from scores
+            photos, estimate = album[start : start + _BATCH], None
+            if self._learned:
+                scorer, affinities = self._learned
+                estimate = scorer.estimate(photos, affinities.of(photos))
+            for row, photo in enumerate(photos):
+                scores = self._words.score(photo, proposals[start + row]) if self._words else nothing
+                if estimate:
+                    trust = estimate.familiarity[row] * self._known
+                    chances = trust * estimate.probabilities[row] + (1 - trust) * scores.chances
+                    scores = replace(scores, chances=np.maximum(chances, scores.chances))
+                yield scores
+
+
+def _unlearned_words(learned: Collection[str]) -> list[str]:
+    """The built-in words, less those for which the library has a form of its own, such as `flowers` for `flower`."""
+    named = {concept.word for concept in map(concept_of, learned) if concept}
+    return [word for word in built_in_vocabulary() if word not in named]
 
 
 def choose_tags(scores: NDArray[np.float64], top: int | None) -> NDArray[np.intp]:

@@ -26,7 +26,7 @@ from tagweave.annotator.steps import FittedGroup, Whole, fit_groups, fit_whole, 
 from tagweave.contexts.family import Family
 from tagweave.contexts.hypergroups import HypergroupOptions
 from tagweave.contexts.manifest import GroupTable, Manifest
-from tagweave.contexts.words import WordVectors, word_vectors_to_bytes
+from tagweave.contexts.words.affinity import WordVectors, word_vectors_to_bytes
 from tagweave.domain.errors import FailedPrecondition, NotFound
 from tagweave.domain.tags.identity import tag_identity
 from tagweave.runtime.workers.executors import finishing

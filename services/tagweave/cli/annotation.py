@@ -11,12 +11,12 @@ from tagweave.cli import options
 from tagweave.cli.batches import batches_of_album, batches_of_files
 from tagweave.cli.connection import connect
 from tagweave.cli.imports import photos_below
-from tagweave.cli.output import Record, counted, progress_bar, remark, show
+from tagweave.cli.output import Record, counted, edges, progress_bar, remark, show
 from tagweave.domain.errors import InvalidArgument
 from tagweave.interchange.folders import album_of, is_photo
 from tagweave.interchange.tables import read_table
 from tagweave.interchange.word_lists import read_words
-from tagweave.v1.albums_pb2 import PhotoAnnotation
+from tagweave.v1.albums_pb2 import PhotoAnnotation, ScoredTag
 
 
 def annotate(
@@ -94,6 +94,11 @@ def annotate(
     raise typer.Exit(1 if failures else 0)
 
 
+def scored_tag_record(scored: ScoredTag) -> Record:
+    box = edges(scored.box) if scored.HasField("box") else None
+    return {"tag": scored.tag, "score": scored.score, "box": box, "parents": list(scored.parents)}
+
+
 def _record(annotation: PhotoAnnotation, album: str) -> Record:
     groups = [
         {"group": each.group_id, "weight": each.weight, "score": each.score, "related": list(each.related_group_ids)}
@@ -104,7 +109,7 @@ def _record(annotation: PhotoAnnotation, album: str) -> Record:
         "album": album,
         "group": annotation.group_id or None,
         "groups": groups,
-        "tags": [{"tag": scored.tag, "score": scored.score} for scored in annotation.tags],
+        "tags": list(map(scored_tag_record, annotation.tags)),
     }
 
 

@@ -11,7 +11,7 @@ from tagweave.cli.connection import connect
 from tagweave.cli.output import remark, show
 from tagweave.cli.workers import DASK_NODES, serve_dask
 from tagweave.client import DeadlineExceeded, Unavailable
-from tagweave.domain.encoders import TOKEN_ENCODER
+from tagweave.domain.encoders import PROPOSER, TOKEN_ENCODER
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument
 from tagweave.runtime.process.folder_lock import CAN_SERVE
 from tagweave.runtime.settings import SERVICES, Settings
@@ -71,12 +71,14 @@ def fetch_models() -> None:
     from tagweave.runtime.rpc.serving import PROCESS_ENVIRONMENT
 
     os.environ.update(PROCESS_ENVIRONMENT)
-    from tagweave.features.encoders.loading import fetch_encoder
+    from tagweave.features.encoders.loading import fetch_encoder, fetch_proposer
 
     settings = Settings()
     for name in dict.fromkeys((settings.encoder, TOKEN_ENCODER)):
         fetch_encoder(name, settings.models)
         remark(f"The {name} encoder is ready in {settings.models}.")
+    fetch_proposer(settings.models)
+    remark(f"The {PROPOSER.name} detector is ready in {settings.models}.")
 
 
 def _require_unix() -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.contexts.records import Record
-from tagweave.contexts.words import WordVectors
+from tagweave.contexts.words.affinity import WordVectors
 
 Features = NDArray[np.float32]  # (photos, d)
 GroupModels = Callable[[int], Record]  # fetches by row, so it is for a few
@@ -106,7 +106,7 @@ class Trainer(Protocol):
 
 class Scorer(Protocol):
     def estimate(self, photos: Features, affinities: NDArray[np.float32]) -> Estimate:
-        """`affinities` is (photos, candidates), from `words.WordScorer`."""
+        """`affinities` is (photos, candidates), from `words.affinity.Affinities`."""
 
 
 class Family(Protocol):

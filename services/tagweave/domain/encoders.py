@@ -12,12 +12,13 @@ from tagweave.domain.errors import InvalidArgument
 @dataclass(frozen=True, kw_only=True)
 class EncoderSpec:
     name: str  # also its module's; it has no hyphen, since that divides the parts of a version
-    repository: str  # on Hugging Face, with model.safetensors, and tokenizer.json if it reads text
+    repository: str  # on Hugging Face, with model.safetensors
     revision: str
     megabytes: int  # of the download
     reads_text: bool
     # The mean cosine between photos of different groups. It is not measured on the library, which may have one subject.
-    unrelated_cosine: float
+    unrelated_cosine: float = 0
+    tokenizer_files: tuple[str, ...] = ("tokenizer.json",)  # in the repository, if it reads text
     # Raise this with any change to the graphs, the patches or the prompt: stored embeddings are named after it.
     recipe: int = 1
 
@@ -39,6 +40,14 @@ ENCODERS = {
             recipe=2,
         ),
         EncoderSpec(
+            name="siglip2",
+            repository="google/siglip2-base-patch16-224",
+            revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+            megabytes=1535,
+            reads_text=True,
+            unrelated_cosine=0.58,
+        ),
+        EncoderSpec(
             name="dinov2",
             repository="facebook/dinov2-small",
             revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
@@ -53,6 +62,20 @@ ENCODERS = {
 DEFAULT_ENCODER = "siglip"
 # Object search uses this one, whichever serves albums. A new version needs a new `token_grid_key` and index format.
 TOKEN_ENCODER = "dinov2"
+# The open-vocabulary detector, which works beside any encoder. A new version needs a new `proposals_key`.
+PROPOSER = EncoderSpec(
+    name="owlvit",
+    repository="google/owlvit-base-patch32",
+    revision="cbc355fb364588351c5d51c7f74465e8e7ec6f72",
+    megabytes=615,
+    reads_text=True,
+    tokenizer_files=("vocab.json", "merges.txt"),
+)
+
+
+def text_encoders() -> str:
+    """For a message."""
+    return " or ".join(name for name, spec in ENCODERS.items() if spec.reads_text)
 
 
 def encoder_named(name: str) -> EncoderSpec:

@@ -1,6 +1,9 @@
 """What is derived from a picture, and where it is kept."""
 
+import math
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +13,13 @@ from tagweave.domain.photos.images import Image, StoredImage
 from tagweave.domain.vision.appearance import TokenGrid
 from tagweave.domain.vision.box import Box, checked_box
 from tagweave.domain.vision.local_features import IndexedFeatures, LocalFeatures
+from tagweave.domain.vision.proposals import Proposals
 from tagweave.domain.vision.region import Region
-from tagweave.features import alignment, rootsift, token_grid
+from tagweave.features import alignment, proposals, rootsift, token_grid
 from tagweave.features.appearance import describe_appearance
 from tagweave.features.decoder.protocol import WorkingCopy
 from tagweave.features.decoding import pixels_of, thumbnail_of, working_copy_of
-from tagweave.features.encoders.loading import Encoder, TokenEncoder
+from tagweave.features.encoders.loading import Encoder, Proposer, TokenEncoder
 from tagweave.store.blobs.arrays import packed
 from tagweave.store.blobs.storage import Blobs, MissingBlob
 
@@ -27,29 +31,41 @@ def search_blobs(image: StoredImage, pixels: NDArray[np.uint8], encoder: TokenEn
     return {image.local_features_key: packed(vars(indexed)), image.token_grid_key: packed(vars(grid))}
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """Which of a picture's derived blobs."""
+
+    local_features: bool = False  # with the token grid
+    embedding: bool = False
+    proposals: bool = False
+
+
 class Extractor:
-    def __init__(self, blobs: Blobs, encoder: Encoder, token_encoder: TokenEncoder) -> None:
+    def __init__(self, blobs: Blobs, encoder: Encoder, token_encoder: TokenEncoder, proposer: Proposer) -> None:
         self._blobs = blobs
         self._encoder = encoder
         self._token_encoder = token_encoder
+        self._proposer = proposer
 
     def using(self, encoder: Encoder) -> "Extractor":
-        return Extractor(self._blobs, encoder, self._token_encoder)
+        return Extractor(self._blobs, encoder, self._token_encoder, self._proposer)
 
     def ingest(self, data: bytes, folder: str, *, local_features: bool) -> tuple[WorkingCopy, dict[str, bytes]]:
         """The working copy and the blobs to write, so that waiting for the disk need not hold a core."""
         copy = working_copy_of(data)
         image = StoredImage(folder, copy.width, copy.height)
-        derived = self._derived(image, copy.jpeg, local_features=local_features, embedding=True)
+        derived = self._derived(image, copy.jpeg, Wanted(local_features, embedding=True, proposals=local_features))
         return copy, {image.working_copy_key: copy.jpeg, **derived}
 
-    def restore(self, image: StoredImage, *, local_features: bool, embedding: bool) -> None:
+    def restore(self, image: StoredImage, wanted: Wanted) -> None:
         searched = image.local_features_key, image.token_grid_key
-        local_features = local_features and not all(map(self._blobs.exists, searched))
-        if embedding and self._blobs.exists(image.embedding_key(self._encoder.version)):  # a read may come from memory
-            embedding = self._stored_embedding(image) is None
-        if local_features or embedding:
-            self._derive_again(image, local_features=local_features, embedding=embedding)
+        lacking = Wanted(
+            wanted.local_features and not all(map(self._blobs.exists, searched)),
+            wanted.embedding and not self._is_whole(image.embedding_key(self._encoder.version)),
+            wanted.proposals and not self._is_whole(image.proposals_key),
+        )
+        if lacking != Wanted():
+            self._derive_again(image, lacking)
 
     def describe_region(self, image: Image, box: Box) -> Region:
         whole = grid = None
@@ -65,13 +81,28 @@ class Extractor:
         appearance = describe_appearance(grid or token_grid.extract(pixels, self._token_encoder), box, width, height)
         return Region(rootsift.describe_region(pixels, width, height, box, whole), appearance, box)
 
-    def embed(self, image: Image) -> NDArray[np.float32]:
+    def embed(
+        self, image: Image, box: Box | None = None, *, with_proposals: bool = False
+    ) -> tuple[NDArray[np.float32], Proposals | None]:
+        """Of the picture, or of the part of it in a box."""
         if isinstance(image, bytes):
-            return self._encoder.embed_image(pixels_of(working_copy_of(image).jpeg))
-        if (stored := self._stored_embedding(image)) is not None:
-            return stored
-        self._derive_again(image, local_features=False, embedding=True)
-        return self._blobs.read_arrays(image.embedding_key(self._encoder.version))["embedding"]
+            copy = working_copy_of(image)
+            size, pixels = (copy.width, copy.height), pixels_of(copy.jpeg)
+            found = proposals.extract(pixels, *size, self._proposer) if with_proposals else None
+            if box is None:
+                return self._encoder.embed_image(pixels), found
+        else:
+            found = None
+            if with_proposals:
+                found = Proposals(**self._stored(image, image.proposals_key, Wanted(proposals=True)))
+            if box is None:
+                key = image.embedding_key(self._encoder.version)
+                return self._stored(image, key, Wanted(embedding=True))["embedding"], found
+            size, pixels = (image.width, image.height), pixels_of(self._working_copy(image))
+        box = checked_box(box, *size)
+        x0, y0, x1, y1 = box.scaled(pixels.shape[1] / size[0], pixels.shape[0] / size[1])
+        part = pixels[int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)]
+        return self._encoder.embed_image(part), found and found.within(box)
 
     def align(self, old: StoredImage, new: StoredImage) -> Edit | None:
         return alignment.align(self._picture(old), self._picture(new), alignment.AlignmentOptions())
@@ -92,11 +123,17 @@ class Extractor:
 
         return alignment.Picture(pixels, image.width, image.height, features)
 
-    def _stored_embedding(self, image: StoredImage) -> NDArray[np.float32] | None:
-        """None if it is missing or damaged."""
+    def _is_whole(self, key: str) -> bool:
         with suppress(MissingBlob):
-            return self._blobs.read_arrays(image.embedding_key(self._encoder.version))["embedding"]
-        return None
+            return self._blobs.exists(key) and bool(self._blobs.read_arrays(key))  # a read may come from memory
+        return False
+
+    def _stored(self, image: StoredImage, key: str, remedy: Wanted) -> dict[str, NDArray[Any]]:
+        """It is derived again if it is missing or damaged."""
+        with suppress(MissingBlob):
+            return self._blobs.read_arrays(key)
+        self._derive_again(image, remedy)
+        return self._blobs.read_arrays(key)
 
     def _working_copy(self, image: StoredImage) -> bytes:
         try:
@@ -105,17 +142,20 @@ class Extractor:
             advice = "unless it was just deleted, add the same file again to mend it, which keeps its tags"
             raise MissingBlob(f"the photo's stored copy is gone; {advice}") from None
 
-    def _derive_again(self, image: StoredImage, *, local_features: bool, embedding: bool) -> None:
+    def _derive_again(self, image: StoredImage, wanted: Wanted) -> None:
         jpeg = self._working_copy(image)
-        for key, data in self._derived(image, jpeg, local_features=local_features, embedding=embedding).items():
+        for key, data in self._derived(image, jpeg, wanted).items():
             self._blobs.write(key, data)
         if not self._blobs.exists(image.working_copy_key):  # deleted meanwhile: leave nothing of it behind
             self._blobs.delete_folder(image.folder)
 
-    def _derived(self, image: StoredImage, jpeg: bytes, *, local_features: bool, embedding: bool) -> dict[str, bytes]:
+    def _derived(self, image: StoredImage, jpeg: bytes, wanted: Wanted) -> dict[str, bytes]:
         pixels = pixels_of(jpeg)
-        blobs = search_blobs(image, pixels, self._token_encoder) if local_features else {}
-        if embedding:
+        blobs = search_blobs(image, pixels, self._token_encoder) if wanted.local_features else {}
+        if wanted.embedding:
             vector = self._encoder.embed_image(pixels)
             blobs[image.embedding_key(self._encoder.version)] = packed({"embedding": vector})
+        if wanted.proposals:
+            found = proposals.extract(pixels, image.width, image.height, self._proposer)
+            blobs[image.proposals_key] = packed(vars(found))
         return blobs

@@ -10,8 +10,8 @@ import grpc
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.photos.images import Image
 from tagweave.features.encoders.cache import IDLE_SECONDS, EncoderCache, spec_of
-from tagweave.features.encoders.loading import TokenEncoder, load_token_encoder
-from tagweave.features.extraction import Extractor
+from tagweave.features.encoders.loading import Proposer, TokenEncoder, load_proposer, load_token_encoder
+from tagweave.features.extraction import Extractor, Wanted
 from tagweave.features.visual_word_servicer import VisualWordServicer
 from tagweave.internal.v1 import features_pb2 as pb
 from tagweave.internal.v1 import features_pb2_grpc, records_pb2, visual_words_pb2_grpc
@@ -19,6 +19,7 @@ from tagweave.runtime.process.background import every
 from tagweave.runtime.rpc import wire
 from tagweave.runtime.rpc.calls import stop_if_cancelled
 from tagweave.runtime.rpc.cores import Cores
+from tagweave.runtime.rpc.record_wire import record_message
 from tagweave.runtime.rpc.serving import listening
 from tagweave.runtime.rpc.upload_memory import letting_go
 from tagweave.runtime.settings import Settings
@@ -36,10 +37,13 @@ def _received(requests: Iterator[Part]) -> tuple[Part, Image]:
 
 
 class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
-    def __init__(self, blobs: Blobs, encoders: EncoderCache, token_encoder: TokenEncoder, workers: int) -> None:
+    def __init__(
+        self, blobs: Blobs, encoders: EncoderCache, token_encoder: TokenEncoder, proposer: Proposer, workers: int
+    ) -> None:
         self._blobs = blobs
         self._encoders = encoders
-        self._extractor = Extractor(blobs, encoders.own, token_encoder)
+        self._extractor = Extractor(blobs, encoders.own, token_encoder, proposer)
+        self._proposer = proposer
         # Two queues, so that a query never waits behind an import.
         self._bulk = Cores(workers)
         self._queries = Cores(workers)
@@ -69,7 +73,7 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         image = wire.stored_image_from(request.image)
         extractor = self._extractor.using(self._encoders.get(request.encoder_version))
         with self._bulk.turn():
-            extractor.restore(image, local_features=request.local_features, embedding=request.embedding)
+            extractor.restore(image, Wanted(request.local_features, request.embedding, request.proposals))
         return pb.DeriveResponse()
 
     @letting_go()
@@ -87,13 +91,20 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
     ) -> pb.EmbedImageResponse:
         request, image = _received(requests)
         extractor = self._extractor.using(self._encoders.get(request.encoder_version))
-        with self._bulk.turn():
-            return pb.EmbedImageResponse(embedding=wire.array_message(extractor.embed(image)))
+        box = wire.box_from(request.box) if request.HasField("box") else None
+        with (self._queries if box else self._bulk).turn():
+            embedding, found = extractor.embed(image, box, with_proposals=request.proposals)
+        return pb.EmbedImageResponse(
+            embedding=wire.array_message(embedding), proposals=record_message(found) if found else None
+        )
 
     def EmbedWords(self, request: pb.EmbedWordsRequest, context: grpc.ServicerContext) -> pb.EmbedWordsResponse:
         encoder = self._encoders.get(request.encoder_version)
         with self._bulk.turn():
-            return pb.EmbedWordsResponse(embeddings=wire.array_message(encoder.embed_words(request.words)))
+            return pb.EmbedWordsResponse(
+                embeddings=wire.array_message(encoder.embed_words(request.words)),
+                detector_embeddings=wire.array_message(self._proposer.words.embed(request.words)),
+            )
 
     def Align(self, request: pb.AlignRequest, context: grpc.ServicerContext) -> pb.AlignResponse:
         old, new = wire.stored_image_from(request.old_image), wire.stored_image_from(request.new_image)
@@ -115,7 +126,8 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
 @contextmanager
 def serving(settings: Settings) -> Iterator[None]:
     encoders, token_encoder = EncoderCache(settings.encoder, settings.models), load_token_encoder(settings.models)
-    servicer = FeatureServicer(Blobs(settings.blobs_location), encoders, token_encoder, settings.workers)
+    proposer = load_proposer(settings.models, settings.proposal_grid)
+    servicer = FeatureServicer(Blobs(settings.blobs_location), encoders, token_encoder, proposer, settings.workers)
 
     def register(server: grpc.Server) -> None:
         features_pb2_grpc.add_FeatureServiceServicer_to_server(servicer, server)

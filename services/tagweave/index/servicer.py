@@ -32,7 +32,7 @@ from tagweave.index.sharding.servicer import ShardServicer
 from tagweave.index.sharding.shard_session import ChannelSearch
 from tagweave.index.storage.shard import Shard
 from tagweave.index.warm_up import warm_up
-from tagweave.internal.v1 import index_pb2, index_pb2_grpc, shards_pb2_grpc
+from tagweave.internal.v1 import index_pb2, index_pb2_grpc, records_pb2, shards_pb2_grpc
 from tagweave.runtime.clients.stored_features import stored_features
 from tagweave.runtime.rpc.calls import private_channel
 from tagweave.runtime.rpc.cores import Cores
@@ -75,7 +75,9 @@ class IndexServicer(index_pb2_grpc.IndexServiceServicer):
         query = PaperQuery(_descriptors(request.search), request.skip, _limit(request.search))
         return candidates_message(self._search("paper", request.search, query))
 
-    def SearchChannel(self, request: index_pb2.SearchChannelRequest, context: grpc.ServicerContext) -> index_pb2.Record:
+    def SearchChannel(
+        self, request: index_pb2.SearchChannelRequest, context: grpc.ServicerContext
+    ) -> records_pb2.Record:
         if request.channel not in self._channels or request.channel in _WITH_OWN_RPC:
             raise InvalidArgument("channel", f"{request.channel!r} is unknown, or has an RPC of its own")
         query = record_from(self._channels[request.channel].query_type, request.query)

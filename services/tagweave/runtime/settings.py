@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     data: Path = Path("~/.local/share/tagweave")
     models: Path = Path("~/.cache/tagweave")  # built encoders; shared by all data folders
     encoder: str = DEFAULT_ENCODER  # a name in the table of encoders
+    proposal_grid: int = Field(default=16, ge=2, le=24)  # patches along a side; it sets the cost of the proposals
     workers: int = Field(default_factory=usable_cores, ge=1)  # photos or searches worked on at once, per service
     detectors: int | None = Field(default=None, ge=1)  # processes of that service under `up`
     redis_url: str | None = None

@@ -411,16 +411,29 @@ class ScoredTag(google.protobuf.message.Message):
 
     TAG_FIELD_NUMBER: builtins.int
     SCORE_FIELD_NUMBER: builtins.int
+    BOX_FIELD_NUMBER: builtins.int
+    PARENTS_FIELD_NUMBER: builtins.int
     tag: builtins.str
     score: builtins.float
-    """From 0 to 1."""
+    """From 0 to 1: the chance that the tag is right, on one scale for all words."""
+    @property
+    def box(self) -> tagweave.v1.resources_pb2.Box:
+        """Where the thing is; of several, the clearest. Absent for a scene, and where only the whole photo speaks for the tag."""
+
+    @property
+    def parents(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The built-in words that it is a kind of, the most general first: "animal" and "dog" for "puppy"."""
+
     def __init__(
         self,
         *,
         tag: builtins.str = ...,
         score: builtins.float = ...,
+        box: tagweave.v1.resources_pb2.Box | None = ...,
+        parents: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["score", b"score", "tag", b"tag"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "parents", b"parents", "score", b"score", "tag", b"tag"]) -> None: ...
 
 global___ScoredTag = ScoredTag
 

@@ -11,7 +11,7 @@ from tagweave.contexts.embedding.options import ScoringOptions
 from tagweave.contexts.embedding.ridge import Ridge
 from tagweave.contexts.family import Estimate, Features, WeightedGroup
 from tagweave.contexts.records import Record
-from tagweave.contexts.words import logistic
+from tagweave.contexts.words.affinity import logistic
 
 
 @dataclass(frozen=True)

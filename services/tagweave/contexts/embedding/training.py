@@ -9,7 +9,7 @@ from tagweave.contexts.embedding.options import TrainingOptions
 from tagweave.contexts.embedding.ridge import Kernel, RidgeFit
 from tagweave.contexts.family import Discriminants, Features, Material, TaggedPhotos
 from tagweave.contexts.records import Record
-from tagweave.contexts.words import WordScorer
+from tagweave.contexts.words.affinity import Affinities
 from tagweave.domain.encoders import ENCODERS
 
 
@@ -27,7 +27,7 @@ class EmbeddingTrainer:
         self._global = RidgeFit(_kernel(material.encoder_version, options), landmarks, tags, options.ridge)
 
         self._columns = {tag: column for column, tag in enumerate(tags)}
-        self._words = WordScorer(material.words, tags)
+        self._words = Affinities(material.words, tags)
         self._affinity_sums = np.full(len(tags), options.usual_affinity)
         self._uses = np.ones(len(tags))
 
@@ -56,7 +56,7 @@ class EmbeddingTrainer:
 
     def _note_affinities(self, photos: TaggedPhotos, batch: int = 256) -> None:
         for start in range(0, len(photos.tags), batch):
-            affinities = self._words.affinities(photos.features[start : start + batch])
+            affinities = self._words.of(photos.features[start : start + batch])
             for row, tags in zip(affinities, photos.tags[start : start + batch], strict=True):
                 columns = [self._columns[tag] for tag in tags if tag in self._columns]
                 self._affinity_sums[columns] += row[columns]

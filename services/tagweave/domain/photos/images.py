@@ -35,6 +35,10 @@ class StoredImage:
     def token_grid_key(self) -> str:
         return f"{self.folder}/tokens-1.safetensors"
 
+    @property
+    def proposals_key(self) -> str:
+        return f"{self.folder}/proposals-1.safetensors"
+
     def embedding_key(self, encoder_version: str) -> str:
         return f"{self.folder}/{embedding_file(encoder_version)}"
 

@@ -1,6 +1,7 @@
 """What an encoder's module provides. `domain/encoders.py` has the table that names the modules."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import Protocol, cast
 
 import numpy as np
@@ -23,6 +24,9 @@ class TextArchitecture(Architecture, Protocol):
     """The module of an encoder that reads text has these too."""
 
     TEXT_FORMAT: TextFormat
+
+    def tokenizer(self, downloads: Path) -> bytes:
+        """A tokenizer.json, from the folder with the row's `tokenizer_files`."""
 
     def text_graph(self, weights: Weights) -> bytes:
         """As `image_graph`, from token ids."""

@@ -11,7 +11,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import safe_open
 
-from tagweave.domain.encoders import encoder_named
+from tagweave.domain.encoders import PROPOSER, encoder_named
 from tagweave.domain.tags.vocabulary import built_in_vocabulary
 from tagweave.features.encoders.architecture import architecture_of, text_architecture_of
 from tagweave.features.encoders.encoder import text_tower
@@ -27,8 +27,9 @@ def convert(files: EncoderFiles) -> None:
     with safe_open(files.downloads / "model.safetensors", "numpy") as checkpoint:
         write_durably(files.image_graph, architecture_of(files.spec).image_graph(checkpoint.get_tensor))
         if files.spec.reads_text:
-            write_durably(files.text_graph, text_architecture_of(files.spec).text_graph(checkpoint.get_tensor))
-            write_durably(files.tokenizer, (files.downloads / "tokenizer.json").read_bytes())
+            text = text_architecture_of(files.spec)
+            write_durably(files.text_graph, text.text_graph(checkpoint.get_tensor))
+            write_durably(files.tokenizer, text.tokenizer(files.downloads))
 
 
 def embed_vocabulary(files: EncoderFiles) -> None:
@@ -55,7 +56,7 @@ def _exit_with_parent() -> None:
 def main(name: str, models: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    files = EncoderFiles(encoder_named(name), Path(models))
+    files = EncoderFiles(PROPOSER if name == PROPOSER.name else encoder_named(name), Path(models))
     if not files.converted():
         convert(files)
     if not files.built():

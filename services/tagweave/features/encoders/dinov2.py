@@ -8,7 +8,6 @@ from tagweave.features.encoders.graph import Affine, Block, Graph, Weights
 from tagweave.features.encoders.patches import Edges, cut, resized
 
 _LAYERS, _HEADS, _WIDTH = 12, 6, 384
-_TRAINED_GRID = 37  # patches along a side
 _SIDE, _PATCH = 224, 14
 _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
@@ -31,13 +30,10 @@ def image_graph(weights: Weights) -> bytes:
     """Takes a grid of patches of any size. Gives the tokens, class token first, and its last attention to them."""
     graph = Graph()
     places = weights("embeddings.position_embeddings")[0]
-    planes = np.ascontiguousarray(places[1:].T).reshape(1, _WIDTH, _TRAINED_GRID, _TRAINED_GRID)
-    sizes = graph.node("Concat", np.array([1, _WIDTH], np.int64), graph.node("Shape", "patches", end=2), axis=0)
-    positions = graph.reshape(graph.node("Resize", planes, "", "", sizes, mode="cubic"), _WIDTH, -1)
     convolution = Affine.named(weights, "embeddings.patch_embeddings.projection")
     projection = Affine(convolution.weight.reshape(_WIDTH, -1), convolution.bias)
     x = graph.linear(graph.reshape("patches", -1, projection.weight.shape[1]), projection)
-    x = graph.node("Add", x, graph.node("Transpose", positions))
+    x = graph.node("Add", x, graph.positions(places[1:], "patches"))
     x = graph.node("Concat", weights("embeddings.cls_token")[0] + places[:1], x, axis=0)
     for layer in range(_LAYERS):
         x = graph.block(x, _block(weights, f"encoder.layer.{layer}"))

@@ -1,5 +1,6 @@
 """Writes transformer layers as ONNX nodes. Activations are (tokens, width): a graph takes one input at a time."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,6 @@ from onnx import helper, numpy_helper
 # Reads one tensor of a checkpoint by name.
 Weights = Callable[[str], NDArray[np.float32]]
 
-_NORM_EPSILON = 1e-6
 _TINY = np.array(1e-12, np.float32)
 # Without VNNI, x86 adds pairs of uint8 x int8 products in 16 bits. 2 * 255 * 64 is the most that cannot saturate.
 _WEIGHT_LIMIT = 64
@@ -47,13 +47,22 @@ class Block:
     mlp_input: Affine
     mlp_output: Affine
     heads: int
-    gelu: str  # ONNX's `approximate`: "tanh" or "none"
+    gelu: str  # ONNX's `approximate`, "tanh" or "none", or "quick" for x * sigmoid(1.702 x)
+
+    @classmethod
+    def of_clip(cls, weights: Weights, name: str, heads: int, gelu: str) -> "Block":
+        """From a checkpoint that names its tensors as CLIP's does."""
+        attention = (f"self_attn.{part}_proj" for part in ("q", "k", "v", "out"))
+        parts = ("layer_norm1", *attention, "layer_norm2", "mlp.fc1", "mlp.fc2")
+        norm, query, key, value, output, mlp_norm, first, second = (Affine.named(weights, f"{name}.{p}") for p in parts)
+        return cls(norm, query, key, value, output, mlp_norm, first, second, heads, gelu)
 
 
 class Graph:
     """Each method appends nodes and returns the name of their result."""
 
-    def __init__(self) -> None:
+    def __init__(self, norm_epsilon: float = 1e-6) -> None:
+        self._norm_epsilon = norm_epsilon
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
         self.last_attention = ""  # (heads, asking tokens, tokens)
@@ -70,8 +79,15 @@ class Graph:
     def token(self, x: str, position: int) -> str:
         return self.node("Gather", x, np.array([position], np.int64), axis=0)
 
+    def positions(self, trained: NDArray[np.float32], patches: str) -> str:
+        """The position embeddings of a square grid, row by row, interpolated to the grid of `patches`."""
+        side, width = math.isqrt(len(trained)), trained.shape[1]
+        planes = np.ascontiguousarray(trained.T).reshape(1, width, side, side)
+        sizes = self.node("Concat", np.array([1, width], np.int64), self.node("Shape", patches, end=2), axis=0)
+        return self.node("Transpose", self.reshape(self.node("Resize", planes, "", "", sizes, mode="cubic"), width, -1))
+
     def norm(self, x: str, layer: Affine) -> str:
-        return self.node("LayerNormalization", x, layer.weight, layer.bias, epsilon=_NORM_EPSILON)
+        return self.node("LayerNormalization", x, layer.weight, layer.bias, epsilon=self._norm_epsilon)
 
     def linear(self, x: str, layer: Affine) -> str:
         return self.node("Gemm", x, layer.weight, layer.bias, transB=1)
@@ -89,27 +105,32 @@ class Graph:
         product = self.node("DynamicQuantizeMatMul", levelled, levels, steps, domain="com.microsoft")
         return self.node("Add", self.node("Mul", product, peaks), layer.bias)
 
-    def attend(self, query: str, key: str, value: str, heads: int, width: int) -> str:
+    def attend(self, query: str, key: str, value: str, heads: int, width: int, mask: str = "") -> str:
+        """`mask` is (tokens, tokens), and is added to the logits."""
+
         def by_head(x: str, order: Sequence[int]) -> str:
             return self.node("Transpose", self.reshape(x, -1, heads, width // heads), perm=order)
 
         logits = self.node("MatMul", by_head(query, (1, 0, 2)), by_head(key, (1, 2, 0)))
         logits = self.node("Mul", logits, np.array((width // heads) ** -0.5, np.float32))
-        self.last_attention = self.node("Softmax", logits)
+        self.last_attention = self.node("Softmax", self.node("Add", logits, mask) if mask else logits)
         mixed = self.node("MatMul", self.last_attention, by_head(value, (1, 0, 2)))
         return self.reshape(self.node("Transpose", mixed, perm=(1, 0, 2)), -1, width)
 
-    def block(self, x: str, block: Block, *, only: int | None = None) -> str:
+    def block(self, x: str, block: Block, *, only: int | None = None, mask: str = "") -> str:
         """With `only`, just that token's output is computed, which is all that a last block is asked for."""
         asking = normed = self.norm(x, block.attention_norm)
         if only is not None:
             x, asking = self.token(x, only), self.token(normed, only)
         query = self.int8_linear(asking, block.query)
         key, value = self.int8_linear(normed, block.key), self.int8_linear(normed, block.value)
-        mixed = self.attend(query, key, value, block.heads, len(block.query.bias))
+        mixed = self.attend(query, key, value, block.heads, len(block.query.bias), mask)
         x = self.node("Add", x, self.int8_linear(mixed, block.attention_output))
         hidden = self.int8_linear(self.norm(x, block.mlp_norm), block.mlp_input)
-        hidden = self.node("Gelu", hidden, approximate=block.gelu)
+        if block.gelu == "quick":
+            hidden = self.node("QuickGelu", hidden, domain="com.microsoft")
+        else:
+            hidden = self.node("Gelu", hidden, approximate=block.gelu)
         return self.node("Add", x, self.int8_linear(hidden, block.mlp_output))
 
     def serialized(self, inputs: Mapping[str, tuple[int, Sequence[int | str]]], *outputs: str) -> bytes:

@@ -7,12 +7,21 @@ import sys
 from pathlib import Path
 from typing import IO
 
-from tagweave.domain.encoders import TOKEN_ENCODER, encoder_named
+from tagweave.domain.encoders import PROPOSER, TOKEN_ENCODER, encoder_named
 from tagweave.domain.errors import FailedPrecondition
-from tagweave.features.encoders.encoder import Encoder, TokenEncoder
+from tagweave.features.encoders.encoder import Encoder, Proposer, TokenEncoder
 from tagweave.features.encoders.files import EncoderFiles
 
-__all__ = ["Encoder", "TokenEncoder", "fetch_encoder", "load_encoder", "load_token_encoder"]
+__all__ = [
+    "Encoder",
+    "Proposer",
+    "TokenEncoder",
+    "fetch_encoder",
+    "fetch_proposer",
+    "load_encoder",
+    "load_proposer",
+    "load_token_encoder",
+]
 
 
 def load_encoder(name: str, models: Path) -> Encoder:
@@ -25,9 +34,21 @@ def load_token_encoder(models: Path) -> TokenEncoder:
     return TokenEncoder(EncoderFiles(encoder_named(TOKEN_ENCODER), models))
 
 
+def load_proposer(models: Path, grid: int) -> Proposer:
+    fetch_proposer(models)
+    return Proposer(EncoderFiles(PROPOSER, models), grid)
+
+
 def fetch_encoder(name: str, models: Path) -> None:
     """Make the encoder ready under `models`. Once it is, this neither writes nor uses the network."""
-    files = EncoderFiles(encoder_named(name), models)
+    _fetch(EncoderFiles(encoder_named(name), models), models)
+
+
+def fetch_proposer(models: Path) -> None:
+    _fetch(EncoderFiles(PROPOSER, models), models)
+
+
+def _fetch(files: EncoderFiles, models: Path) -> None:
     if files.built():
         return
     try:
@@ -36,7 +57,7 @@ def fetch_encoder(name: str, models: Path) -> None:
     except OSError as error:
         raise FailedPrecondition(f"cannot write to {models} ({error.strerror}); set TAGWEAVE_MODELS") from error
     with lock:
-        _wait_for(lock, name)
+        _wait_for(lock, files.spec.name)
         for draft in files.folder.glob(".*.draft"):  # of a build that was killed
             draft.unlink()
         if not files.converted():
@@ -62,7 +83,7 @@ def _download(files: EncoderFiles) -> None:
 
     spec = files.spec
     print(f"Downloading {spec.repository} ({spec.megabytes} MB), once", file=sys.stderr, flush=True)
-    for name in ("tokenizer.json", "model.safetensors") if spec.reads_text else ("model.safetensors",):
+    for name in (*(spec.tokenizer_files if spec.reads_text else ()), "model.safetensors"):
         try:
             hf_hub_download(spec.repository, name, revision=spec.revision, local_dir=files.downloads)
         except Exception as error:  # the hub's client lets those of its HTTP and transfer libraries through

@@ -7,9 +7,14 @@ from PIL import Image
 Edges = tuple[float, float, float, float]
 
 
-def resized(pixels: NDArray[np.uint8], size: tuple[int, int], part: Edges | None = None) -> NDArray[np.float32]:
+def resized(
+    pixels: NDArray[np.uint8],
+    size: tuple[int, int],
+    part: Edges | None = None,
+    resampling: Image.Resampling = Image.Resampling.BICUBIC,
+) -> NDArray[np.float32]:
     """With values from 0 to 1."""
-    picture = Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, part)
+    picture = Image.fromarray(pixels).resize(size, resampling, part)
     return np.asarray(picture, np.float32) / np.float32(255)
 
 

@@ -1,8 +1,11 @@
 """The two towers of SigLIP base (Zhai et al. 2023), from the tensors of its checkpoint."""
 
+from pathlib import Path
+
 import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
+from PIL.Image import Resampling
 
 from tagweave.features.encoders.graph import Affine, Block, Graph, Weights
 from tagweave.features.encoders.patches import cut, resized
@@ -11,12 +14,12 @@ from tagweave.features.encoders.towers import TextFormat
 _LAYERS, _HEADS, _WIDTH = 12, 12, 768
 _SIDE, _PATCH = 224, 16
 
-TEXT_FORMAT = TextFormat(prompt="a photo of {}.", tokens=64, end_token=1)
+TEXT_FORMAT = TextFormat(prompt="a photo of {}.", tokens=64, end_token=1, pad_token=1)
 
 
-def patches(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+def patches(pixels: NDArray[np.uint8], resampling: Resampling = Resampling.BICUBIC) -> NDArray[np.float32]:
     """The whole picture, squeezed into a square."""
-    return cut(resized(pixels, (_SIDE, _SIDE)) * 2 - 1, _PATCH).reshape(-1, 3 * _PATCH * _PATCH)
+    return cut(resized(pixels, (_SIDE, _SIDE), resampling=resampling) * 2 - 1, _PATCH).reshape(-1, 3 * _PATCH * _PATCH)
 
 
 def image_graph(weights: Weights) -> bytes:
@@ -25,9 +28,13 @@ def image_graph(weights: Weights) -> bytes:
     x = graph.linear("patches", Affine(convolution.weight.reshape(_WIDTH, -1), convolution.bias))
     x = graph.node("Add", x, weights("vision_model.embeddings.position_embedding.weight"))
     for layer in range(_LAYERS):
-        x = graph.block(x, _block(weights, f"vision_model.encoder.layers.{layer}"))
+        x = graph.block(x, Block.of_clip(weights, f"vision_model.encoder.layers.{layer}", _HEADS, "tanh"))
     x = graph.norm(x, Affine.named(weights, "vision_model.post_layernorm"))
     return graph.serialized({"patches": (TensorProto.FLOAT, (196, 768))}, _attention_pool(graph, x, weights))
+
+
+def tokenizer(downloads: Path) -> bytes:
+    return (downloads / "tokenizer.json").read_bytes()
 
 
 def text_graph(weights: Weights) -> bytes:
@@ -37,18 +44,11 @@ def text_graph(weights: Weights) -> bytes:
     x = graph.node("Cast", graph.node("Gather", table, "tokens"), to=TensorProto.FLOAT)
     x = graph.node("Add", x, weights("text_model.embeddings.position_embedding.weight"))
     for layer in range(_LAYERS):
-        block = _block(weights, f"text_model.encoder.layers.{layer}")
+        block = Block.of_clip(weights, f"text_model.encoder.layers.{layer}", _HEADS, "tanh")
         x = graph.block(x, block, only=-1 if layer == _LAYERS - 1 else None)
     x = graph.norm(x, Affine.named(weights, "text_model.final_layer_norm"))
     inputs = {"tokens": (TensorProto.INT64, (TEXT_FORMAT.tokens,))}
     return graph.serialized(inputs, graph.linear(x, Affine.named(weights, "text_model.head")))
-
-
-def _block(weights: Weights, name: str) -> Block:
-    parts = ("layer_norm1", "self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj", "self_attn.out_proj")
-    norm, query, key, value, output = (Affine.named(weights, f"{name}.{part}") for part in parts)
-    mlp_norm, first, second = (Affine.named(weights, f"{name}.{p}") for p in ("layer_norm2", "mlp.fc1", "mlp.fc2"))
-    return Block(norm, query, key, value, output, mlp_norm, first, second, _HEADS, gelu="tanh")
 
 
 def _attention_pool(graph: Graph, x: str, weights: Weights) -> str:

@@ -15,8 +15,10 @@ class TextFormat:
     """How a text tower was trained to read."""
 
     prompt: str  # with {} for the word
-    tokens: int  # every input has this many
-    end_token: int  # pads the input too
+    tokens: int  # the most in an input
+    end_token: int
+    pad_token: int | None = None  # if it has one, every input is filled up with it
+    start_token: int | None = None
 
 
 class Tower:
@@ -39,14 +41,18 @@ class TextTower:
     def __init__(self, graph: Path, tokenizer: Path, text_format: TextFormat) -> None:
         self._format = text_format
         self._tower = Tower(graph)
-        self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
+        editable = Tokenizer.from_file(str(tokenizer))
+        editable.padding = None
+        self._tokenizer = editable.compile()
 
     def embed_word(self, word: str) -> NDArray[np.float32]:
         return self.embed_caption(self._format.prompt.format(word))
 
     def embed_caption(self, caption: str) -> NDArray[np.float32]:
         encoding = self._tokenizer.encode(caption, add_special_tokens=False, encode_special_tokens=True)
-        ids = encoding.ids[: self._format.tokens - 1]
-        tokens = np.full(self._format.tokens, self._format.end_token, np.int64)
-        tokens[: len(ids)] = ids
-        return self._tower.embed(tokens)
+        start, pad = self._format.start_token, self._format.pad_token
+        ids = [*([] if start is None else [start]), *encoding.ids][: self._format.tokens - 1]
+        ids.append(self._format.end_token)
+        if pad is not None:
+            ids += [pad] * (self._format.tokens - len(ids))
+        return self._tower.embed(np.array(ids, np.int64))

@@ -1,12 +1,14 @@
 """Tags photos for one audience: with what it may learn from, and in no word that only others have used."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.domain.photos.images import Image
 from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.tags.vocabulary import UNLEARNED_VOCABULARY, built_in_vocabulary
+from tagweave.domain.vision.box import Box
 from tagweave.gateway.albums.tag_mapping import TagMapping
 from tagweave.gateway.backends.album_tagger import Annotation, Basis, Description, ScoredTag, Steering, checked_words
 from tagweave.gateway.backends.connections import ModelBackends
@@ -56,8 +58,8 @@ class AudienceTagger:
             return False
         return self.selection.kind != "embedding" or not self._backends.tagger.describer.current().reads_text
 
-    def describe(self, image: Image) -> Description:
-        return self._backends.tagger.describe(self._owner, self.version, image)
+    def describe(self, image: Image, box: Box | None = None) -> Description:
+        return self._backends.tagger.describe(self._owner, self.version, image, box)
 
     def annotate(
         self, album: Sequence[Description], mapping: TagMapping, *, use_context: bool, steering: Steering | None = None
@@ -99,7 +101,7 @@ class AudienceTagger:
 
         def respelled(each: ScoredTag) -> ScoredTag:
             plain = public.get(identity := tag_identity(each.tag), each.tag)
-            return each if plain == each.tag or is_own(identity) else ScoredTag(plain, each.score)
+            return each if plain == each.tag or is_own(identity) else replace(each, tag=plain)
 
         named = ([each for each in predicted if has_a_name(tag_identity(each.tag))] for predicted in photos)
         return (list(map(respelled, shown)) for shown in mapping.of(named))

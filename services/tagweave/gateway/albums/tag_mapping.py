@@ -1,7 +1,7 @@
 """Puts what a model predicts into the library's present words: renamed tags follow, and blocked ones are left out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tagweave.domain.tags.identity import distinct_tags, tag_identity
 from tagweave.gateway.backends.album_tagger import MAX_VOCABULARY_WORDS, ScoredTag
@@ -42,7 +42,7 @@ class TagMapping:
             best: dict[str, ScoredTag] = {}
             for each in predicted:  # best first, so merged tags keep the higher score
                 for identity, shown in self._names(each.tag):
-                    best.setdefault(identity, ScoredTag(shown, each.score))
+                    best.setdefault(identity, replace(each, tag=shown))
             yield list(best.values())[: self._top]
 
     def _names(self, tag: str) -> list[tuple[str, str]]:

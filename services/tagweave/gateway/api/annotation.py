@@ -10,10 +10,12 @@ from typing import NamedTuple
 from tagweave.domain.errors import InvalidArgument, NotFound, TagweaveError
 from tagweave.domain.photos.images import Image
 from tagweave.domain.tags.evidence import Evidence
+from tagweave.domain.tags.identity import tag_identity
+from tagweave.domain.tags.vocabulary import parents_of
 from tagweave.gateway.albums.audience_tagger import AudienceTagger
 from tagweave.gateway.albums.tag_mapping import TagMapping
-from tagweave.gateway.api import fields, uploads
-from tagweave.gateway.backends.album_tagger import MAX_ALBUM_PHOTOS, Annotation, Description, Steering
+from tagweave.gateway.api import fields, messages, uploads
+from tagweave.gateway.backends.album_tagger import MAX_ALBUM_PHOTOS, Annotation, Description, ScoredTag, Steering
 from tagweave.gateway.backends.concurrency import Holding, map_concurrently
 from tagweave.gateway.backends.connections import ModelBackends
 from tagweave.gateway.models.serving import model_to_tag_with, untrained
@@ -151,6 +153,11 @@ def _steering(options: pb.AnnotateOptions) -> Steering:
     return Steering(group, forbidden, _EVIDENCE[options.evidence])
 
 
+def scored_tag(each: ScoredTag) -> pb.ScoredTag:
+    box = each.box and messages.box(each.box)
+    return pb.ScoredTag(tag=each.tag, score=each.score, box=box, parents=parents_of(tag_identity(each.tag)))
+
+
 def _filled_in(
     answers: Iterable[pb.PhotoAnnotation], annotation: Annotation, version: str
 ) -> Iterator[pb.PhotoAnnotation]:
@@ -172,7 +179,7 @@ def _filled_in(
                 group_id=annotation.group or "",
                 group_score=annotation.group_score,
                 groups=matches,
-                tags=[pb.ScoredTag(tag=each.tag, score=each.score) for each in next(predicted)],
+                tags=map(scored_tag, next(predicted)),
                 model_version=version,
             )
         yield answer

@@ -11,20 +11,22 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.domain.errors import DataLoss, FailedPrecondition, InvalidArgument, Unavailable
+from tagweave.domain.encoders import ENCODERS
+from tagweave.domain.errors import Aborted, DataLoss, FailedPrecondition, InvalidArgument, Unavailable
 from tagweave.domain.photos.images import Image
 from tagweave.domain.tags.evidence import Evidence
 from tagweave.domain.tags.identity import distinct_tags, tag_identity
-from tagweave.domain.tags.vocabulary import no_words_to_go_by
+from tagweave.domain.tags.vocabulary import concept_of, no_words_to_go_by
+from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.concurrency import batches
 from tagweave.gateway.backends.describer import Describer
 from tagweave.gateway.backends.trainer import ModelTrainer, Recipe, TrainedModel
 from tagweave.gateway.backends.training_groups import Example, TrainingGroup
 from tagweave.gateway.backends.word_embeddings import WordEmbeddings
-from tagweave.internal.v1 import annotator_pb2, annotator_pb2_grpc, matcher_pb2, matcher_pb2_grpc
+from tagweave.internal.v1 import annotator_pb2, annotator_pb2_grpc, matcher_pb2, matcher_pb2_grpc, records_pb2
 from tagweave.internal.v1.predictability_pb2_grpc import PredictabilityServiceStub
 from tagweave.runtime.rpc.calls import call, exchange, private_channel, upload
-from tagweave.runtime.rpc.wire import array_message
+from tagweave.runtime.rpc.wire import array_from, array_message, box_from
 from tagweave.runtime.settings import Settings
 from tagweave.store.blobs.storage import Blobs
 from tagweave.store.cache.memory import MemoryTier
@@ -35,6 +37,7 @@ MAX_ALBUM_PHOTOS = 10_000
 MAX_VOCABULARY_WORDS = 10_000
 
 _PHOTOS_PER_MESSAGE = 256
+_PROPOSALS_PER_MESSAGE = 64
 _TAGS_PER_MESSAGE = 1000
 _MODEL_FACTS_BYTES = 8 * 2**20
 _IDLE_MODEL_SECONDS = 300
@@ -52,17 +55,25 @@ class Basis:
     encoder_version: str
     codebook: str = ""  # empty for embeddings
 
+    @property
+    def reads_text(self) -> bool:
+        """Whether such descriptions can be compared with words."""
+        spec = ENCODERS.get(self.encoder_version.partition("-")[0])
+        return spec is not None and spec.reads_text
+
 
 @dataclass(frozen=True, slots=True)
 class Description:
     row: NDArray[np.float32]
     basis: Basis
+    proposals: records_pb2.Record | None = None  # if its encoder reads text
 
 
 @dataclass(frozen=True, slots=True)
 class ScoredTag:
     tag: str
     score: float
+    box: Box | None = None
 
 
 @dataclass(frozen=True)
@@ -108,11 +119,15 @@ class AlbumTagger:
         model = self._model(owner, version)
         return Basis(model.encoder_version, model.codebook)
 
-    def describe(self, owner: str, version: str | None, image: Image) -> Description:
-        """A photo as `annotate` takes it for this model version: with the model's encoder, whichever is current."""
+    def describe(self, owner: str, version: str | None, image: Image, box: Box | None = None) -> Description:
+        """A photo as `annotate` takes it for this model version: with the model's encoder, whichever is current.
+
+        With a box, only that part of it. Visual words are always counted over the whole photo.
+        """
         basis = self.basis(owner, version)
         if not basis.codebook:
-            return Description(self.describer.embed(basis.encoder_version, image), basis)
+            seen = self.describer.embed(basis.encoder_version, image, box, proposals=basis.reads_text)
+            return Description(array_from(seen.embedding), basis, seen.proposals if basis.reads_text else None)
         with self._reading(owner, version):
             return Description(self.describer.count_words(owner, basis.codebook, image), basis)
 
@@ -129,8 +144,10 @@ class AlbumTagger:
     def prepare(self, library: str, version: str | None, vocabulary: Sequence[str], owner: str | None = None) -> None:
         """Embed the words, and refuse now what `annotate` would refuse after all photos had been described."""
         owner, vocabulary = owner or library, checked_words(vocabulary)
-        if not self._word_vectors(library, owner, version, self.basis(owner, version), vocabulary) and not version:
+        basis = self.basis(owner, version)
+        if not (basis.reads_text or version):
             raise no_words_to_go_by("no model is trained")
+        self._word_vectors(library, basis, vocabulary)
 
     def annotate(
         self,
@@ -151,7 +168,7 @@ class AlbumTagger:
             raise InvalidArgument("top", "must be at least 1")
         owner, steering, vocabulary = owner or library, steering or Steering(), checked_words(vocabulary)
         basis = self.basis(owner, version) if version else album[0].basis
-        rows, vectors = rows_of(album, basis), self._word_vectors(library, owner, version, basis, vocabulary)
+        rows, vectors = rows_of(album, basis), self._word_vectors(library, basis, vocabulary)
         photos = [array_message(np.array(batch, np.float32)) for batch in batches(rows, _PHOTOS_PER_MESSAGE)]
         groups: Sequence[matcher_pb2.GroupMatch] = []
         if version and use_context:
@@ -163,16 +180,27 @@ class AlbumTagger:
                 groups = upload(self._matcher.MatchAlbum, chain([asked], parts)).groups
 
         Request = annotator_pb2.AnnotateRequest
-        requests = chain(
-            [Request(library=owner, model_version=version or "", groups=groups, top=top, evidence=steering.evidence)],
-            (Request(vocabulary=words) for words in batches(vocabulary, _TAGS_PER_MESSAGE)),
-            (Request(word_vectors=part) for part in vectors),
-            (Request(photos=part) for part in photos),
-        )
-        responses = exchange(self._annotator.Annotate, requests)
-        # The first response comes once the models are loaded, so a refusal is raised here and not while reading.
-        with self._reading(owner, version):
+        first = Request(library=owner, model_version=version or "", groups=groups, top=top, evidence=steering.evidence)
+        first.text_encoder = basis.encoder_version if basis.reads_text else ""
+        proposals = [photo.proposals for photo in album if photo.proposals]
+
+        def ask(built_in: Sequence[annotator_pb2.WordVectors]) -> Annotation:
+            requests = chain(
+                [first],
+                (Request(built_in_vectors=part) for part in built_in),
+                (Request(vocabulary=words) for words in batches(vocabulary, _TAGS_PER_MESSAGE)),
+                (Request(word_vectors=part) for part in vectors),
+                (Request(photos=part) for part in photos),
+                (Request(proposals=some) for some in batches(proposals, _PROPOSALS_PER_MESSAGE)),
+            )
+            responses = exchange(self._annotator.Annotate, requests)
+            # The first response comes once the models are loaded, so a refusal is raised here and not while reading.
             return Annotation(groups, _photo_tags(chain([next(responses)], responses)))
+
+        with self._reading(owner, version):
+            with suppress(Aborted):  # from a replica that lacks the built-in words
+                return ask([])
+            return ask(self._words.built_in(basis.encoder_version))
 
     def prune(self, library: str, keep: Collection[str]) -> None:
         """Delete the stored models that none of these versions uses. Not for use while the library trains."""
@@ -218,20 +246,10 @@ class AlbumTagger:
                 raise FailedPrecondition(f"model: {error}; it is being trained again, so try again shortly") from None
             raise ModelReplaced("the model was replaced while the album was read; try again") from None
 
-    def _word_vectors(
-        self, library: str, owner: str, version: str | None, basis: Basis, vocabulary: Sequence[str]
-    ) -> list[annotator_pb2.WordVectors]:
-        """Those that the annotator needs and does not hold."""
-        if basis.codebook:  # visual words cannot be compared with text
-            return []
-        encoder = self.describer.ask(basis.encoder_version)
-        held = set(self._model(owner, version).embedded_tags if version else ())
-        if not encoder.reads_text:
-            return []
-        built_in = self._words.built_in(encoder.version)
-        held.update(word for part in built_in for word in part.words)
-        wanted = [word for word in vocabulary if tag_identity(word) not in held]
-        return [*built_in, *self._words.of(library, encoder.version, wanted)]
+    def _word_vectors(self, library: str, basis: Basis, vocabulary: Sequence[str]) -> list[annotator_pb2.WordVectors]:
+        """Of the candidates that are not built in."""
+        wanted = [word for word in vocabulary if basis.reads_text and not concept_of(tag_identity(word))]
+        return list(self._words.of(library, basis.encoder_version, wanted))
 
 
 def rows_of(photos: Sequence[Description], basis: Basis | None = None) -> list[NDArray[np.float32]]:
@@ -253,4 +271,5 @@ def _photo_tags(responses: Iterable[annotator_pb2.AnnotateResponse]) -> Iterator
         candidates += response.candidates
         if response.HasField("photo"):
             chosen = zip(response.photo.candidates, response.photo.scores, strict=True)
-            yield [ScoredTag(candidates[place], score) for place, score in chosen]
+            boxes = {place: box_from(box) for place, box in response.photo.boxes.items()}
+            yield [ScoredTag(candidates[tag], score, boxes.get(place)) for place, (tag, score) in enumerate(chosen)]

@@ -4,15 +4,18 @@ Each request names its encoder's version, since the replicas' own settings diffe
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import grpc
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.contexts.words.lexicon import Lexicon
 from tagweave.domain.photos.images import Image, StoredImage
+from tagweave.domain.vision.box import Box
 from tagweave.internal.v1 import features_pb2, features_pb2_grpc, visual_words_pb2, visual_words_pb2_grpc
 from tagweave.runtime.rpc.calls import call, from_any_replica, upload
-from tagweave.runtime.rpc.wire import array_from, image_parts, stored_image_message
+from tagweave.runtime.rpc.wire import array_from, box_message, image_parts, stored_image_message
 
 _POLLED_REPLICAS = 32  # calls go round them, so this many reach all of a usual cluster's
 
@@ -40,20 +43,25 @@ class Describer:
         self._current = encoder
         return True
 
-    def embed(self, version: str, image: Image) -> NDArray[np.float32]:
-        def ask() -> features_pb2.EmbedImageResponse:
-            parts = (features_pb2.EmbedImageRequest(image=part, encoder_version=version) for part in image_parts(image))
-            return upload(self._features.EmbedImage, parts)
-
-        return array_from(from_any_replica(ask).embedding)
+    def embed(
+        self, version: str, image: Image, box: Box | None = None, *, proposals: bool = False
+    ) -> features_pb2.EmbedImageResponse:
+        """Of the picture, or of the part of it in a box."""
+        fields = partial(
+            features_pb2.EmbedImageRequest, encoder_version=version, proposals=proposals, box=box and box_message(box)
+        )
+        return from_any_replica(
+            lambda: upload(self._features.EmbedImage, (fields(image=part) for part in image_parts(image)))
+        )
 
     def derive_embedding(self, version: str, image: StoredImage) -> None:
         request = features_pb2.DeriveRequest(image=stored_image_message(image), embedding=True, encoder_version=version)
         from_any_replica(lambda: call(self._features.Derive, request))
 
-    def embed_words(self, version: str, words: Sequence[str]) -> NDArray[np.float32]:
+    def embed_words(self, version: str, words: Sequence[str]) -> Lexicon:
         request = features_pb2.EmbedWordsRequest(words=words, encoder_version=version)
-        return array_from(from_any_replica(lambda: call(self._features.EmbedWords, request)).embeddings)
+        response = from_any_replica(lambda: call(self._features.EmbedWords, request))
+        return Lexicon(words, array_from(response.embeddings), array_from(response.detector_embeddings))
 
     def count_words(self, library: str, codebook: str, image: Image) -> NDArray[np.float32]:
         parts = image_parts(image)

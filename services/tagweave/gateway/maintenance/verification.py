@@ -154,7 +154,7 @@ class Verification:
         for key in damaged:
             self._backends.blobs.delete(key)
         request = features_pb2.DeriveRequest(
-            image=stored_image_message(image), local_features=searchable, embedding=True
+            image=stored_image_message(image), local_features=searchable, embedding=True, proposals=searchable
         )
         with suppress(NotFound):
             call(self._backends.features.Derive, request)

@@ -26,39 +26,43 @@ from tagweave.internal.v1 import matcher_pb2 as tagweave_dot_internal_dot_v1_dot
 from tagweave.internal.v1 import records_pb2 as tagweave_dot_internal_dot_v1_dot_records__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$tagweave/internal/v1/annotator.proto\x12\x14tagweave.internal.v1\x1a\"tagweave/internal/v1/matcher.proto\x1a\"tagweave/internal/v1/records.proto\"J\n\x0bWordVectors\x12\r\n\x05words\x18\x01 \x03(\t\x12,\n\x07vectors\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"\x93\x02\n\x0cTrainRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x0e\n\x06\x66\x61mily\x18\x02 \x01(\t\x12\x17\n\x0f\x65ncoder_version\x18\x03 \x01(\t\x12\x12\n\narray_name\x18\x04 \x01(\t\x12\x37\n\x08\x65xamples\x18\x05 \x03(\x0b\x32%.tagweave.internal.v1.TrainingExample\x12\x37\n\x0cword_vectors\x18\x06 \x01(\x0b\x32!.tagweave.internal.v1.WordVectors\x12\x18\n\x10previous_version\x18\x07 \x01(\t\x12\x10\n\x08\x63odebook\x18\x08 \x01(\t\x12\x17\n\x0f\x63odebook_photos\x18\t \x01(\x05\"D\n\x0fTrainingExample\x12\r\n\x05group\x18\x01 \x01(\t\x12\x14\n\x0c\x66\x65\x61tures_key\x18\x02 \x01(\t\x12\x0c\n\x04tags\x18\x03 \x03(\t\"g\n\rTrainResponse\x12\x13\n\x0bgroups_done\x18\x01 \x01(\x05\x12*\n\x05model\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Model\x12\x15\n\rgroups_fitted\x18\x03 \x01(\x05\"3\n\x0fGetModelRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"\xa1\x01\n\x05Model\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x17\n\x0f\x65ncoder_version\x18\x02 \x01(\t\x12\x0e\n\x06groups\x18\x03 \x01(\x05\x12\x0c\n\x04tags\x18\x04 \x01(\x05\x12\x0e\n\x06photos\x18\x05 \x01(\x05\x12\x15\n\rembedded_tags\x18\x06 \x03(\t\x12\x10\n\x08\x63odebook\x18\x07 \x01(\t\x12\x17\n\x0f\x63odebook_photos\x18\x08 \x01(\x05\"\x91\x02\n\x0f\x41nnotateRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\t\x12\x30\n\x06groups\x18\x03 \x03(\x0b\x32 .tagweave.internal.v1.GroupMatch\x12\x10\n\x03top\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nvocabulary\x18\x05 \x03(\t\x12\x37\n\x0cword_vectors\x18\x06 \x01(\x0b\x32!.tagweave.internal.v1.WordVectors\x12+\n\x06photos\x18\x07 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x10\n\x08\x65vidence\x18\x08 \x01(\tB\x06\n\x04_top\"V\n\x10\x41nnotateResponse\x12\x12\n\ncandidates\x18\x01 \x03(\t\x12.\n\x05photo\x18\x02 \x01(\x0b\x32\x1f.tagweave.internal.v1.PhotoTags\"/\n\tPhotoTags\x12\x12\n\ncandidates\x18\x01 \x03(\x05\x12\x0e\n\x06scores\x18\x02 \x03(\x01\"<\n\x12PruneModelsRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rkept_versions\x18\x02 \x03(\t\"\x15\n\x13PruneModelsResponse\"&\n\x13\x46orgetModelsRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\"\x16\n\x14\x46orgetModelsResponse2\xe2\x03\n\x10\x41nnotatorService\x12T\n\x05Train\x12\".tagweave.internal.v1.TrainRequest\x1a#.tagweave.internal.v1.TrainResponse(\x01\x30\x01\x12N\n\x08GetModel\x12%.tagweave.internal.v1.GetModelRequest\x1a\x1b.tagweave.internal.v1.Model\x12]\n\x08\x41nnotate\x12%.tagweave.internal.v1.AnnotateRequest\x1a&.tagweave.internal.v1.AnnotateResponse(\x01\x30\x01\x12\x62\n\x0bPruneModels\x12(.tagweave.internal.v1.PruneModelsRequest\x1a).tagweave.internal.v1.PruneModelsResponse\x12\x65\n\x0c\x46orgetModels\x12).tagweave.internal.v1.ForgetModelsRequest\x1a*.tagweave.internal.v1.ForgetModelsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$tagweave/internal/v1/annotator.proto\x12\x14tagweave.internal.v1\x1a\"tagweave/internal/v1/matcher.proto\x1a\"tagweave/internal/v1/records.proto\"\x81\x01\n\x0bWordVectors\x12\r\n\x05words\x18\x01 \x03(\t\x12,\n\x07vectors\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x35\n\x10\x64\x65tector_vectors\x18\x03 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"\x93\x02\n\x0cTrainRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x0e\n\x06\x66\x61mily\x18\x02 \x01(\t\x12\x17\n\x0f\x65ncoder_version\x18\x03 \x01(\t\x12\x12\n\narray_name\x18\x04 \x01(\t\x12\x37\n\x08\x65xamples\x18\x05 \x03(\x0b\x32%.tagweave.internal.v1.TrainingExample\x12\x37\n\x0cword_vectors\x18\x06 \x01(\x0b\x32!.tagweave.internal.v1.WordVectors\x12\x18\n\x10previous_version\x18\x07 \x01(\t\x12\x10\n\x08\x63odebook\x18\x08 \x01(\t\x12\x17\n\x0f\x63odebook_photos\x18\t \x01(\x05\"D\n\x0fTrainingExample\x12\r\n\x05group\x18\x01 \x01(\t\x12\x14\n\x0c\x66\x65\x61tures_key\x18\x02 \x01(\t\x12\x0c\n\x04tags\x18\x03 \x03(\t\"g\n\rTrainResponse\x12\x13\n\x0bgroups_done\x18\x01 \x01(\x05\x12*\n\x05model\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Model\x12\x15\n\rgroups_fitted\x18\x03 \x01(\x05\"3\n\x0fGetModelRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\"\x8a\x01\n\x05Model\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x17\n\x0f\x65ncoder_version\x18\x02 \x01(\t\x12\x0e\n\x06groups\x18\x03 \x01(\x05\x12\x0c\n\x04tags\x18\x04 \x01(\x05\x12\x0e\n\x06photos\x18\x05 \x01(\x05\x12\x10\n\x08\x63odebook\x18\x07 \x01(\t\x12\x17\n\x0f\x63odebook_photos\x18\x08 \x01(\x05\"\x95\x03\n\x0f\x41nnotateRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rmodel_version\x18\x02 \x01(\t\x12\x30\n\x06groups\x18\x03 \x03(\x0b\x32 .tagweave.internal.v1.GroupMatch\x12\x10\n\x03top\x18\x04 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nvocabulary\x18\x05 \x03(\t\x12\x37\n\x0cword_vectors\x18\x06 \x01(\x0b\x32!.tagweave.internal.v1.WordVectors\x12+\n\x06photos\x18\x07 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x10\n\x08\x65vidence\x18\x08 \x01(\t\x12\x14\n\x0ctext_encoder\x18\t \x01(\t\x12;\n\x10\x62uilt_in_vectors\x18\n \x01(\x0b\x32!.tagweave.internal.v1.WordVectors\x12/\n\tproposals\x18\x0b \x03(\x0b\x32\x1c.tagweave.internal.v1.RecordB\x06\n\x04_top\"V\n\x10\x41nnotateResponse\x12\x12\n\ncandidates\x18\x01 \x03(\t\x12.\n\x05photo\x18\x02 \x01(\x0b\x32\x1f.tagweave.internal.v1.PhotoTags\"\xb3\x01\n\tPhotoTags\x12\x12\n\ncandidates\x18\x01 \x03(\x05\x12\x0e\n\x06scores\x18\x02 \x03(\x01\x12\x39\n\x05\x62oxes\x18\x03 \x03(\x0b\x32*.tagweave.internal.v1.PhotoTags.BoxesEntry\x1aG\n\nBoxesEntry\x12\x0b\n\x03key\x18\x01 \x01(\x05\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.tagweave.internal.v1.Box:\x02\x38\x01\"<\n\x12PruneModelsRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rkept_versions\x18\x02 \x03(\t\"\x15\n\x13PruneModelsResponse\"&\n\x13\x46orgetModelsRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\"\x16\n\x14\x46orgetModelsResponse2\xe2\x03\n\x10\x41nnotatorService\x12T\n\x05Train\x12\".tagweave.internal.v1.TrainRequest\x1a#.tagweave.internal.v1.TrainResponse(\x01\x30\x01\x12N\n\x08GetModel\x12%.tagweave.internal.v1.GetModelRequest\x1a\x1b.tagweave.internal.v1.Model\x12]\n\x08\x41nnotate\x12%.tagweave.internal.v1.AnnotateRequest\x1a&.tagweave.internal.v1.AnnotateResponse(\x01\x30\x01\x12\x62\n\x0bPruneModels\x12(.tagweave.internal.v1.PruneModelsRequest\x1a).tagweave.internal.v1.PruneModelsResponse\x12\x65\n\x0c\x46orgetModels\x12).tagweave.internal.v1.ForgetModelsRequest\x1a*.tagweave.internal.v1.ForgetModelsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tagweave.internal.v1.annotator_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_WORDVECTORS']._serialized_start=134
-  _globals['_WORDVECTORS']._serialized_end=208
-  _globals['_TRAINREQUEST']._serialized_start=211
-  _globals['_TRAINREQUEST']._serialized_end=486
-  _globals['_TRAININGEXAMPLE']._serialized_start=488
-  _globals['_TRAININGEXAMPLE']._serialized_end=556
-  _globals['_TRAINRESPONSE']._serialized_start=558
-  _globals['_TRAINRESPONSE']._serialized_end=661
-  _globals['_GETMODELREQUEST']._serialized_start=663
-  _globals['_GETMODELREQUEST']._serialized_end=714
-  _globals['_MODEL']._serialized_start=717
-  _globals['_MODEL']._serialized_end=878
-  _globals['_ANNOTATEREQUEST']._serialized_start=881
-  _globals['_ANNOTATEREQUEST']._serialized_end=1154
-  _globals['_ANNOTATERESPONSE']._serialized_start=1156
-  _globals['_ANNOTATERESPONSE']._serialized_end=1242
-  _globals['_PHOTOTAGS']._serialized_start=1244
-  _globals['_PHOTOTAGS']._serialized_end=1291
-  _globals['_PRUNEMODELSREQUEST']._serialized_start=1293
-  _globals['_PRUNEMODELSREQUEST']._serialized_end=1353
-  _globals['_PRUNEMODELSRESPONSE']._serialized_start=1355
-  _globals['_PRUNEMODELSRESPONSE']._serialized_end=1376
-  _globals['_FORGETMODELSREQUEST']._serialized_start=1378
-  _globals['_FORGETMODELSREQUEST']._serialized_end=1416
-  _globals['_FORGETMODELSRESPONSE']._serialized_start=1418
-  _globals['_FORGETMODELSRESPONSE']._serialized_end=1440
-  _globals['_ANNOTATORSERVICE']._serialized_start=1443
-  _globals['_ANNOTATORSERVICE']._serialized_end=1925
+  _globals['_PHOTOTAGS_BOXESENTRY']._loaded_options = None
+  _globals['_PHOTOTAGS_BOXESENTRY']._serialized_options = b'8\001'
+  _globals['_WORDVECTORS']._serialized_start=135
+  _globals['_WORDVECTORS']._serialized_end=264
+  _globals['_TRAINREQUEST']._serialized_start=267
+  _globals['_TRAINREQUEST']._serialized_end=542
+  _globals['_TRAININGEXAMPLE']._serialized_start=544
+  _globals['_TRAININGEXAMPLE']._serialized_end=612
+  _globals['_TRAINRESPONSE']._serialized_start=614
+  _globals['_TRAINRESPONSE']._serialized_end=717
+  _globals['_GETMODELREQUEST']._serialized_start=719
+  _globals['_GETMODELREQUEST']._serialized_end=770
+  _globals['_MODEL']._serialized_start=773
+  _globals['_MODEL']._serialized_end=911
+  _globals['_ANNOTATEREQUEST']._serialized_start=914
+  _globals['_ANNOTATEREQUEST']._serialized_end=1319
+  _globals['_ANNOTATERESPONSE']._serialized_start=1321
+  _globals['_ANNOTATERESPONSE']._serialized_end=1407
+  _globals['_PHOTOTAGS']._serialized_start=1410
+  _globals['_PHOTOTAGS']._serialized_end=1589
+  _globals['_PHOTOTAGS_BOXESENTRY']._serialized_start=1518
+  _globals['_PHOTOTAGS_BOXESENTRY']._serialized_end=1589
+  _globals['_PRUNEMODELSREQUEST']._serialized_start=1591
+  _globals['_PRUNEMODELSREQUEST']._serialized_end=1651
+  _globals['_PRUNEMODELSRESPONSE']._serialized_start=1653
+  _globals['_PRUNEMODELSRESPONSE']._serialized_end=1674
+  _globals['_FORGETMODELSREQUEST']._serialized_start=1676
+  _globals['_FORGETMODELSREQUEST']._serialized_end=1714
+  _globals['_FORGETMODELSRESPONSE']._serialized_start=1716
+  _globals['_FORGETMODELSRESPONSE']._serialized_end=1738
+  _globals['_ANNOTATORSERVICE']._serialized_start=1741
+  _globals['_ANNOTATORSERVICE']._serialized_end=2223
 # @@protoc_insertion_point(module_scope)

@@ -22,20 +22,26 @@ class WordVectors(google.protobuf.message.Message):
 
     WORDS_FIELD_NUMBER: builtins.int
     VECTORS_FIELD_NUMBER: builtins.int
+    DETECTOR_VECTORS_FIELD_NUMBER: builtins.int
     @property
     def words(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
     def vectors(self) -> tagweave.internal.v1.records_pb2.Array:
         """(words, d) float32."""
 
+    @property
+    def detector_vectors(self) -> tagweave.internal.v1.records_pb2.Array:
+        """(words, 512) float32: as the open-vocabulary detector sees them."""
+
     def __init__(
         self,
         *,
         words: collections.abc.Iterable[builtins.str] | None = ...,
         vectors: tagweave.internal.v1.records_pb2.Array | None = ...,
+        detector_vectors: tagweave.internal.v1.records_pb2.Array | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["vectors", b"vectors"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["vectors", b"vectors", "words", b"words"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["detector_vectors", b"detector_vectors", "vectors", b"vectors"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["detector_vectors", b"detector_vectors", "vectors", b"vectors", "words", b"words"]) -> None: ...
 
 global___WordVectors = WordVectors
 
@@ -164,7 +170,6 @@ class Model(google.protobuf.message.Message):
     GROUPS_FIELD_NUMBER: builtins.int
     TAGS_FIELD_NUMBER: builtins.int
     PHOTOS_FIELD_NUMBER: builtins.int
-    EMBEDDED_TAGS_FIELD_NUMBER: builtins.int
     CODEBOOK_FIELD_NUMBER: builtins.int
     CODEBOOK_PHOTOS_FIELD_NUMBER: builtins.int
     version: builtins.str
@@ -176,10 +181,6 @@ class Model(google.protobuf.message.Message):
     codebook: builtins.str
     """As in TrainRequest. Empty for a model of embeddings."""
     codebook_photos: builtins.int
-    @property
-    def embedded_tags(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The tags whose vectors the model holds, so that Annotate need not be sent them."""
-
     def __init__(
         self,
         *,
@@ -188,11 +189,10 @@ class Model(google.protobuf.message.Message):
         groups: builtins.int = ...,
         tags: builtins.int = ...,
         photos: builtins.int = ...,
-        embedded_tags: collections.abc.Iterable[builtins.str] | None = ...,
         codebook: builtins.str = ...,
         codebook_photos: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["codebook", b"codebook", "codebook_photos", b"codebook_photos", "embedded_tags", b"embedded_tags", "encoder_version", b"encoder_version", "groups", b"groups", "photos", b"photos", "tags", b"tags", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["codebook", b"codebook", "codebook_photos", b"codebook_photos", "encoder_version", b"encoder_version", "groups", b"groups", "photos", b"photos", "tags", b"tags", "version", b"version"]) -> None: ...
 
 global___Model = Model
 
@@ -208,6 +208,9 @@ class AnnotateRequest(google.protobuf.message.Message):
     WORD_VECTORS_FIELD_NUMBER: builtins.int
     PHOTOS_FIELD_NUMBER: builtins.int
     EVIDENCE_FIELD_NUMBER: builtins.int
+    TEXT_ENCODER_FIELD_NUMBER: builtins.int
+    BUILT_IN_VECTORS_FIELD_NUMBER: builtins.int
+    PROPOSALS_FIELD_NUMBER: builtins.int
     library: builtins.str
     model_version: builtins.str
     """Empty to tag from words alone."""
@@ -215,6 +218,8 @@ class AnnotateRequest(google.protobuf.message.Message):
     """This many tags a photo, whatever their score. If absent, those that are likely to be right."""
     evidence: builtins.str
     """What the groups may say: "all", "tags_only" or "appearance_only"."""
+    text_encoder: builtins.str
+    """The encoder of the photos and words, if it reads text."""
     @property
     def groups(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.internal.v1.matcher_pb2.GroupMatch]:
         """From the matcher. With none, the global model works alone."""
@@ -225,11 +230,19 @@ class AnnotateRequest(google.protobuf.message.Message):
 
     @property
     def word_vectors(self) -> global___WordVectors:
-        """Of the built-in vocabulary and of each candidate that the model holds no vector for, if the encoder reads text."""
+        """Of each candidate that is not built in."""
 
     @property
     def photos(self) -> tagweave.internal.v1.records_pb2.Array:
         """(n, d): one row of features a photo."""
+
+    @property
+    def built_in_vectors(self) -> global___WordVectors:
+        """Of the built-in vocabulary. A replica keeps them, so they need be sent only once it has answered ABORTED."""
+
+    @property
+    def proposals(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.internal.v1.records_pb2.Record]:
+        """One for each photo, with a text encoder."""
 
     def __init__(
         self,
@@ -242,9 +255,12 @@ class AnnotateRequest(google.protobuf.message.Message):
         word_vectors: global___WordVectors | None = ...,
         photos: tagweave.internal.v1.records_pb2.Array | None = ...,
         evidence: builtins.str = ...,
+        text_encoder: builtins.str = ...,
+        built_in_vectors: global___WordVectors | None = ...,
+        proposals: collections.abc.Iterable[tagweave.internal.v1.records_pb2.Record] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_top", b"_top", "photos", b"photos", "top", b"top", "word_vectors", b"word_vectors"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_top", b"_top", "evidence", b"evidence", "groups", b"groups", "library", b"library", "model_version", b"model_version", "photos", b"photos", "top", b"top", "vocabulary", b"vocabulary", "word_vectors", b"word_vectors"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_top", b"_top", "built_in_vectors", b"built_in_vectors", "photos", b"photos", "top", b"top", "word_vectors", b"word_vectors"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_top", b"_top", "built_in_vectors", b"built_in_vectors", "evidence", b"evidence", "groups", b"groups", "library", b"library", "model_version", b"model_version", "photos", b"photos", "proposals", b"proposals", "text_encoder", b"text_encoder", "top", b"top", "vocabulary", b"vocabulary", "word_vectors", b"word_vectors"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_top", b"_top"]) -> typing.Literal["top"] | None: ...
 
 global___AnnotateRequest = AnnotateRequest
@@ -278,8 +294,27 @@ class PhotoTags(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class BoxesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        @property
+        def value(self) -> tagweave.internal.v1.records_pb2.Box: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.int = ...,
+            value: tagweave.internal.v1.records_pb2.Box | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     CANDIDATES_FIELD_NUMBER: builtins.int
     SCORES_FIELD_NUMBER: builtins.int
+    BOXES_FIELD_NUMBER: builtins.int
     @property
     def candidates(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """Places in the list of candidates."""
@@ -288,13 +323,18 @@ class PhotoTags(google.protobuf.message.Message):
     def scores(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """From 0 to 1: roughly the chance that the tag is right."""
 
+    @property
+    def boxes(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, tagweave.internal.v1.records_pb2.Box]:
+        """By place in this list, for the things that have one."""
+
     def __init__(
         self,
         *,
         candidates: collections.abc.Iterable[builtins.int] | None = ...,
         scores: collections.abc.Iterable[builtins.float] | None = ...,
+        boxes: collections.abc.Mapping[builtins.int, tagweave.internal.v1.records_pb2.Box] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["candidates", b"candidates", "scores", b"scores"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["boxes", b"boxes", "candidates", b"candidates", "scores", b"scores"]) -> None: ...
 
 global___PhotoTags = PhotoTags
 

@@ -24,7 +24,7 @@ class IngestRequest(google.protobuf.message.Message):
     LOCAL_FEATURES_FIELD_NUMBER: builtins.int
     folder: builtins.str
     local_features: builtins.bool
-    """With the token grid. Off for material that is only learned from."""
+    """With the token grid and the proposals. Off for material that is only learned from."""
     @property
     def image(self) -> tagweave.internal.v1.records_pb2.ImagePart: ...
     def __init__(
@@ -83,9 +83,11 @@ class DeriveRequest(google.protobuf.message.Message):
     LOCAL_FEATURES_FIELD_NUMBER: builtins.int
     EMBEDDING_FIELD_NUMBER: builtins.int
     ENCODER_VERSION_FIELD_NUMBER: builtins.int
+    PROPOSALS_FIELD_NUMBER: builtins.int
     local_features: builtins.bool
     embedding: builtins.bool
     encoder_version: builtins.str
+    proposals: builtins.bool
     @property
     def image(self) -> tagweave.internal.v1.records_pb2.StoredImage: ...
     def __init__(
@@ -95,9 +97,10 @@ class DeriveRequest(google.protobuf.message.Message):
         local_features: builtins.bool = ...,
         embedding: builtins.bool = ...,
         encoder_version: builtins.str = ...,
+        proposals: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["embedding", b"embedding", "encoder_version", b"encoder_version", "image", b"image", "local_features", b"local_features"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["embedding", b"embedding", "encoder_version", b"encoder_version", "image", b"image", "local_features", b"local_features", "proposals", b"proposals"]) -> None: ...
 
 global___DeriveRequest = DeriveRequest
 
@@ -138,17 +141,26 @@ class EmbedImageRequest(google.protobuf.message.Message):
 
     IMAGE_FIELD_NUMBER: builtins.int
     ENCODER_VERSION_FIELD_NUMBER: builtins.int
+    PROPOSALS_FIELD_NUMBER: builtins.int
+    BOX_FIELD_NUMBER: builtins.int
     encoder_version: builtins.str
+    proposals: builtins.bool
     @property
     def image(self) -> tagweave.internal.v1.records_pb2.ImagePart: ...
+    @property
+    def box(self) -> tagweave.internal.v1.records_pb2.Box:
+        """Describe only this part of the picture, as if it were a picture of its own."""
+
     def __init__(
         self,
         *,
         image: tagweave.internal.v1.records_pb2.ImagePart | None = ...,
         encoder_version: builtins.str = ...,
+        proposals: builtins.bool = ...,
+        box: tagweave.internal.v1.records_pb2.Box | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["encoder_version", b"encoder_version", "image", b"image"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["box", b"box", "image", b"image"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "encoder_version", b"encoder_version", "image", b"image", "proposals", b"proposals"]) -> None: ...
 
 global___EmbedImageRequest = EmbedImageRequest
 
@@ -157,17 +169,23 @@ class EmbedImageResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     EMBEDDING_FIELD_NUMBER: builtins.int
+    PROPOSALS_FIELD_NUMBER: builtins.int
     @property
     def embedding(self) -> tagweave.internal.v1.records_pb2.Array:
         """(d,) float32 of unit length. The stored blob holds the same array under the name "embedding"."""
+
+    @property
+    def proposals(self) -> tagweave.internal.v1.records_pb2.Record:
+        """If they were asked for."""
 
     def __init__(
         self,
         *,
         embedding: tagweave.internal.v1.records_pb2.Array | None = ...,
+        proposals: tagweave.internal.v1.records_pb2.Record | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["embedding", b"embedding"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["embedding", b"embedding"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["embedding", b"embedding", "proposals", b"proposals"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["embedding", b"embedding", "proposals", b"proposals"]) -> None: ...
 
 global___EmbedImageResponse = EmbedImageResponse
 
@@ -195,17 +213,23 @@ class EmbedWordsResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     EMBEDDINGS_FIELD_NUMBER: builtins.int
+    DETECTOR_EMBEDDINGS_FIELD_NUMBER: builtins.int
     @property
     def embeddings(self) -> tagweave.internal.v1.records_pb2.Array:
         """(n, d) float32, each row of unit length."""
+
+    @property
+    def detector_embeddings(self) -> tagweave.internal.v1.records_pb2.Array:
+        """The same words as the open-vocabulary detector sees them."""
 
     def __init__(
         self,
         *,
         embeddings: tagweave.internal.v1.records_pb2.Array | None = ...,
+        detector_embeddings: tagweave.internal.v1.records_pb2.Array | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["embeddings", b"embeddings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["embeddings", b"embeddings"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["detector_embeddings", b"detector_embeddings", "embeddings", b"embeddings"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["detector_embeddings", b"detector_embeddings", "embeddings", b"embeddings"]) -> None: ...
 
 global___EmbedWordsResponse = EmbedWordsResponse
 

@@ -93,7 +93,7 @@ class FeatureServiceServicer(object):
     """
 
     def Ingest(self, request_iterator, context):
-        """Writes a file's working copy, embedding and local features into a blob folder.
+        """Writes a file's working copy, embedding, local features and region proposals into a blob folder.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -114,14 +114,14 @@ class FeatureServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def EmbedImage(self, request_iterator, context):
-        """The embedding of a whole picture. A file gives the same one as it would once stored.
+        """The embedding and region proposals of a picture. A file gives the same ones as it would once stored.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def EmbedWords(self, request, context):
-        """Embeds up to 1,000 tags beside pictures. FAILED_PRECONDITION if the encoder reads no text.
+        """Embeds up to 500 tags beside pictures. FAILED_PRECONDITION if the encoder reads no text.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

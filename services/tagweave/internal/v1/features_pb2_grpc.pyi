@@ -32,7 +32,7 @@ class FeatureServiceStub:
         tagweave.internal.v1.features_pb2.IngestRequest,
         tagweave.internal.v1.features_pb2.IngestResponse,
     ]
-    """Writes a file's working copy, embedding and local features into a blob folder."""
+    """Writes a file's working copy, embedding, local features and region proposals into a blob folder."""
 
     Derive: grpc.UnaryUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.DeriveRequest,
@@ -50,13 +50,13 @@ class FeatureServiceStub:
         tagweave.internal.v1.features_pb2.EmbedImageRequest,
         tagweave.internal.v1.features_pb2.EmbedImageResponse,
     ]
-    """The embedding of a whole picture. A file gives the same one as it would once stored."""
+    """The embedding and region proposals of a picture. A file gives the same ones as it would once stored."""
 
     EmbedWords: grpc.UnaryUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.EmbedWordsRequest,
         tagweave.internal.v1.features_pb2.EmbedWordsResponse,
     ]
-    """Embeds up to 1,000 tags beside pictures. FAILED_PRECONDITION if the encoder reads no text."""
+    """Embeds up to 500 tags beside pictures. FAILED_PRECONDITION if the encoder reads no text."""
 
     Align: grpc.UnaryUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.AlignRequest,
@@ -88,7 +88,7 @@ class FeatureServiceAsyncStub:
         tagweave.internal.v1.features_pb2.IngestRequest,
         tagweave.internal.v1.features_pb2.IngestResponse,
     ]
-    """Writes a file's working copy, embedding and local features into a blob folder."""
+    """Writes a file's working copy, embedding, local features and region proposals into a blob folder."""
 
     Derive: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.DeriveRequest,
@@ -106,13 +106,13 @@ class FeatureServiceAsyncStub:
         tagweave.internal.v1.features_pb2.EmbedImageRequest,
         tagweave.internal.v1.features_pb2.EmbedImageResponse,
     ]
-    """The embedding of a whole picture. A file gives the same one as it would once stored."""
+    """The embedding and region proposals of a picture. A file gives the same ones as it would once stored."""
 
     EmbedWords: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.EmbedWordsRequest,
         tagweave.internal.v1.features_pb2.EmbedWordsResponse,
     ]
-    """Embeds up to 1,000 tags beside pictures. FAILED_PRECONDITION if the encoder reads no text."""
+    """Embeds up to 500 tags beside pictures. FAILED_PRECONDITION if the encoder reads no text."""
 
     Align: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.AlignRequest,
@@ -146,7 +146,7 @@ class FeatureServiceServicer(metaclass=abc.ABCMeta):
         request_iterator: _MaybeAsyncIterator[tagweave.internal.v1.features_pb2.IngestRequest],
         context: _ServicerContext,
     ) -> typing.Union[tagweave.internal.v1.features_pb2.IngestResponse, collections.abc.Awaitable[tagweave.internal.v1.features_pb2.IngestResponse]]:
-        """Writes a file's working copy, embedding and local features into a blob folder."""
+        """Writes a file's working copy, embedding, local features and region proposals into a blob folder."""
 
     @abc.abstractmethod
     def Derive(
@@ -170,7 +170,7 @@ class FeatureServiceServicer(metaclass=abc.ABCMeta):
         request_iterator: _MaybeAsyncIterator[tagweave.internal.v1.features_pb2.EmbedImageRequest],
         context: _ServicerContext,
     ) -> typing.Union[tagweave.internal.v1.features_pb2.EmbedImageResponse, collections.abc.Awaitable[tagweave.internal.v1.features_pb2.EmbedImageResponse]]:
-        """The embedding of a whole picture. A file gives the same one as it would once stored."""
+        """The embedding and region proposals of a picture. A file gives the same ones as it would once stored."""
 
     @abc.abstractmethod
     def EmbedWords(
@@ -178,7 +178,7 @@ class FeatureServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.internal.v1.features_pb2.EmbedWordsRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.internal.v1.features_pb2.EmbedWordsResponse, collections.abc.Awaitable[tagweave.internal.v1.features_pb2.EmbedWordsResponse]]:
-        """Embeds up to 1,000 tags beside pictures. FAILED_PRECONDITION if the encoder reads no text."""
+        """Embeds up to 500 tags beside pictures. FAILED_PRECONDITION if the encoder reads no text."""
 
     @abc.abstractmethod
     def Align(

@@ -25,15 +25,13 @@ _sym_db = _symbol_database.Default()
 from tagweave.internal.v1 import records_pb2 as tagweave_dot_internal_dot_v1_dot_records__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n tagweave/internal/v1/index.proto\x12\x14tagweave.internal.v1\x1a\"tagweave/internal/v1/records.proto\"\xd7\x01\n\rSearchRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rchange_number\x18\x02 \x01(\x03\x12\x30\n\x0b\x64\x65scriptors\x18\x03 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12-\n\x07\x61llowed\x18\x04 \x01(\x0b\x32\x1c.tagweave.internal.v1.KeySet\x12.\n\x08\x65xcluded\x18\x05 \x01(\x0b\x32\x1c.tagweave.internal.v1.KeySet\x12\r\n\x05limit\x18\x06 \x01(\x05\"~\n\x17SearchAppearanceRequest\x12\x33\n\x06search\x18\x01 \x01(\x0b\x32#.tagweave.internal.v1.SearchRequest\x12.\n\tdirection\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"Y\n\x14SearchAsPaperRequest\x12\x33\n\x06search\x18\x01 \x01(\x0b\x32#.tagweave.internal.v1.SearchRequest\x12\x0c\n\x04skip\x18\x02 \x01(\x05\"\x88\x01\n\x14SearchChannelRequest\x12\x32\n\x05scope\x18\x01 \x01(\x0b\x32#.tagweave.internal.v1.SearchRequest\x12\x0f\n\x07\x63hannel\x18\x02 \x01(\t\x12+\n\x05query\x18\x03 \x01(\x0b\x32\x1c.tagweave.internal.v1.Record\"\x8e\x01\n\x06Record\x12\x38\n\x06\x66ields\x18\x01 \x03(\x0b\x32(.tagweave.internal.v1.Record.FieldsEntry\x1aJ\n\x0b\x46ieldsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array:\x02\x38\x01\"\x18\n\x06KeySet\x12\x0e\n\x06\x62itmap\x18\x01 \x01(\x0c\"\xee\x01\n\tShortlist\x12\x0c\n\x04keys\x18\x01 \x03(\x03\x12\x0f\n\x07\x66olders\x18\x02 \x03(\t\x12\x0e\n\x06widths\x18\x03 \x03(\x05\x12\x0f\n\x07heights\x18\x04 \x03(\x05\x12\x14\n\x0cmatch_counts\x18\x05 \x03(\x05\x12-\n\x08\x66\x65\x61tures\x18\x06 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12.\n\tkeypoints\x18\x07 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12,\n\x07weights\x18\x08 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"7\n\rFollowRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rchange_number\x18\x02 \x01(\x03\"\x10\n\x0e\x46ollowResponse\" \n\rForgetRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\"\x10\n\x0e\x46orgetResponse2\xa5\x04\n\x0cIndexService\x12N\n\x06Search\x12#.tagweave.internal.v1.SearchRequest\x1a\x1f.tagweave.internal.v1.Shortlist\x12\x62\n\x10SearchAppearance\x12-.tagweave.internal.v1.SearchAppearanceRequest\x1a\x1f.tagweave.internal.v1.Shortlist\x12\\\n\rSearchAsPaper\x12*.tagweave.internal.v1.SearchAsPaperRequest\x1a\x1f.tagweave.internal.v1.Shortlist\x12Y\n\rSearchChannel\x12*.tagweave.internal.v1.SearchChannelRequest\x1a\x1c.tagweave.internal.v1.Record\x12S\n\x06\x46ollow\x12#.tagweave.internal.v1.FollowRequest\x1a$.tagweave.internal.v1.FollowResponse\x12S\n\x06\x46orget\x12#.tagweave.internal.v1.ForgetRequest\x1a$.tagweave.internal.v1.ForgetResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n tagweave/internal/v1/index.proto\x12\x14tagweave.internal.v1\x1a\"tagweave/internal/v1/records.proto\"\xd7\x01\n\rSearchRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rchange_number\x18\x02 \x01(\x03\x12\x30\n\x0b\x64\x65scriptors\x18\x03 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12-\n\x07\x61llowed\x18\x04 \x01(\x0b\x32\x1c.tagweave.internal.v1.KeySet\x12.\n\x08\x65xcluded\x18\x05 \x01(\x0b\x32\x1c.tagweave.internal.v1.KeySet\x12\r\n\x05limit\x18\x06 \x01(\x05\"~\n\x17SearchAppearanceRequest\x12\x33\n\x06search\x18\x01 \x01(\x0b\x32#.tagweave.internal.v1.SearchRequest\x12.\n\tdirection\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"Y\n\x14SearchAsPaperRequest\x12\x33\n\x06search\x18\x01 \x01(\x0b\x32#.tagweave.internal.v1.SearchRequest\x12\x0c\n\x04skip\x18\x02 \x01(\x05\"\x88\x01\n\x14SearchChannelRequest\x12\x32\n\x05scope\x18\x01 \x01(\x0b\x32#.tagweave.internal.v1.SearchRequest\x12\x0f\n\x07\x63hannel\x18\x02 \x01(\t\x12+\n\x05query\x18\x03 \x01(\x0b\x32\x1c.tagweave.internal.v1.Record\"\x18\n\x06KeySet\x12\x0e\n\x06\x62itmap\x18\x01 \x01(\x0c\"\xee\x01\n\tShortlist\x12\x0c\n\x04keys\x18\x01 \x03(\x03\x12\x0f\n\x07\x66olders\x18\x02 \x03(\t\x12\x0e\n\x06widths\x18\x03 \x03(\x05\x12\x0f\n\x07heights\x18\x04 \x03(\x05\x12\x14\n\x0cmatch_counts\x18\x05 \x03(\x05\x12-\n\x08\x66\x65\x61tures\x18\x06 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12.\n\tkeypoints\x18\x07 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12,\n\x07weights\x18\x08 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"7\n\rFollowRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x15\n\rchange_number\x18\x02 \x01(\x03\"\x10\n\x0e\x46ollowResponse\" \n\rForgetRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\"\x10\n\x0e\x46orgetResponse2\xa5\x04\n\x0cIndexService\x12N\n\x06Search\x12#.tagweave.internal.v1.SearchRequest\x1a\x1f.tagweave.internal.v1.Shortlist\x12\x62\n\x10SearchAppearance\x12-.tagweave.internal.v1.SearchAppearanceRequest\x1a\x1f.tagweave.internal.v1.Shortlist\x12\\\n\rSearchAsPaper\x12*.tagweave.internal.v1.SearchAsPaperRequest\x1a\x1f.tagweave.internal.v1.Shortlist\x12Y\n\rSearchChannel\x12*.tagweave.internal.v1.SearchChannelRequest\x1a\x1c.tagweave.internal.v1.Record\x12S\n\x06\x46ollow\x12#.tagweave.internal.v1.FollowRequest\x1a$.tagweave.internal.v1.FollowResponse\x12S\n\x06\x46orget\x12#.tagweave.internal.v1.ForgetRequest\x1a$.tagweave.internal.v1.ForgetResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tagweave.internal.v1.index_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_RECORD_FIELDSENTRY']._loaded_options = None
-  _globals['_RECORD_FIELDSENTRY']._serialized_options = b'8\001'
   _globals['_SEARCHREQUEST']._serialized_start=95
   _globals['_SEARCHREQUEST']._serialized_end=310
   _globals['_SEARCHAPPEARANCEREQUEST']._serialized_start=312
@@ -42,22 +40,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHASPAPERREQUEST']._serialized_end=529
   _globals['_SEARCHCHANNELREQUEST']._serialized_start=532
   _globals['_SEARCHCHANNELREQUEST']._serialized_end=668
-  _globals['_RECORD']._serialized_start=671
-  _globals['_RECORD']._serialized_end=813
-  _globals['_RECORD_FIELDSENTRY']._serialized_start=739
-  _globals['_RECORD_FIELDSENTRY']._serialized_end=813
-  _globals['_KEYSET']._serialized_start=815
-  _globals['_KEYSET']._serialized_end=839
-  _globals['_SHORTLIST']._serialized_start=842
-  _globals['_SHORTLIST']._serialized_end=1080
-  _globals['_FOLLOWREQUEST']._serialized_start=1082
-  _globals['_FOLLOWREQUEST']._serialized_end=1137
-  _globals['_FOLLOWRESPONSE']._serialized_start=1139
-  _globals['_FOLLOWRESPONSE']._serialized_end=1155
-  _globals['_FORGETREQUEST']._serialized_start=1157
-  _globals['_FORGETREQUEST']._serialized_end=1189
-  _globals['_FORGETRESPONSE']._serialized_start=1191
-  _globals['_FORGETRESPONSE']._serialized_end=1207
-  _globals['_INDEXSERVICE']._serialized_start=1210
-  _globals['_INDEXSERVICE']._serialized_end=1759
+  _globals['_KEYSET']._serialized_start=670
+  _globals['_KEYSET']._serialized_end=694
+  _globals['_SHORTLIST']._serialized_start=697
+  _globals['_SHORTLIST']._serialized_end=935
+  _globals['_FOLLOWREQUEST']._serialized_start=937
+  _globals['_FOLLOWREQUEST']._serialized_end=992
+  _globals['_FOLLOWRESPONSE']._serialized_start=994
+  _globals['_FOLLOWRESPONSE']._serialized_end=1010
+  _globals['_FORGETREQUEST']._serialized_start=1012
+  _globals['_FORGETREQUEST']._serialized_end=1044
+  _globals['_FORGETRESPONSE']._serialized_start=1046
+  _globals['_FORGETRESPONSE']._serialized_end=1062
+  _globals['_INDEXSERVICE']._serialized_start=1065
+  _globals['_INDEXSERVICE']._serialized_end=1614
 # @@protoc_insertion_point(module_scope)

@@ -114,54 +114,18 @@ class SearchChannelRequest(google.protobuf.message.Message):
         """Its descriptors and limit are not read."""
 
     @property
-    def query(self) -> global___Record: ...
+    def query(self) -> tagweave.internal.v1.records_pb2.Record: ...
     def __init__(
         self,
         *,
         scope: global___SearchRequest | None = ...,
         channel: builtins.str = ...,
-        query: global___Record | None = ...,
+        query: tagweave.internal.v1.records_pb2.Record | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["query", b"query", "scope", b"scope"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["channel", b"channel", "query", b"query", "scope", b"scope"]) -> None: ...
 
 global___SearchChannelRequest = SearchChannelRequest
-
-@typing.final
-class Record(google.protobuf.message.Message):
-    """A dataclass by the names of its fields. A number or a string is an array with no axes."""
-
-    DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-    @typing.final
-    class FieldsEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        @property
-        def value(self) -> tagweave.internal.v1.records_pb2.Array: ...
-        def __init__(
-            self,
-            *,
-            key: builtins.str = ...,
-            value: tagweave.internal.v1.records_pb2.Array | None = ...,
-        ) -> None: ...
-        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
-
-    FIELDS_FIELD_NUMBER: builtins.int
-    @property
-    def fields(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, tagweave.internal.v1.records_pb2.Array]: ...
-    def __init__(
-        self,
-        *,
-        fields: collections.abc.Mapping[builtins.str, tagweave.internal.v1.records_pb2.Array] | None = ...,
-    ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["fields", b"fields"]) -> None: ...
-
-global___Record = Record
 
 @typing.final
 class KeySet(google.protobuf.message.Message):

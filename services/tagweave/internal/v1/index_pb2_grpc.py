@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from tagweave.internal.v1 import index_pb2 as tagweave_dot_internal_dot_v1_dot_index__pb2
+from tagweave.internal.v1 import records_pb2 as tagweave_dot_internal_dot_v1_dot_records__pb2
 
 GRPC_GENERATED_VERSION = '1.74.0'
 GRPC_VERSION = grpc.__version__
@@ -54,7 +55,7 @@ class IndexServiceStub(object):
         self.SearchChannel = channel.unary_unary(
                 '/tagweave.internal.v1.IndexService/SearchChannel',
                 request_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchChannelRequest.SerializeToString,
-                response_deserializer=tagweave_dot_internal_dot_v1_dot_index__pb2.Record.FromString,
+                response_deserializer=tagweave_dot_internal_dot_v1_dot_records__pb2.Record.FromString,
                 _registered_method=True)
         self.Follow = channel.unary_unary(
                 '/tagweave.internal.v1.IndexService/Follow',
@@ -138,7 +139,7 @@ def add_IndexServiceServicer_to_server(servicer, server):
             'SearchChannel': grpc.unary_unary_rpc_method_handler(
                     servicer.SearchChannel,
                     request_deserializer=tagweave_dot_internal_dot_v1_dot_index__pb2.SearchChannelRequest.FromString,
-                    response_serializer=tagweave_dot_internal_dot_v1_dot_index__pb2.Record.SerializeToString,
+                    response_serializer=tagweave_dot_internal_dot_v1_dot_records__pb2.Record.SerializeToString,
             ),
             'Follow': grpc.unary_unary_rpc_method_handler(
                     servicer.Follow,
@@ -260,7 +261,7 @@ class IndexService(object):
             target,
             '/tagweave.internal.v1.IndexService/SearchChannel',
             tagweave_dot_internal_dot_v1_dot_index__pb2.SearchChannelRequest.SerializeToString,
-            tagweave_dot_internal_dot_v1_dot_index__pb2.Record.FromString,
+            tagweave_dot_internal_dot_v1_dot_records__pb2.Record.FromString,
             options,
             channel_credentials,
             insecure,

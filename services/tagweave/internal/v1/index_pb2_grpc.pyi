@@ -8,6 +8,7 @@ import collections.abc
 import grpc
 import grpc.aio
 import tagweave.internal.v1.index_pb2
+import tagweave.internal.v1.records_pb2
 import typing
 
 _T = typing.TypeVar("_T")
@@ -45,7 +46,7 @@ class IndexServiceStub:
 
     SearchChannel: grpc.UnaryUnaryMultiCallable[
         tagweave.internal.v1.index_pb2.SearchChannelRequest,
-        tagweave.internal.v1.index_pb2.Record,
+        tagweave.internal.v1.records_pb2.Record,
     ]
     """As Search, by any channel that has no RPC above. The channel defines the fields of the query and of the result.
     INVALID_ARGUMENT if there is no such channel, or the query has other fields.
@@ -90,7 +91,7 @@ class IndexServiceAsyncStub:
 
     SearchChannel: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.internal.v1.index_pb2.SearchChannelRequest,
-        tagweave.internal.v1.index_pb2.Record,
+        tagweave.internal.v1.records_pb2.Record,
     ]
     """As Search, by any channel that has no RPC above. The channel defines the fields of the query and of the result.
     INVALID_ARGUMENT if there is no such channel, or the query has other fields.
@@ -144,7 +145,7 @@ class IndexServiceServicer(metaclass=abc.ABCMeta):
         self,
         request: tagweave.internal.v1.index_pb2.SearchChannelRequest,
         context: _ServicerContext,
-    ) -> typing.Union[tagweave.internal.v1.index_pb2.Record, collections.abc.Awaitable[tagweave.internal.v1.index_pb2.Record]]:
+    ) -> typing.Union[tagweave.internal.v1.records_pb2.Record, collections.abc.Awaitable[tagweave.internal.v1.records_pb2.Record]]:
         """As Search, by any channel that has no RPC above. The channel defines the fields of the query and of the result.
         INVALID_ARGUMENT if there is no such channel, or the query has other fields.
         """

@@ -24,25 +24,31 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"tagweave/internal/v1/records.proto\x12\x14tagweave.internal.v1\"3\n\x05\x41rray\x12\r\n\x05\x64type\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\x03\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"5\n\x03\x42ox\x12\n\n\x02x0\x18\x01 \x01(\x01\x12\n\n\x02y0\x18\x02 \x01(\x01\x12\n\n\x02x1\x18\x03 \x01(\x01\x12\n\n\x02y1\x18\x04 \x01(\x01\"<\n\x0bStoredImage\x12\x0e\n\x06\x66older\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\"Y\n\tImagePart\x12\x33\n\x06stored\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.StoredImageH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"q\n\rLocalFeatures\x12.\n\tkeypoints\x18\x01 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x30\n\x0b\x64\x65scriptors\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"\xda\x02\n\nAppearance\x12+\n\x06pooled\x18\x01 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12.\n\tdirection\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12,\n\x07summary\x18\x03 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12*\n\x05parts\x18\x04 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x31\n\x0cpart_weights\x18\x05 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x30\n\x0b\x63olour_odds\x18\x06 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x30\n\x0bgrey_levels\x18\x07 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"\x9d\x01\n\x06Region\x12\x35\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32#.tagweave.internal.v1.LocalFeatures\x12\x34\n\nappearance\x18\x02 \x01(\x0b\x32 .tagweave.internal.v1.Appearance\x12&\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x19.tagweave.internal.v1.Boxb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"tagweave/internal/v1/records.proto\x12\x14tagweave.internal.v1\"3\n\x05\x41rray\x12\r\n\x05\x64type\x18\x01 \x01(\t\x12\r\n\x05shape\x18\x02 \x03(\x03\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\x8e\x01\n\x06Record\x12\x38\n\x06\x66ields\x18\x01 \x03(\x0b\x32(.tagweave.internal.v1.Record.FieldsEntry\x1aJ\n\x0b\x46ieldsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12*\n\x05value\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array:\x02\x38\x01\"5\n\x03\x42ox\x12\n\n\x02x0\x18\x01 \x01(\x01\x12\n\n\x02y0\x18\x02 \x01(\x01\x12\n\n\x02x1\x18\x03 \x01(\x01\x12\n\n\x02y1\x18\x04 \x01(\x01\"<\n\x0bStoredImage\x12\x0e\n\x06\x66older\x18\x01 \x01(\t\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\"Y\n\tImagePart\x12\x33\n\x06stored\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.StoredImageH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"q\n\rLocalFeatures\x12.\n\tkeypoints\x18\x01 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x30\n\x0b\x64\x65scriptors\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"\xda\x02\n\nAppearance\x12+\n\x06pooled\x18\x01 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12.\n\tdirection\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12,\n\x07summary\x18\x03 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12*\n\x05parts\x18\x04 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x31\n\x0cpart_weights\x18\x05 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x30\n\x0b\x63olour_odds\x18\x06 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x30\n\x0bgrey_levels\x18\x07 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"\x9d\x01\n\x06Region\x12\x35\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32#.tagweave.internal.v1.LocalFeatures\x12\x34\n\nappearance\x18\x02 \x01(\x0b\x32 .tagweave.internal.v1.Appearance\x12&\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x19.tagweave.internal.v1.Boxb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'tagweave.internal.v1.records_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_RECORD_FIELDSENTRY']._loaded_options = None
+  _globals['_RECORD_FIELDSENTRY']._serialized_options = b'8\001'
   _globals['_ARRAY']._serialized_start=60
   _globals['_ARRAY']._serialized_end=111
-  _globals['_BOX']._serialized_start=113
-  _globals['_BOX']._serialized_end=166
-  _globals['_STOREDIMAGE']._serialized_start=168
-  _globals['_STOREDIMAGE']._serialized_end=228
-  _globals['_IMAGEPART']._serialized_start=230
-  _globals['_IMAGEPART']._serialized_end=319
-  _globals['_LOCALFEATURES']._serialized_start=321
-  _globals['_LOCALFEATURES']._serialized_end=434
-  _globals['_APPEARANCE']._serialized_start=437
-  _globals['_APPEARANCE']._serialized_end=783
-  _globals['_REGION']._serialized_start=786
-  _globals['_REGION']._serialized_end=943
+  _globals['_RECORD']._serialized_start=114
+  _globals['_RECORD']._serialized_end=256
+  _globals['_RECORD_FIELDSENTRY']._serialized_start=182
+  _globals['_RECORD_FIELDSENTRY']._serialized_end=256
+  _globals['_BOX']._serialized_start=258
+  _globals['_BOX']._serialized_end=311
+  _globals['_STOREDIMAGE']._serialized_start=313
+  _globals['_STOREDIMAGE']._serialized_end=373
+  _globals['_IMAGEPART']._serialized_start=375
+  _globals['_IMAGEPART']._serialized_end=464
+  _globals['_LOCALFEATURES']._serialized_start=466
+  _globals['_LOCALFEATURES']._serialized_end=579
+  _globals['_APPEARANCE']._serialized_start=582
+  _globals['_APPEARANCE']._serialized_end=928
+  _globals['_REGION']._serialized_start=931
+  _globals['_REGION']._serialized_end=1088
 # @@protoc_insertion_point(module_scope)

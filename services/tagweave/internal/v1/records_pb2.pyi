@@ -38,6 +38,42 @@ class Array(google.protobuf.message.Message):
 global___Array = Array
 
 @typing.final
+class Record(google.protobuf.message.Message):
+    """A dataclass by the names of its fields. A number or a string is an array with no axes."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class FieldsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___Array: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___Array | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    FIELDS_FIELD_NUMBER: builtins.int
+    @property
+    def fields(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Array]: ...
+    def __init__(
+        self,
+        *,
+        fields: collections.abc.Mapping[builtins.str, global___Array] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["fields", b"fields"]) -> None: ...
+
+global___Record = Record
+
+@typing.final
 class Box(google.protobuf.message.Message):
     """In pixels of the upright, full-size photo."""
 

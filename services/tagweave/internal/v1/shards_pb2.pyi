@@ -54,7 +54,7 @@ class SearchShardRequest(google.protobuf.message.Message):
         """The terms to count, such as visual words."""
 
     @property
-    def search(self) -> tagweave.internal.v1.index_pb2.Record:
+    def search(self) -> tagweave.internal.v1.records_pb2.Record:
         """The plan."""
 
     @property
@@ -67,7 +67,7 @@ class SearchShardRequest(google.protobuf.message.Message):
         quantiser: builtins.str = ...,
         opening: global___Opening | None = ...,
         count: tagweave.internal.v1.records_pb2.Array | None = ...,
-        search: tagweave.internal.v1.index_pb2.Record | None = ...,
+        search: tagweave.internal.v1.records_pb2.Record | None = ...,
         pictures: tagweave.internal.v1.records_pb2.Array | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["count", b"count", "opening", b"opening", "pictures", b"pictures", "search", b"search", "step", b"step"]) -> builtins.bool: ...
@@ -89,7 +89,7 @@ class SearchShardResponse(google.protobuf.message.Message):
     @property
     def count(self) -> tagweave.internal.v1.records_pb2.Array: ...
     @property
-    def search(self) -> tagweave.internal.v1.index_pb2.Record:
+    def search(self) -> tagweave.internal.v1.records_pb2.Record:
         """The raw results."""
 
     @property
@@ -99,7 +99,7 @@ class SearchShardResponse(google.protobuf.message.Message):
         *,
         opening: global___Summaries | None = ...,
         count: tagweave.internal.v1.records_pb2.Array | None = ...,
-        search: tagweave.internal.v1.index_pb2.Record | None = ...,
+        search: tagweave.internal.v1.records_pb2.Record | None = ...,
         pictures: global___Pictures | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["count", b"count", "opening", b"opening", "pictures", b"pictures", "result", b"result", "search", b"search"]) -> builtins.bool: ...
@@ -124,14 +124,14 @@ class Opening(google.protobuf.message.Message):
         """Its descriptors and limit are not read."""
 
     @property
-    def query(self) -> tagweave.internal.v1.index_pb2.Record: ...
+    def query(self) -> tagweave.internal.v1.records_pb2.Record: ...
     def __init__(
         self,
         *,
         shard: global___Shard | None = ...,
         scope: tagweave.internal.v1.index_pb2.SearchRequest | None = ...,
         channel: builtins.str = ...,
-        query: tagweave.internal.v1.index_pb2.Record | None = ...,
+        query: tagweave.internal.v1.records_pb2.Record | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["query", b"query", "scope", b"scope", "shard", b"shard"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["channel", b"channel", "query", b"query", "scope", b"scope", "shard", b"shard"]) -> None: ...

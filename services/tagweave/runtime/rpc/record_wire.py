@@ -5,17 +5,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tagweave.domain.errors import InvalidArgument
-from tagweave.internal.v1 import index_pb2
+from tagweave.internal.v1 import records_pb2
 from tagweave.runtime.rpc.wire import array_from, array_message
 
 Record = TypeVar("Record")
 
 
-def record_message(record: object) -> index_pb2.Record:
-    return index_pb2.Record(fields={name: array_message(np.asarray(value)) for name, value in vars(record).items()})
+def record_message(record: object) -> records_pb2.Record:
+    return records_pb2.Record(fields={name: array_message(np.asarray(value)) for name, value in vars(record).items()})
 
 
-def record_from(kind: type[Record], message: index_pb2.Record) -> Record:
+def record_from(kind: type[Record], message: records_pb2.Record) -> Record:
     """Its arrays are read-only views of the message's bytes."""
     try:
         arrays = {name: array_from(field) for name, field in message.fields.items()}

@@ -1,4 +1,4 @@
-"""Tagging from words alone, by how near a word's vector lies to a photo's."""
+"""How near a word's vector lies to a photo's. The embedding model weighs this beside what it has learned."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,15 +14,14 @@ WordVectors = Mapping[str, NDArray[np.float32]]
 
 
 @dataclass(frozen=True)
-class WordOptions:
+class AffinityOptions:
     sharpness: float = 50  # on cosines; SigLIP's own, about 117, lets a photo's best word crowd out its others
-    slope: float = 1.3  # of the logistic curve from affinity to probability
     even_odds_affinity: float = -3.4  # above it, nearly half the tags are in Corel-5K's labels, which omit much
     levelling: float = 1.3  # 1 takes the main axis out; more helps a photo's top five and harms each word's ranking
     doubt_slope: float = 4  # how quickly a word that is short of even odds loses the benefit of its unlevelled share
 
 
-class WordScorer:
+class Affinities:
     """A word's affinity is the log of its softmax share against the built-in vocabulary.
 
     The other candidates play no part, so a word scores the same in a list of two as in a list of thousands.
@@ -31,15 +30,15 @@ class WordScorer:
     that it stands in. The photo is therefore levelled along that axis. A word that was likely before stays so.
     """
 
-    def __init__(self, vectors: WordVectors, candidates: Sequence[str], options: WordOptions | None = None) -> None:
-        self._options = options or WordOptions()
+    def __init__(self, vectors: WordVectors, candidates: Sequence[str], options: AffinityOptions | None = None) -> None:
+        self._options = options or AffinityOptions()
         self._candidates = len(candidates)
         self._columns = [column for column, word in enumerate(candidates) if word in vectors]
         self._words = np.array([vectors[candidates[column]] for column in self._columns], np.float32)
         self._background = np.array([vectors[word] for word in built_in_vocabulary() if word in vectors], np.float32)
         self._axis = _main_axis(self._background) if self._columns else np.empty(0, np.float32)
 
-    def affinities(self, photos: NDArray[np.float32]) -> NDArray[np.float32]:
+    def of(self, photos: NDArray[np.float32]) -> NDArray[np.float32]:
         """(photos, candidates), with NaN for a candidate that has no vector."""
         affinities = np.full((len(photos), self._candidates), np.nan, np.float32)
         if self._columns:
@@ -49,11 +48,6 @@ class WordScorer:
             doubt = options.doubt_slope * np.maximum(options.even_odds_affinity - plain, 0)
             affinities[:, self._columns] = np.maximum(levelled, plain - doubt)
         return affinities
-
-    def probabilities(self, affinities: NDArray[np.float32]) -> NDArray[np.float64]:
-        """0 for a candidate that has no vector."""
-        logits = self._options.slope * (affinities - self._options.even_odds_affinity)
-        return np.nan_to_num(logistic(logits))
 
     def _log_shares(self, photos: NDArray[np.floating]) -> NDArray[np.float32]:
         sharpened = np.asarray(photos * self._options.sharpness, np.float32)
