@@ -48,7 +48,7 @@ def stack(tmp_path_factory):
 @pytest.fixture
 def library(stack):
     with stack.client() as owner:
-        return owner.libraries.create(uuid.uuid4().hex).library_id
+        return owner.libraries.create(uuid.uuid4().hex, auto_predict=False).library_id
 
 
 @pytest.fixture

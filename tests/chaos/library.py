@@ -24,7 +24,7 @@ class Library:
         self.name, self.random, self.ledger = name, random, Ledger()
         self.client = held.enter_context(deployment.client(name, retry_for=_WAIT_SECONDS, timeout=_WAIT_SECONDS))
         self.impatient = held.enter_context(deployment.client(name, retry_for=0))
-        self.client.libraries.create(name)
+        self.client.libraries.create(name, auto_predict=False)
         self.uid = deployment.peek("SELECT uid FROM libraries WHERE library_id = ?", name)
         self.planted = {}  # the emblem's box in each photo that was ever made with it
         self.tagging_ids = {}

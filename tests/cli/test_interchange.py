@@ -145,7 +145,7 @@ def test_a_round_trip_in_each_format_loses_nothing(command, stack, client, tmp_p
     expected = {"in/a.jpg": set(keywords), "=b;.jpg": set()}
     for target in (tmp_path / "out.csv", tmp_path / "out.json", folder):
         command("export", target)
-        second = client.libraries.create(uuid.uuid4().hex).library_id
+        second = client.libraries.create(uuid.uuid4().hex, auto_predict=False).library_id
         options = ["--label", 'k;"=-1=2'] if target == folder else ["--images", folder]
         command("import", target, *options, library=second)
         with stack.client(second) as other:

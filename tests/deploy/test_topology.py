@@ -42,7 +42,7 @@ def do_everything(cluster, gateways):
     """Each step goes to the other gateway than the step whose effect it needs."""
     library = uuid.uuid4().hex
     with cluster.client(gateways[0], library) as first, cluster.client(gateways[1], library) as second:
-        first.libraries.create(library)
+        first.libraries.create(library, auto_predict=False)
         add_copies(second)
         assert found(first) == found(second) == ["one", "two", "two"]
 

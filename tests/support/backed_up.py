@@ -24,7 +24,7 @@ def answers(client, library):
 
 def back_up(client, library, file):
     """While it runs, one photo is deleted and another added."""
-    client.libraries.create(library)
+    client.libraries.create(library, auto_predict=False)
     add_copies(client)
     teach(client)
     propagation = client.operations.wait(client.objects.propagate("seed", "badge", HERE))

@@ -36,7 +36,7 @@ class LoneGateway:
     owner: Client
 
     def library(self):
-        return self.owner.libraries.create(uuid.uuid4().hex).library_id
+        return self.owner.libraries.create(uuid.uuid4().hex, auto_predict=False).library_id
 
     def key(self, role, *libraries):
         return self.owner.keys.create("a test", role, libraries).secret

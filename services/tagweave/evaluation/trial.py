@@ -40,7 +40,7 @@ def own_library(client: Client, name: str, keep: bool, warn: Callable[[str], Non
     """Creates the library, and deletes it however the block ends, unless it is to be kept."""
     try:
         with suppress(AlreadyExists):
-            client.libraries.create(name)
+            client.libraries.create(name, auto_predict=False)
         yield
     finally:
         stays = True

@@ -163,7 +163,7 @@ def serving(settings: Settings) -> Iterator[None]:
         check_layout(parts.blobs)
         with parts.catalog.changing() as db:
             if not libraries.listed(db, Page(1)):
-                libraries.create(db, "default")
+                libraries.create(db, "default", auto_predict=True)
         log = partial(add_ChangeLogServiceServicer_to_server, ChangeLogServicer(parts.catalog))
         stack.enter_context(listening(settings, "gateway", log, ["tagweave.internal.v1.ChangeLogService"]))
         runner, arrivals = _runner(parts, settings.workers), ArrivalWorker(parts.objects, settings.workers)

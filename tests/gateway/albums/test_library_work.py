@@ -25,7 +25,7 @@ TERMS = SuggestionParameters("", "embedding", use_context=True, split_albums=Fal
 @pytest.fixture(scope="module")
 def teacher(stack):
     with stack.client("suggesting-teacher") as client:
-        client.libraries.create("suggesting-teacher")
+        client.libraries.create("suggesting-teacher", auto_predict=False)
         teach(client)
         yield client
 

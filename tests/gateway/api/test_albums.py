@@ -93,5 +93,5 @@ def test_album_membership(client):
 
 
 def test_the_same_photos_train_the_same_model_in_any_library(stack, client, library):
-    with stack.client(client.libraries.create(library + "-2").library_id) as other:
+    with stack.client(client.libraries.create(library + "-2", auto_predict=False).library_id) as other:
         assert teach(other).version == teach(client).version

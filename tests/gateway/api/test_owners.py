@@ -46,7 +46,7 @@ def waiting(client):
 def owners(stack):
     """All three have photos of one cat. Only a and b have taught its name, in albums that join in a hypergroup."""
     with stack.client(name := uuid.uuid4().hex) as client:
-        client.libraries.create(name)
+        client.libraries.create(name, auto_predict=False)
         add_album(client, "a's cat", "chelsea.png", (0, 1), A, "Secret")
         add_album(client, "b's cat", "chelsea.png", (1, 2), B, "Tom")
         for album, seed, labels in (("a's new", 3, A), ("b's new", 4, B), ("c's new", 5, C)):
@@ -162,7 +162,7 @@ def test_a_tag_on_a_copy_outside_every_group_does_not_reach_a_borrower(stack, cl
     client.photos.add("copy", view("chelsea.png", 0))
     client.tags.create("copy", "Secret")
     train(client)
-    with stack.client(client.libraries.create(f"{library}-borrower").library_id) as borrower:
+    with stack.client(client.libraries.create(f"{library}-borrower", auto_predict=False).library_id) as borrower:
         client.shares.create(borrower.photos.library)
         borrower.shares.use(library)
         assert named(borrower.albums.annotate(CAT, top=100)) == {"cats", "cat"}
@@ -193,7 +193,7 @@ def test_a_model_that_learned_from_outside_its_groups_is_not_served_and_is_train
     with stored.writing(library) as tx:  # as the migration leaves it, with the training put off
         tx.update(schema.models, {"withheld": True, "example_count": -1})
         model_states.change(tx, "embedding", damaged=True, retry_time=in_seconds(3600))
-    with stack.client(client.libraries.create(f"{library}-borrower").library_id) as borrower:
+    with stack.client(client.libraries.create(f"{library}-borrower", auto_predict=False).library_id) as borrower:
         client.shares.create(borrower.photos.library)
         borrower.shares.use(library)
         for each in (client, borrower):

@@ -8,7 +8,7 @@ from tests.support.teaching import feed, teach, train
 
 def test_a_share_is_offered_chosen_and_revoked(stack, client, library):
     model, photo = teach(client), {"a": view("chelsea.png", 9)}
-    names = [client.libraries.create(f"{library}-{n}").library_id for n in (1, 2)]
+    names = [client.libraries.create(f"{library}-{n}", auto_predict=False).library_id for n in (1, 2)]
     with stack.client(names[0]) as borrower, stack.client(names[1]) as third:
 
         def refused(caller):

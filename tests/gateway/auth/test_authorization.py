@@ -159,7 +159,7 @@ def test_a_library_made_again_does_not_answer_to_an_old_key(gateway):
     with gateway.client(gateway.key("admin", library), library) as client:
         client.albums.create("old")  # the gateway now holds the key, with this library
         gateway.owner.libraries.delete(library)
-        gateway.owner.libraries.create(library)
+        gateway.owner.libraries.create(library, auto_predict=False)
         for deed in (lambda: client.albums.create("new"), lambda: client.libraries.get(library)):
             with pytest.raises(PermissionDenied, match="does not open"):
                 deed()
@@ -236,7 +236,7 @@ def test_another_librarys_operation_is_as_unknown_as_none(gateway):
 def test_another_librarys_thumbnail_and_bytes_are_out_of_reach(stack, client, library):
     picture = scene(1, size=(200, 150))
     client.photos.add("theirs", picture)
-    own = client.libraries.create(f"{library}-own").library_id
+    own = client.libraries.create(f"{library}-own", auto_predict=False).library_id
     key = client.keys.create("a tenant", "admin", [own]).secret
     with Client(stack.address, key, library=library) as outsider, pytest.raises(PermissionDenied):
         outsider.photos.thumbnail("theirs")

@@ -63,7 +63,7 @@ class Services:
         """Of a new library."""
         address, key = (file.read_text().strip() for file in (self.settings.address_file, self.settings.key_file))
         client = Client(address, key, library=(name := uuid.uuid4().hex), user="tester", retry_for=120)
-        client.libraries.create(name)
+        client.libraries.create(name, auto_predict=False)
         with closing(Wiring(self.settings)) as backends, backends.catalog.reading(name) as tx:
             client.record, client.folder = tx.library, self.settings.blobs_folder / "libraries" / tx.library.uid
         return client

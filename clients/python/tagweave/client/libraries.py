@@ -13,8 +13,9 @@ class Libraries(Part):
     def _stub(self) -> LibraryServiceStub:
         return LibraryServiceStub(self._connection.channel)
 
-    def create(self, library_id: str) -> pb.Library:
-        return self._call(self._stub.CreateLibrary, pb.CreateLibraryRequest(library_id=library_id))
+    def create(self, library_id: str, *, auto_predict: bool = True, accept_above: float = 0) -> pb.Library:
+        request = pb.CreateLibraryRequest(library_id=library_id, auto_predict=auto_predict, accept_above=accept_above)
+        return self._call(self._stub.CreateLibrary, request)
 
     def get(self, library_id: str) -> pb.Library:
         return self._call(self._stub.GetLibrary, pb.GetLibraryRequest(library_id=library_id))
@@ -22,8 +23,18 @@ class Libraries(Part):
     def list(self) -> Iterator[pb.Library]:
         return self._connection.pages(self._stub.ListLibraries, pb.ListLibrariesRequest(), "libraries")
 
-    def update(self, library_id: str, *, suggest_only: bool) -> pb.Library:
-        request = pb.UpdateLibraryRequest(library_id=library_id, suggest_only=suggest_only)
+    def update(
+        self,
+        library_id: str,
+        *,
+        suggest_only: bool | None = None,
+        auto_predict: bool | None = None,
+        accept_above: float | None = None,
+    ) -> pb.Library:
+        """Changes the settings that are given. With an `accept_above` of 0, no prediction is accepted."""
+        request = pb.UpdateLibraryRequest(
+            library_id=library_id, suggest_only=suggest_only, auto_predict=auto_predict, accept_above=accept_above
+        )
         return self._call(self._stub.UpdateLibrary, request)
 
     def delete(self, library_id: str, *, force: bool = False) -> None:

@@ -44,9 +44,13 @@ class StandingObjects(Part):
         timeout: float = float("inf"),
         progress: Callable[[int], None] = lambda pending: None,
         labels: Labels = None,
+        arrivals_only: bool = False,
     ) -> None:
-        """Until the photos that have arrived so far are tagged. `progress` is told how many are left."""
-        request = pb.WaitStandingObjectsRequest(library_id=self._library, labels=labels)
+        """Until the photos that have arrived so far are tagged, and the reviews so far have had their effect.
+
+        `progress` is told how many photos are left.
+        """
+        request = pb.WaitStandingObjectsRequest(library_id=self._library, labels=labels, arrivals_only=arrivals_only)
         request.timeout.FromMilliseconds(500)
         end = time.monotonic() + timeout
         while not (response := self._call(self._stub.WaitStandingObjects, request)).done:

@@ -19,8 +19,9 @@ class Suggestions(Part):
         context: bool = True,
         split_albums: bool = False,
         labels: Labels = None,
+        photo_ids: Sequence[str] = (),
     ) -> Operation:
-        """For one album, or else the whole library. Returns at once: pass the operation to `operations.wait`.
+        """For some photos, one album or the whole library. Returns at once: pass the operation to `operations.wait`.
 
         With `labels`, only photos that have them are tagged, and only with what such photos taught.
         """
@@ -33,6 +34,7 @@ class Suggestions(Part):
             vocabulary=several(vocabulary),
             top=top,
             labels=labels,
+            photo_ids=several(photo_ids),
             user=self._user,
         )
         return self._call(SuggestionServiceStub(self._connection.channel).SuggestTags, request)

@@ -111,6 +111,21 @@ class Tags(Part):
         )
         return self._call(self._stub.ReviewTaggings, request).results
 
+    def questions(
+        self,
+        count: int = 10,
+        *,
+        tag: str = "",
+        labels: Labels = None,
+        album_id: str = "",
+        source: "pb.TagSource.ValueType" = pb.TAG_SOURCE_UNSPECIFIED,
+    ) -> Sequence[pb.Tagging]:
+        """The suggestions whose review would teach the most, in the order to ask them."""
+        request = pb.ListQuestionsRequest(
+            library_id=self._library, count=count, tag=tag, labels=labels, album_id=album_id, source=source
+        )
+        return self._call(self._stub.ListQuestions, request).taggings
+
     def list(
         self,
         photo_id: str = "",

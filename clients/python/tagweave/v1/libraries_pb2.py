@@ -27,7 +27,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from tagweave.v1 import access_pb2 as tagweave_dot_v1_dot_access__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btagweave/v1/libraries.proto\x12\x0btagweave.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18tagweave/v1/access.proto\"\x90\x01\n\x07Library\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bphoto_count\x18\x03 \x01(\x03\x12\x15\n\rchange_number\x18\x04 \x01(\x03\x12\x14\n\x0csuggest_only\x18\x05 \x01(\x08\">\n\x14\x43reateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"\'\n\x11GetLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\"=\n\x14ListLibrariesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"~\n\x15ListLibrariesResponse\x12\'\n\tlibraries\x18\x01 \x03(\x0b\x32\x14.tagweave.v1.Library\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12#\n\x08key_role\x18\x03 \x01(\x0e\x32\x11.tagweave.v1.Role\"j\n\x14UpdateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x19\n\x0csuggest_only\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x03 \x01(\tB\x0f\n\r_suggest_only\"M\n\x14\x44\x65leteLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x8f\x04\n\x06\x43hange\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x08resource\x18\x03 \x01(\x0e\x32\x1c.tagweave.v1.Change.Resource\x12\x13\n\x0bresource_id\x18\x04 \x01(\t\x12\x0f\n\x07\x64\x65leted\x18\x05 \x01(\x08\x12\x10\n\x08photo_id\x18\x06 \x01(\t\x12\x11\n\tformer_id\x18\x07 \x01(\t\x12\x0e\n\x06new_id\x18\x08 \x01(\t\"\xbf\x02\n\x08Resource\x12\x18\n\x14RESOURCE_UNSPECIFIED\x10\x00\x12\x12\n\x0eRESOURCE_PHOTO\x10\x01\x12\x12\n\x0eRESOURCE_ALBUM\x10\x02\x12\x10\n\x0cRESOURCE_BOX\x10\x03\x12\x14\n\x10RESOURCE_TAGGING\x10\x04\x12\x10\n\x0cRESOURCE_TAG\x10\x05\x12\x12\n\x0eRESOURCE_GROUP\x10\x06\x12\x12\n\x0eRESOURCE_MODEL\x10\x07\x12\x1c\n\x18RESOURCE_STANDING_OBJECT\x10\x08\x12\x12\n\x0eRESOURCE_TRUST\x10\t\x12\x14\n\x10RESOURCE_LIBRARY\x10\n\x12\x12\n\x0eRESOURCE_SHARE\x10\x0b\x12\x1b\n\x17RESOURCE_VOCABULARY_TAG\x10\x0c\x12\x16\n\x12RESOURCE_TAG_ALIAS\x10\r\"\xbb\x01\n\x12ListChangesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12;\n\x06labels\x18\x04 \x03(\x0b\x32+.tagweave.v1.ListChangesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"b\n\x13ListChangesResponse\x12$\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x13.tagweave.v1.Change\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x0c\n\x04more\x18\x03 \x01(\x08\x32\x82\x04\n\x0eLibraryService\x12N\n\rCreateLibrary\x12!.tagweave.v1.CreateLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x04\x12H\n\nGetLibrary\x12\x1e.tagweave.v1.GetLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x01\x12\\\n\rListLibraries\x12!.tagweave.v1.ListLibrariesRequest\x1a\".tagweave.v1.ListLibrariesResponse\"\x04\x98\x84\x1c\x01\x12N\n\rUpdateLibrary\x12!.tagweave.v1.UpdateLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x03\x12P\n\rDeleteLibrary\x12!.tagweave.v1.DeleteLibraryRequest\x1a\x16.google.protobuf.Empty\"\x04\x98\x84\x1c\x04\x12V\n\x0bListChanges\x12\x1f.tagweave.v1.ListChangesRequest\x1a .tagweave.v1.ListChangesResponse\"\x04\x98\x84\x1c\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btagweave/v1/libraries.proto\x12\x0btagweave.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18tagweave/v1/access.proto\"\xbc\x01\n\x07Library\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bphoto_count\x18\x03 \x01(\x03\x12\x15\n\rchange_number\x18\x04 \x01(\x03\x12\x14\n\x0csuggest_only\x18\x05 \x01(\x08\x12\x14\n\x0c\x61uto_predict\x18\x06 \x01(\x08\x12\x14\n\x0c\x61\x63\x63\x65pt_above\x18\x07 \x01(\x01\"\x80\x01\n\x14\x43reateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x19\n\x0c\x61uto_predict\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x14\n\x0c\x61\x63\x63\x65pt_above\x18\x04 \x01(\x01\x42\x0f\n\r_auto_predict\"\'\n\x11GetLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\"=\n\x14ListLibrariesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"~\n\x15ListLibrariesResponse\x12\'\n\tlibraries\x18\x01 \x03(\x0b\x32\x14.tagweave.v1.Library\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12#\n\x08key_role\x18\x03 \x01(\x0e\x32\x11.tagweave.v1.Role\"\xc2\x01\n\x14UpdateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x19\n\x0csuggest_only\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x19\n\x0c\x61uto_predict\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x19\n\x0c\x61\x63\x63\x65pt_above\x18\x05 \x01(\x01H\x02\x88\x01\x01\x42\x0f\n\r_suggest_onlyB\x0f\n\r_auto_predictB\x0f\n\r_accept_above\"M\n\x14\x44\x65leteLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x8f\x04\n\x06\x43hange\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x08resource\x18\x03 \x01(\x0e\x32\x1c.tagweave.v1.Change.Resource\x12\x13\n\x0bresource_id\x18\x04 \x01(\t\x12\x0f\n\x07\x64\x65leted\x18\x05 \x01(\x08\x12\x10\n\x08photo_id\x18\x06 \x01(\t\x12\x11\n\tformer_id\x18\x07 \x01(\t\x12\x0e\n\x06new_id\x18\x08 \x01(\t\"\xbf\x02\n\x08Resource\x12\x18\n\x14RESOURCE_UNSPECIFIED\x10\x00\x12\x12\n\x0eRESOURCE_PHOTO\x10\x01\x12\x12\n\x0eRESOURCE_ALBUM\x10\x02\x12\x10\n\x0cRESOURCE_BOX\x10\x03\x12\x14\n\x10RESOURCE_TAGGING\x10\x04\x12\x10\n\x0cRESOURCE_TAG\x10\x05\x12\x12\n\x0eRESOURCE_GROUP\x10\x06\x12\x12\n\x0eRESOURCE_MODEL\x10\x07\x12\x1c\n\x18RESOURCE_STANDING_OBJECT\x10\x08\x12\x12\n\x0eRESOURCE_TRUST\x10\t\x12\x14\n\x10RESOURCE_LIBRARY\x10\n\x12\x12\n\x0eRESOURCE_SHARE\x10\x0b\x12\x1b\n\x17RESOURCE_VOCABULARY_TAG\x10\x0c\x12\x16\n\x12RESOURCE_TAG_ALIAS\x10\r\"\xbb\x01\n\x12ListChangesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12;\n\x06labels\x18\x04 \x03(\x0b\x32+.tagweave.v1.ListChangesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"b\n\x13ListChangesResponse\x12$\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x13.tagweave.v1.Change\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x0c\n\x04more\x18\x03 \x01(\x08\x32\x82\x04\n\x0eLibraryService\x12N\n\rCreateLibrary\x12!.tagweave.v1.CreateLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x04\x12H\n\nGetLibrary\x12\x1e.tagweave.v1.GetLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x01\x12\\\n\rListLibraries\x12!.tagweave.v1.ListLibrariesRequest\x1a\".tagweave.v1.ListLibrariesResponse\"\x04\x98\x84\x1c\x01\x12N\n\rUpdateLibrary\x12!.tagweave.v1.UpdateLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x03\x12P\n\rDeleteLibrary\x12!.tagweave.v1.DeleteLibraryRequest\x1a\x16.google.protobuf.Empty\"\x04\x98\x84\x1c\x04\x12V\n\x0bListChanges\x12\x1f.tagweave.v1.ListChangesRequest\x1a .tagweave.v1.ListChangesResponse\"\x04\x98\x84\x1c\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,29 +49,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LIBRARYSERVICE'].methods_by_name['ListChanges']._loaded_options = None
   _globals['_LIBRARYSERVICE'].methods_by_name['ListChanges']._serialized_options = b'\230\204\034\001'
   _globals['_LIBRARY']._serialized_start=133
-  _globals['_LIBRARY']._serialized_end=277
-  _globals['_CREATELIBRARYREQUEST']._serialized_start=279
-  _globals['_CREATELIBRARYREQUEST']._serialized_end=341
-  _globals['_GETLIBRARYREQUEST']._serialized_start=343
-  _globals['_GETLIBRARYREQUEST']._serialized_end=382
-  _globals['_LISTLIBRARIESREQUEST']._serialized_start=384
-  _globals['_LISTLIBRARIESREQUEST']._serialized_end=445
-  _globals['_LISTLIBRARIESRESPONSE']._serialized_start=447
-  _globals['_LISTLIBRARIESRESPONSE']._serialized_end=573
-  _globals['_UPDATELIBRARYREQUEST']._serialized_start=575
-  _globals['_UPDATELIBRARYREQUEST']._serialized_end=681
-  _globals['_DELETELIBRARYREQUEST']._serialized_start=683
-  _globals['_DELETELIBRARYREQUEST']._serialized_end=760
-  _globals['_CHANGE']._serialized_start=763
-  _globals['_CHANGE']._serialized_end=1290
-  _globals['_CHANGE_RESOURCE']._serialized_start=971
-  _globals['_CHANGE_RESOURCE']._serialized_end=1290
-  _globals['_LISTCHANGESREQUEST']._serialized_start=1293
-  _globals['_LISTCHANGESREQUEST']._serialized_end=1480
-  _globals['_LISTCHANGESREQUEST_LABELSENTRY']._serialized_start=1435
-  _globals['_LISTCHANGESREQUEST_LABELSENTRY']._serialized_end=1480
-  _globals['_LISTCHANGESRESPONSE']._serialized_start=1482
-  _globals['_LISTCHANGESRESPONSE']._serialized_end=1580
-  _globals['_LIBRARYSERVICE']._serialized_start=1583
-  _globals['_LIBRARYSERVICE']._serialized_end=2097
+  _globals['_LIBRARY']._serialized_end=321
+  _globals['_CREATELIBRARYREQUEST']._serialized_start=324
+  _globals['_CREATELIBRARYREQUEST']._serialized_end=452
+  _globals['_GETLIBRARYREQUEST']._serialized_start=454
+  _globals['_GETLIBRARYREQUEST']._serialized_end=493
+  _globals['_LISTLIBRARIESREQUEST']._serialized_start=495
+  _globals['_LISTLIBRARIESREQUEST']._serialized_end=556
+  _globals['_LISTLIBRARIESRESPONSE']._serialized_start=558
+  _globals['_LISTLIBRARIESRESPONSE']._serialized_end=684
+  _globals['_UPDATELIBRARYREQUEST']._serialized_start=687
+  _globals['_UPDATELIBRARYREQUEST']._serialized_end=881
+  _globals['_DELETELIBRARYREQUEST']._serialized_start=883
+  _globals['_DELETELIBRARYREQUEST']._serialized_end=960
+  _globals['_CHANGE']._serialized_start=963
+  _globals['_CHANGE']._serialized_end=1490
+  _globals['_CHANGE_RESOURCE']._serialized_start=1171
+  _globals['_CHANGE_RESOURCE']._serialized_end=1490
+  _globals['_LISTCHANGESREQUEST']._serialized_start=1493
+  _globals['_LISTCHANGESREQUEST']._serialized_end=1680
+  _globals['_LISTCHANGESREQUEST_LABELSENTRY']._serialized_start=1635
+  _globals['_LISTCHANGESREQUEST_LABELSENTRY']._serialized_end=1680
+  _globals['_LISTCHANGESRESPONSE']._serialized_start=1682
+  _globals['_LISTCHANGESRESPONSE']._serialized_end=1780
+  _globals['_LIBRARYSERVICE']._serialized_start=1783
+  _globals['_LIBRARYSERVICE']._serialized_end=2297
 # @@protoc_insertion_point(module_scope)

@@ -30,13 +30,23 @@ class Library(google.protobuf.message.Message):
     PHOTO_COUNT_FIELD_NUMBER: builtins.int
     CHANGE_NUMBER_FIELD_NUMBER: builtins.int
     SUGGEST_ONLY_FIELD_NUMBER: builtins.int
+    AUTO_PREDICT_FIELD_NUMBER: builtins.int
+    ACCEPT_ABOVE_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     """1 to 63 lower-case letters, digits, "-" and "_", starting with a letter or digit."""
     photo_count: builtins.int
     change_number: builtins.int
     """The number of its latest change."""
     suggest_only: builtins.bool
-    """The machine accepts no tag: propagations and standing objects only suggest."""
+    """The machine accepts no tag: propagations, standing objects and predictions only suggest."""
+    auto_predict: builtins.bool
+    """Photos get predicted tags as they arrive. A while after people have tagged or reviewed, the embedding model is
+    trained and the predictions are renewed. Off in a library from release 0.1.0; switching it on covers all photos.
+    """
+    accept_above: builtins.float
+    """The machine accepts the predictions that score above this, from 0.5 to below 1. With 0 it accepts none.
+    They teach no model, and UndoOperation withdraws them.
+    """
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     def __init__(
@@ -47,9 +57,11 @@ class Library(google.protobuf.message.Message):
         photo_count: builtins.int = ...,
         change_number: builtins.int = ...,
         suggest_only: builtins.bool = ...,
+        auto_predict: builtins.bool = ...,
+        accept_above: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["change_number", b"change_number", "create_time", b"create_time", "library_id", b"library_id", "photo_count", b"photo_count", "suggest_only", b"suggest_only"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["accept_above", b"accept_above", "auto_predict", b"auto_predict", "change_number", b"change_number", "create_time", b"create_time", "library_id", b"library_id", "photo_count", b"photo_count", "suggest_only", b"suggest_only"]) -> None: ...
 
 global___Library = Library
 
@@ -59,15 +71,24 @@ class CreateLibraryRequest(google.protobuf.message.Message):
 
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    AUTO_PREDICT_FIELD_NUMBER: builtins.int
+    ACCEPT_ABOVE_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     request_id: builtins.str
+    auto_predict: builtins.bool
+    """As in Library. True by default."""
+    accept_above: builtins.float
     def __init__(
         self,
         *,
         library_id: builtins.str = ...,
         request_id: builtins.str = ...,
+        auto_predict: builtins.bool | None = ...,
+        accept_above: builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "request_id", b"request_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_auto_predict", b"_auto_predict", "auto_predict", b"auto_predict"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_auto_predict", b"_auto_predict", "accept_above", b"accept_above", "auto_predict", b"auto_predict", "library_id", b"library_id", "request_id", b"request_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_auto_predict", b"_auto_predict"]) -> typing.Literal["auto_predict"] | None: ...
 
 global___CreateLibraryRequest = CreateLibraryRequest
 
@@ -134,19 +155,30 @@ class UpdateLibraryRequest(google.protobuf.message.Message):
     LIBRARY_ID_FIELD_NUMBER: builtins.int
     SUGGEST_ONLY_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    AUTO_PREDICT_FIELD_NUMBER: builtins.int
+    ACCEPT_ABOVE_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     suggest_only: builtins.bool
-    """Required."""
+    """As in Library. At least one of the three settings is required, and the others stay as they are."""
     request_id: builtins.str
+    auto_predict: builtins.bool
+    accept_above: builtins.float
     def __init__(
         self,
         *,
         library_id: builtins.str = ...,
         suggest_only: builtins.bool | None = ...,
         request_id: builtins.str = ...,
+        auto_predict: builtins.bool | None = ...,
+        accept_above: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_suggest_only", b"_suggest_only", "suggest_only", b"suggest_only"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_suggest_only", b"_suggest_only", "library_id", b"library_id", "request_id", b"request_id", "suggest_only", b"suggest_only"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_accept_above", b"_accept_above", "_auto_predict", b"_auto_predict", "_suggest_only", b"_suggest_only", "accept_above", b"accept_above", "auto_predict", b"auto_predict", "suggest_only", b"suggest_only"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_accept_above", b"_accept_above", "_auto_predict", b"_auto_predict", "_suggest_only", b"_suggest_only", "accept_above", b"accept_above", "auto_predict", b"auto_predict", "library_id", b"library_id", "request_id", b"request_id", "suggest_only", b"suggest_only"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_accept_above", b"_accept_above"]) -> typing.Literal["accept_above"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_auto_predict", b"_auto_predict"]) -> typing.Literal["auto_predict"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_suggest_only", b"_suggest_only"]) -> typing.Literal["suggest_only"] | None: ...
 
 global___UpdateLibraryRequest = UpdateLibraryRequest

@@ -93,7 +93,8 @@ class LibraryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def UpdateLibrary(self, request, context):
-        """Changes a library's settings. Tags that are there stay as they are.
+        """Changes a library's settings. With `auto_predict`, unreviewed predictions then follow them in the background.
+        Other tags stay as they are.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -43,7 +43,9 @@ class LibraryServiceStub:
         tagweave.v1.libraries_pb2.UpdateLibraryRequest,
         tagweave.v1.libraries_pb2.Library,
     ]
-    """Changes a library's settings. Tags that are there stay as they are."""
+    """Changes a library's settings. With `auto_predict`, unreviewed predictions then follow them in the background.
+    Other tags stay as they are.
+    """
 
     DeleteLibrary: grpc.UnaryUnaryMultiCallable[
         tagweave.v1.libraries_pb2.DeleteLibraryRequest,
@@ -85,7 +87,9 @@ class LibraryServiceAsyncStub:
         tagweave.v1.libraries_pb2.UpdateLibraryRequest,
         tagweave.v1.libraries_pb2.Library,
     ]
-    """Changes a library's settings. Tags that are there stay as they are."""
+    """Changes a library's settings. With `auto_predict`, unreviewed predictions then follow them in the background.
+    Other tags stay as they are.
+    """
 
     DeleteLibrary: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.v1.libraries_pb2.DeleteLibraryRequest,
@@ -135,7 +139,9 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.libraries_pb2.UpdateLibraryRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.libraries_pb2.Library, collections.abc.Awaitable[tagweave.v1.libraries_pb2.Library]]:
-        """Changes a library's settings. Tags that are there stay as they are."""
+        """Changes a library's settings. With `auto_predict`, unreviewed predictions then follow them in the background.
+        Other tags stay as they are.
+        """
 
     @abc.abstractmethod
     def DeleteLibrary(

@@ -216,6 +216,8 @@ class Training(google.protobuf.message.Message):
         """The model's stored data was gone or damaged."""
         CAUSE_ENCODER: Training._Cause.ValueType  # 4
         """The server's encoder has changed. Its first steps embed every photo anew."""
+        CAUSE_REVIEW: Training._Cause.ValueType  # 5
+        """People have tagged or reviewed, in a library with `auto_predict`. Only the latest such training is listed."""
 
     class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
         """All but the first start by themselves, with no user."""
@@ -229,6 +231,8 @@ class Training(google.protobuf.message.Message):
     """The model's stored data was gone or damaged."""
     CAUSE_ENCODER: Training.Cause.ValueType  # 4
     """The server's encoder has changed. Its first steps embed every photo anew."""
+    CAUSE_REVIEW: Training.Cause.ValueType  # 5
+    """People have tagged or reviewed, in a library with `auto_predict`. Only the latest such training is listed."""
 
     MODEL_FIELD_NUMBER: builtins.int
     FITTED_GROUP_COUNT_FIELD_NUMBER: builtins.int
@@ -294,6 +298,8 @@ class Suggesting(google.protobuf.message.Message):
     UNDO_OPERATION_ID_FIELD_NUMBER: builtins.int
     LABELS_FIELD_NUMBER: builtins.int
     UNTAUGHT_PHOTO_COUNT_FIELD_NUMBER: builtins.int
+    AUTOMATIC_FIELD_NUMBER: builtins.int
+    ACCEPTED_COUNT_FIELD_NUMBER: builtins.int
     album_id: builtins.str
     """Empty for the whole library."""
     model: tagweave.v1.resources_pb2.ModelKind.ValueType
@@ -311,6 +317,12 @@ class Suggesting(google.protobuf.message.Message):
     """Photos that got no prediction, since nothing that they may learn from is trained and the model cannot tag from
     words alone.
     """
+    automatic: builtins.bool
+    """It holds the predictions that a library with `auto_predict` makes by itself. It is done whenever it is read, and
+    its counts grow. Once it is undone, later predictions go into a new one.
+    """
+    accepted_count: builtins.int
+    """Predicted tags that scored above the library's `accept_above`."""
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     def __init__(
@@ -326,8 +338,10 @@ class Suggesting(google.protobuf.message.Message):
         undo_operation_id: builtins.str = ...,
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         untaught_photo_count: builtins.int = ...,
+        automatic: builtins.bool = ...,
+        accepted_count: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "already_tagged_count", b"already_tagged_count", "blocked_count", b"blocked_count", "labels", b"labels", "model", b"model", "skipped_photo_count", b"skipped_photo_count", "suggested_count", b"suggested_count", "undo_operation_id", b"undo_operation_id", "untaught_photo_count", b"untaught_photo_count", "withdrawn_count", b"withdrawn_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["accepted_count", b"accepted_count", "album_id", b"album_id", "already_tagged_count", b"already_tagged_count", "automatic", b"automatic", "blocked_count", b"blocked_count", "labels", b"labels", "model", b"model", "skipped_photo_count", b"skipped_photo_count", "suggested_count", b"suggested_count", "undo_operation_id", b"undo_operation_id", "untaught_photo_count", b"untaught_photo_count", "withdrawn_count", b"withdrawn_count"]) -> None: ...
 
 global___Suggesting = Suggesting
 

@@ -290,9 +290,12 @@ class WaitStandingObjectsRequest(google.protobuf.message.Message):
     CHANGE_NUMBER_FIELD_NUMBER: builtins.int
     TIMEOUT_FIELD_NUMBER: builtins.int
     LABELS_FIELD_NUMBER: builtins.int
+    ARRIVALS_ONLY_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     change_number: builtins.int
     """Waits for the photos added or labelled up to this change. The latest by default."""
+    arrivals_only: builtins.bool
+    """Waits for the tags of new photos alone, and neither starts nor waits for learning."""
     @property
     def timeout(self) -> google.protobuf.duration_pb2.Duration:
         """30 seconds by default and at most."""
@@ -308,9 +311,10 @@ class WaitStandingObjectsRequest(google.protobuf.message.Message):
         change_number: builtins.int = ...,
         timeout: google.protobuf.duration_pb2.Duration | None = ...,
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        arrivals_only: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["timeout", b"timeout"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["change_number", b"change_number", "labels", b"labels", "library_id", b"library_id", "timeout", b"timeout"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["arrivals_only", b"arrivals_only", "change_number", b"change_number", "labels", b"labels", "library_id", b"library_id", "timeout", b"timeout"]) -> None: ...
 
 global___WaitStandingObjectsRequest = WaitStandingObjectsRequest
 

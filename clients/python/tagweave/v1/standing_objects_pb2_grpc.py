@@ -90,7 +90,8 @@ class StandingObjectServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def WaitStandingObjects(self, request, context):
-        """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed.
+        """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed. In a library
+        with `auto_predict` it also waits for predictions, and for the learning from reviews, which it starts at once.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -49,7 +49,9 @@ class StandingObjectServiceStub:
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsRequest,
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsResponse,
     ]
-    """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed."""
+    """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed. In a library
+    with `auto_predict` it also waits for predictions, and for the learning from reviews, which it starts at once.
+    """
 
 class StandingObjectServiceAsyncStub:
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
@@ -82,7 +84,9 @@ class StandingObjectServiceAsyncStub:
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsRequest,
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsResponse,
     ]
-    """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed."""
+    """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed. In a library
+    with `auto_predict` it also waits for predictions, and for the learning from reviews, which it starts at once.
+    """
 
 class StandingObjectServiceServicer(metaclass=abc.ABCMeta):
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
@@ -123,6 +127,8 @@ class StandingObjectServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.standing_objects_pb2.WaitStandingObjectsRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.standing_objects_pb2.WaitStandingObjectsResponse, collections.abc.Awaitable[tagweave.v1.standing_objects_pb2.WaitStandingObjectsResponse]]:
-        """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed."""
+        """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed. In a library
+        with `auto_predict` it also waits for predictions, and for the learning from reviews, which it starts at once.
+        """
 
 def add_StandingObjectServiceServicer_to_server(servicer: StandingObjectServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -27,7 +27,7 @@ from tagweave.v1 import operations_pb2 as tagweave_dot_v1_dot_operations__pb2
 from tagweave.v1 import resources_pb2 as tagweave_dot_v1_dot_resources__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtagweave/v1/suggestions.proto\x12\x0btagweave.v1\x1a\x18tagweave/v1/access.proto\x1a\x1ctagweave/v1/operations.proto\x1a\x1btagweave/v1/resources.proto\"\xba\x02\n\x12SuggestTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08\x61lbum_id\x18\x02 \x01(\t\x12%\n\x05model\x18\x03 \x01(\x0e\x32\x16.tagweave.v1.ModelKind\x12\x12\n\nno_context\x18\x04 \x01(\x08\x12\x14\n\x0csplit_albums\x18\x05 \x01(\x08\x12\x12\n\nvocabulary\x18\x06 \x03(\t\x12\x0b\n\x03top\x18\x07 \x01(\x05\x12\x0c\n\x04user\x18\x08 \x01(\t\x12\x12\n\nrequest_id\x18\t \x01(\t\x12;\n\x06labels\x18\n \x03(\x0b\x32+.tagweave.v1.SuggestTagsRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\x61\n\x11SuggestionService\x12L\n\x0bSuggestTags\x12\x1f.tagweave.v1.SuggestTagsRequest\x1a\x16.tagweave.v1.Operation\"\x04\x98\x84\x1c\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtagweave/v1/suggestions.proto\x12\x0btagweave.v1\x1a\x18tagweave/v1/access.proto\x1a\x1ctagweave/v1/operations.proto\x1a\x1btagweave/v1/resources.proto\"\xcd\x02\n\x12SuggestTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08\x61lbum_id\x18\x02 \x01(\t\x12%\n\x05model\x18\x03 \x01(\x0e\x32\x16.tagweave.v1.ModelKind\x12\x12\n\nno_context\x18\x04 \x01(\x08\x12\x14\n\x0csplit_albums\x18\x05 \x01(\x08\x12\x12\n\nvocabulary\x18\x06 \x03(\t\x12\x0b\n\x03top\x18\x07 \x01(\x05\x12\x0c\n\x04user\x18\x08 \x01(\t\x12\x12\n\nrequest_id\x18\t \x01(\t\x12;\n\x06labels\x18\n \x03(\x0b\x32+.tagweave.v1.SuggestTagsRequest.LabelsEntry\x12\x11\n\tphoto_ids\x18\x0b \x03(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x32\x61\n\x11SuggestionService\x12L\n\x0bSuggestTags\x12\x1f.tagweave.v1.SuggestTagsRequest\x1a\x16.tagweave.v1.Operation\"\x04\x98\x84\x1c\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,9 +39,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SUGGESTIONSERVICE'].methods_by_name['SuggestTags']._loaded_options = None
   _globals['_SUGGESTIONSERVICE'].methods_by_name['SuggestTags']._serialized_options = b'\230\204\034\002'
   _globals['_SUGGESTTAGSREQUEST']._serialized_start=132
-  _globals['_SUGGESTTAGSREQUEST']._serialized_end=446
-  _globals['_SUGGESTTAGSREQUEST_LABELSENTRY']._serialized_start=401
-  _globals['_SUGGESTTAGSREQUEST_LABELSENTRY']._serialized_end=446
-  _globals['_SUGGESTIONSERVICE']._serialized_start=448
-  _globals['_SUGGESTIONSERVICE']._serialized_end=545
+  _globals['_SUGGESTTAGSREQUEST']._serialized_end=465
+  _globals['_SUGGESTTAGSREQUEST_LABELSENTRY']._serialized_start=420
+  _globals['_SUGGESTTAGSREQUEST_LABELSENTRY']._serialized_end=465
+  _globals['_SUGGESTIONSERVICE']._serialized_start=467
+  _globals['_SUGGESTIONSERVICE']._serialized_end=564
 # @@protoc_insertion_point(module_scope)

@@ -43,6 +43,7 @@ class SuggestTagsRequest(google.protobuf.message.Message):
     USER_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     LABELS_FIELD_NUMBER: builtins.int
+    PHOTO_IDS_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     album_id: builtins.str
     """Only this album. By default, the whole library."""
@@ -65,6 +66,12 @@ class SuggestTagsRequest(google.protobuf.message.Message):
         AnnotateOptions. NOT_FOUND if the album has none.
         """
 
+    @property
+    def photo_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Only these photos, up to 1,000, each in the context of its album. NOT_FOUND if one is not there, or is outside
+        `album_id` or `labels`.
+        """
+
     def __init__(
         self,
         *,
@@ -78,7 +85,8 @@ class SuggestTagsRequest(google.protobuf.message.Message):
         user: builtins.str = ...,
         request_id: builtins.str = ...,
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        photo_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "labels", b"labels", "library_id", b"library_id", "model", b"model", "no_context", b"no_context", "request_id", b"request_id", "split_albums", b"split_albums", "top", b"top", "user", b"user", "vocabulary", b"vocabulary"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "labels", b"labels", "library_id", b"library_id", "model", b"model", "no_context", b"no_context", "photo_ids", b"photo_ids", "request_id", b"request_id", "split_albums", b"split_albums", "top", b"top", "user", b"user", "vocabulary", b"vocabulary"]) -> None: ...
 
 global___SuggestTagsRequest = SuggestTagsRequest

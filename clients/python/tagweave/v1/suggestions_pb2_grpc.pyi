@@ -27,9 +27,10 @@ class SuggestionServiceStub:
         tagweave.v1.operations_pb2.Operation,
     ]
     """Starts an operation that annotates every album, and the other photos by events. An album of more than 10,000
-    photos is split into events too. Each predicted tag is stored on its whole photo as SUGGESTED, with the source
-    PREDICTED and the model's version. It replaces the photo's earlier predictions that nobody has reviewed.
-    A tag that the photo has already, or that a person refused there, is left as it is.
+    photos is split into events too. Each predicted tag is stored with the source PREDICTED, the model's version and,
+    for a thing, its box. It is SUGGESTED, unless it scores above the library's `accept_above`. It replaces the photo's
+    earlier predictions that nobody has reviewed. A tag that the photo has already, or that a person refused there, is
+    left as it is, in any of its forms: "flower" and "flowers" are one.
     With or without a filter, no photo gets what was learned from one that has another private label: see LabelKey.
 
     FAILED_PRECONDITION if the kind of model needs training and has none. The operation fails with it if the
@@ -44,9 +45,10 @@ class SuggestionServiceAsyncStub:
         tagweave.v1.operations_pb2.Operation,
     ]
     """Starts an operation that annotates every album, and the other photos by events. An album of more than 10,000
-    photos is split into events too. Each predicted tag is stored on its whole photo as SUGGESTED, with the source
-    PREDICTED and the model's version. It replaces the photo's earlier predictions that nobody has reviewed.
-    A tag that the photo has already, or that a person refused there, is left as it is.
+    photos is split into events too. Each predicted tag is stored with the source PREDICTED, the model's version and,
+    for a thing, its box. It is SUGGESTED, unless it scores above the library's `accept_above`. It replaces the photo's
+    earlier predictions that nobody has reviewed. A tag that the photo has already, or that a person refused there, is
+    left as it is, in any of its forms: "flower" and "flowers" are one.
     With or without a filter, no photo gets what was learned from one that has another private label: see LabelKey.
 
     FAILED_PRECONDITION if the kind of model needs training and has none. The operation fails with it if the
@@ -63,9 +65,10 @@ class SuggestionServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.operations_pb2.Operation, collections.abc.Awaitable[tagweave.v1.operations_pb2.Operation]]:
         """Starts an operation that annotates every album, and the other photos by events. An album of more than 10,000
-        photos is split into events too. Each predicted tag is stored on its whole photo as SUGGESTED, with the source
-        PREDICTED and the model's version. It replaces the photo's earlier predictions that nobody has reviewed.
-        A tag that the photo has already, or that a person refused there, is left as it is.
+        photos is split into events too. Each predicted tag is stored with the source PREDICTED, the model's version and,
+        for a thing, its box. It is SUGGESTED, unless it scores above the library's `accept_above`. It replaces the photo's
+        earlier predictions that nobody has reviewed. A tag that the photo has already, or that a person refused there, is
+        left as it is, in any of its forms: "flower" and "flowers" are one.
         With or without a filter, no photo gets what was learned from one that has another private label: see LabelKey.
 
         FAILED_PRECONDITION if the kind of model needs training and has none. The operation fails with it if the

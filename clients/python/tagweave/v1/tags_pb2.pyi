@@ -33,7 +33,7 @@ class _TagSourceEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     """Written by a person elsewhere."""
     TAG_SOURCE_PROPAGATED: _TagSource.ValueType  # 3
     TAG_SOURCE_PREDICTED: _TagSource.ValueType  # 4
-    """Suggested by SuggestTags."""
+    """By SuggestTags, or by itself in a library with `auto_predict`."""
 
 class TagSource(_TagSource, metaclass=_TagSourceEnumTypeWrapper): ...
 
@@ -43,7 +43,7 @@ TAG_SOURCE_IMPORTED: TagSource.ValueType  # 2
 """Written by a person elsewhere."""
 TAG_SOURCE_PROPAGATED: TagSource.ValueType  # 3
 TAG_SOURCE_PREDICTED: TagSource.ValueType  # 4
-"""Suggested by SuggestTags."""
+"""By SuggestTags, or by itself in a library with `auto_predict`."""
 global___TagSource = TagSource
 
 class _TagState:
@@ -121,6 +121,7 @@ class Tagging(google.protobuf.message.Message):
     REVIEWER_FIELD_NUMBER: builtins.int
     REVIEW_TIME_FIELD_NUMBER: builtins.int
     ETAG_FIELD_NUMBER: builtins.int
+    PARENTS_FIELD_NUMBER: builtins.int
     tagging_id: builtins.str
     photo_id: builtins.str
     tag: builtins.str
@@ -149,6 +150,10 @@ class Tagging(google.protobuf.message.Message):
 
     @property
     def review_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def parents(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The built-in words above a predicted tag, the most general first: "animal" and "dog" for "puppy"."""
+
     def __init__(
         self,
         *,
@@ -168,9 +173,10 @@ class Tagging(google.protobuf.message.Message):
         reviewer: builtins.str = ...,
         review_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         etag: builtins.str = ...,
+        parents: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "review_time", b"review_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "decided_by", b"decided_by", "etag", b"etag", "history", b"history", "model_version", b"model_version", "operation_id", b"operation_id", "photo_id", b"photo_id", "review_time", b"review_time", "reviewer", b"reviewer", "score", b"score", "source", b"source", "state", b"state", "tag", b"tag", "tagging_id", b"tagging_id", "user", b"user"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "decided_by", b"decided_by", "etag", b"etag", "history", b"history", "model_version", b"model_version", "operation_id", b"operation_id", "parents", b"parents", "photo_id", b"photo_id", "review_time", b"review_time", "reviewer", b"reviewer", "score", b"score", "source", b"source", "state", b"state", "tag", b"tag", "tagging_id", b"tagging_id", "user", b"user"]) -> None: ...
 
 global___Tagging = Tagging
 
@@ -616,6 +622,72 @@ class ListTaggingsResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "taggings", b"taggings"]) -> None: ...
 
 global___ListTaggingsResponse = ListTaggingsResponse
+
+@typing.final
+class ListQuestionsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class LabelsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    COUNT_FIELD_NUMBER: builtins.int
+    TAG_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    ALBUM_ID_FIELD_NUMBER: builtins.int
+    SOURCE_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    count: builtins.int
+    """The most to give: 10 by default, and up to 1,000."""
+    tag: builtins.str
+    """Each filter that is set must hold."""
+    album_id: builtins.str
+    source: global___TagSource.ValueType
+    """Only PROPAGATED or only PREDICTED ones."""
+    @property
+    def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        count: builtins.int = ...,
+        tag: builtins.str = ...,
+        labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        album_id: builtins.str = ...,
+        source: global___TagSource.ValueType = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "count", b"count", "labels", b"labels", "library_id", b"library_id", "source", b"source", "tag", b"tag"]) -> None: ...
+
+global___ListQuestionsRequest = ListQuestionsRequest
+
+@typing.final
+class ListQuestionsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TAGGINGS_FIELD_NUMBER: builtins.int
+    @property
+    def taggings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Tagging]: ...
+    def __init__(
+        self,
+        *,
+        taggings: collections.abc.Iterable[global___Tagging] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["taggings", b"taggings"]) -> None: ...
+
+global___ListQuestionsResponse = ListQuestionsResponse
 
 @typing.final
 class RenameTaggingRequest(google.protobuf.message.Message):

@@ -83,6 +83,11 @@ class TagServiceStub(object):
                 request_serializer=tagweave_dot_v1_dot_tags__pb2.ListTaggingsRequest.SerializeToString,
                 response_deserializer=tagweave_dot_v1_dot_tags__pb2.ListTaggingsResponse.FromString,
                 _registered_method=True)
+        self.ListQuestions = channel.unary_unary(
+                '/tagweave.v1.TagService/ListQuestions',
+                request_serializer=tagweave_dot_v1_dot_tags__pb2.ListQuestionsRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_tags__pb2.ListQuestionsResponse.FromString,
+                _registered_method=True)
         self.RenameTagging = channel.unary_unary(
                 '/tagweave.v1.TagService/RenameTagging',
                 request_serializer=tagweave_dot_v1_dot_tags__pb2.RenameTaggingRequest.SerializeToString,
@@ -165,6 +170,14 @@ class TagServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListQuestions(self, request, context):
+        """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+        It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RenameTagging(self, request, context):
         """Deletes a tagging and puts another tag in its place, and returns the new tagging. Another spelling of the same
         tag respells it throughout the library, which needs the role admin: PERMISSION_DENIED otherwise.
@@ -184,6 +197,7 @@ class TagServiceServicer(object):
     def ReviewTaggings(self, request, context):
         """Accepts or rejects taggings, with a result for each: one that is in conflict, removed or unknown is left as it is,
         and the rest go through. No machine puts a rejected tag on that object again, in that photo or a near duplicate.
+        A rejected prediction is not predicted again anywhere on the photo, nor are its other forms and its kinds.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -231,6 +245,11 @@ def add_TagServiceServicer_to_server(servicer, server):
                     servicer.ListTaggings,
                     request_deserializer=tagweave_dot_v1_dot_tags__pb2.ListTaggingsRequest.FromString,
                     response_serializer=tagweave_dot_v1_dot_tags__pb2.ListTaggingsResponse.SerializeToString,
+            ),
+            'ListQuestions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListQuestions,
+                    request_deserializer=tagweave_dot_v1_dot_tags__pb2.ListQuestionsRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_tags__pb2.ListQuestionsResponse.SerializeToString,
             ),
             'RenameTagging': grpc.unary_unary_rpc_method_handler(
                     servicer.RenameTagging,
@@ -472,6 +491,33 @@ class TagService(object):
             '/tagweave.v1.TagService/ListTaggings',
             tagweave_dot_v1_dot_tags__pb2.ListTaggingsRequest.SerializeToString,
             tagweave_dot_v1_dot_tags__pb2.ListTaggingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListQuestions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.TagService/ListQuestions',
+            tagweave_dot_v1_dot_tags__pb2.ListQuestionsRequest.SerializeToString,
+            tagweave_dot_v1_dot_tags__pb2.ListQuestionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

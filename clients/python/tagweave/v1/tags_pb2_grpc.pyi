@@ -77,6 +77,14 @@ class TagServiceStub:
         tagweave.v1.tags_pb2.ListTaggingsResponse,
     ]
 
+    ListQuestions: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.tags_pb2.ListQuestionsRequest,
+        tagweave.v1.tags_pb2.ListQuestionsResponse,
+    ]
+    """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+    It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
+    """
+
     RenameTagging: grpc.UnaryUnaryMultiCallable[
         tagweave.v1.tags_pb2.RenameTaggingRequest,
         tagweave.v1.tags_pb2.Tagging,
@@ -98,6 +106,7 @@ class TagServiceStub:
     ]
     """Accepts or rejects taggings, with a result for each: one that is in conflict, removed or unknown is left as it is,
     and the rest go through. No machine puts a rejected tag on that object again, in that photo or a near duplicate.
+    A rejected prediction is not predicted again anywhere on the photo, nor are its other forms and its kinds.
     """
 
 class TagServiceAsyncStub:
@@ -158,6 +167,14 @@ class TagServiceAsyncStub:
         tagweave.v1.tags_pb2.ListTaggingsResponse,
     ]
 
+    ListQuestions: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.tags_pb2.ListQuestionsRequest,
+        tagweave.v1.tags_pb2.ListQuestionsResponse,
+    ]
+    """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+    It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
+    """
+
     RenameTagging: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.v1.tags_pb2.RenameTaggingRequest,
         tagweave.v1.tags_pb2.Tagging,
@@ -179,6 +196,7 @@ class TagServiceAsyncStub:
     ]
     """Accepts or rejects taggings, with a result for each: one that is in conflict, removed or unknown is left as it is,
     and the rest go through. No machine puts a rejected tag on that object again, in that photo or a near duplicate.
+    A rejected prediction is not predicted again anywhere on the photo, nor are its other forms and its kinds.
     """
 
 class TagServiceServicer(metaclass=abc.ABCMeta):
@@ -256,6 +274,16 @@ class TagServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[tagweave.v1.tags_pb2.ListTaggingsResponse, collections.abc.Awaitable[tagweave.v1.tags_pb2.ListTaggingsResponse]]: ...
 
     @abc.abstractmethod
+    def ListQuestions(
+        self,
+        request: tagweave.v1.tags_pb2.ListQuestionsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.v1.tags_pb2.ListQuestionsResponse, collections.abc.Awaitable[tagweave.v1.tags_pb2.ListQuestionsResponse]]:
+        """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+        It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
+        """
+
+    @abc.abstractmethod
     def RenameTagging(
         self,
         request: tagweave.v1.tags_pb2.RenameTaggingRequest,
@@ -282,6 +310,7 @@ class TagServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[tagweave.v1.tags_pb2.ReviewTaggingsResponse, collections.abc.Awaitable[tagweave.v1.tags_pb2.ReviewTaggingsResponse]]:
         """Accepts or rejects taggings, with a result for each: one that is in conflict, removed or unknown is left as it is,
         and the rest go through. No machine puts a rejected tag on that object again, in that photo or a near duplicate.
+        A rejected prediction is not predicted again anywhere on the photo, nor are its other forms and its kinds.
         """
 
 def add_TagServiceServicer_to_server(servicer: TagServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

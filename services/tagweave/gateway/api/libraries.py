@@ -16,6 +16,8 @@ from tagweave.store.catalog.database import Catalog, Transaction, find_library
 from tagweave.v1 import libraries_pb2 as pb
 from tagweave.v1 import libraries_pb2_grpc
 
+_SETTINGS = ("suggest_only", "auto_predict", "accept_above")
+
 
 class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
     def __init__(self, catalog: Catalog, collector: BlobCollector) -> None:
@@ -28,10 +30,17 @@ class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
         if not re.fullmatch("[a-z0-9][a-z0-9_-]{0,62}", request.library_id):
             rule = 'must be 1 to 63 lower-case letters, digits, "-" and "_", starting with a letter or digit'
             raise InvalidArgument("library_id", rule)
+        auto_predict, accept_above = (
+            request.auto_predict or not request.HasField("auto_predict"),
+            _accept_above(request),
+        )
         with self._catalog.changing() as db:
-            return idempotently(
-                db, request, pb.Library, lambda: _library(Transaction(db, libraries.create(db, request.library_id)))
-            )
+
+            def create() -> pb.Library:
+                library = libraries.create(db, request.library_id, auto_predict=auto_predict, accept_above=accept_above)
+                return _library(Transaction(db, library))
+
+            return idempotently(db, request, pb.Library, create)
 
     def GetLibrary(self, request: pb.GetLibraryRequest, context: grpc.ServicerContext) -> pb.Library:
         with self._catalog.reading(request.library_id) as tx:
@@ -48,11 +57,13 @@ class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
         return pb.ListLibrariesResponse(libraries=found, next_page_token=page.token, key_role=caller.role)
 
     def UpdateLibrary(self, request: pb.UpdateLibraryRequest, context: grpc.ServicerContext) -> pb.Library:
-        if not request.HasField("suggest_only"):
-            raise InvalidArgument("suggest_only", "is required")
+        settings = {field.name: value for field, value in request.ListFields() if field.name in _SETTINGS}
+        if not settings:
+            raise InvalidArgument(", ".join(_SETTINGS), "at least one is required")
+        _accept_above(request)
 
         def write(tx: Transaction) -> pb.Library:
-            libraries.set_suggest_only(tx, request.suggest_only)
+            libraries.change_settings(tx, **settings)
             return _library(tx)
 
         return write_idempotently(self._catalog, request, pb.Library, write)
@@ -78,6 +89,14 @@ class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
         return pb.ListChangesResponse(changes=map(_change, found), next_page_token=page.token, more=more)
 
 
+def _accept_above(request: pb.CreateLibraryRequest | pb.UpdateLibraryRequest) -> float:
+    if request.accept_above and not 0.5 <= request.accept_above < 1:
+        raise InvalidArgument(
+            "accept_above", f"is {request.accept_above}; it must be from 0.5 to below 1, or 0 for none"
+        )
+    return request.accept_above
+
+
 def _library(tx: Transaction) -> pb.Library:
     return pb.Library(
         library_id=tx.library.library_id,
@@ -85,6 +104,8 @@ def _library(tx: Transaction) -> pb.Library:
         photo_count=libraries.photo_count(tx),
         change_number=tx.library.change_number,
         suggest_only=tx.library.suggest_only,
+        auto_predict=tx.library.auto_predict,
+        accept_above=tx.library.accept_above,
     )
 
 

@@ -9,11 +9,12 @@ from google.protobuf.empty_pb2 import Empty
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument, NotFound
 from tagweave.domain.tags.history import LIVE_STATES, Source, State
 from tagweave.domain.tags.identity import checked_tag, checked_text
+from tagweave.domain.tags.vocabulary import parents_of
 from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends.alignment import Comparer
 from tagweave.gateway.operations.idempotency import Response, write_idempotently
-from tagweave.gateway.tags import block_spreading, conflicts, tagging
+from tagweave.gateway.tags import block_spreading, conflicts, questions, tagging
 from tagweave.store.catalog import albums, boxes, inbox, operations, photos, records, taggings, tags
 from tagweave.store.catalog.database import Catalog, Transaction
 from tagweave.v1 import tags_pb2 as pb
@@ -120,6 +121,22 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
             )
             rows = inbox.listed(tx, page, wanted, best_first=request.best_first)
         return pb.ListTaggingsResponse(taggings=map(_tagging, rows), next_page_token=page.token)
+
+    def ListQuestions(
+        self, request: pb.ListQuestionsRequest, context: grpc.ServicerContext
+    ) -> pb.ListQuestionsResponse:
+        if request.source not in (pb.TAG_SOURCE_UNSPECIFIED, pb.TAG_SOURCE_PROPAGATED, pb.TAG_SOURCE_PREDICTED):
+            raise InvalidArgument("source", "must be PROPAGATED or PREDICTED")
+        count = fields.number(request.count, "count", default=10, limit=1000)
+        with self._catalog.reading(request.library_id) as tx:
+            wanted = inbox.Filter(
+                states=[State.SUGGESTED],
+                labels=fields.labels(request.labels),
+                identity=request.tag and tags.identity_of(tx, checked_tag(request.tag)),
+                source=_SOURCES[request.source] if request.source else "",
+                album_id=request.album_id and albums.get(tx, fields.named(request.album_id, "album_id")).album_id,
+            )
+            return pb.ListQuestionsResponse(taggings=map(_tagging, questions.next_questions(tx, wanted, count)))
 
     def RenameTagging(self, request: pb.RenameTaggingRequest, context: grpc.ServicerContext) -> pb.Tagging:
         tag, user = checked_tag(request.tag), fields.user(request)
@@ -258,6 +275,7 @@ def _tagging(row: records.Tagging) -> pb.Tagging:
         reviewer=row.reviewer,
         review_time=None if row.review_time is None else messages.timestamp(row.review_time),
         etag=conflicts.etag(row),
+        parents=parents_of(row.identity) if row.source == Source.PREDICTED else (),  # a person's Rose may be a name
         **_claim(row),
     )
 

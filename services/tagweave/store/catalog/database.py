@@ -63,6 +63,8 @@ class Library:
     suggest_only: bool
     compacted_number: int = 0
     index_compacted_number: int = 0
+    auto_predict: bool = False
+    accept_above: float = 0  # 0 accepts no prediction
 
 
 @dataclass

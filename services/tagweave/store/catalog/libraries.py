@@ -10,13 +10,14 @@ from tagweave.store.catalog.records import IndexLogEntry, LogEntry
 from tagweave.store.catalog.schema import changes, contents, groups, libraries, photos, requests
 
 
-def create(db: sql.Connection, library_id: str) -> Library:
+def create(db: sql.Connection, library_id: str, *, auto_predict: bool = False, accept_above: float = 0) -> Library:
     """Inside `Catalog.changing`, so that no other gateway creates it meanwhile."""
     if db.execute(sql.select(libraries).where(libraries.c.library_id == library_id)).first():
         raise AlreadyExists(f"library_id: there is a library {library_id!r} already")
     library = Library(
         new_id(), library_id, now(), change_number=0, index_number=0, arrival_number=0, last_key=0, suggest_only=False
     )
+    library.auto_predict, library.accept_above = auto_predict, accept_above
     db.execute(libraries.insert().values(vars(library)))
     return library
 
@@ -32,9 +33,9 @@ def listed(db: sql.Connection, page: Page) -> list[Library]:
     return [Library(**row._asdict()) for row in page.read(db, sql.select(libraries), libraries.c.library_id)]
 
 
-def set_suggest_only(tx: Transaction, suggest_only: bool) -> None:
-    if suggest_only != tx.library.suggest_only:
-        tx.library.suggest_only = suggest_only
+def change_settings(tx: Transaction, **settings: bool | float) -> None:
+    if not settings.items() <= vars(tx.library).items():
+        vars(tx.library).update(settings)
         tx.log("library", tx.library.library_id)
 
 

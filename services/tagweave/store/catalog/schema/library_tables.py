@@ -1,6 +1,6 @@
 """Libraries and their change logs."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Index, Integer, Table
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, Table, false
 
 from tagweave.store.catalog.schema.columns import Text, key, library_table, metadata, part_of, required
 
@@ -23,6 +23,8 @@ libraries = Table(
     Column("compacted_number", BigInteger, nullable=False, server_default="0"),
     # The latest change to the index that has been dropped from the log.
     Column("index_compacted_number", BigInteger, nullable=False, server_default="0"),
+    Column("auto_predict", Boolean, nullable=False, server_default=false()),
+    Column("accept_above", Double, nullable=False, server_default="0"),
 )
 
 

@@ -9,6 +9,8 @@ from tagweave.store.catalog.schema import Text
 def upgrade() -> None:
     for name in ("compacted_number", "index_compacted_number"):
         op.add_column("libraries", sql.Column(name, sql.BigInteger(), nullable=False, server_default="0"))
+    op.add_column("libraries", sql.Column("auto_predict", sql.Boolean(), nullable=False, server_default=sql.false()))
+    op.add_column("libraries", sql.Column("accept_above", sql.Double(), nullable=False, server_default="0"))
     for name in ("former_id", "new_id"):
         op.add_column("changes", sql.Column(name, Text, nullable=False, server_default=""))
     op.create_index("changes_by_resource", "changes", ["library", "photo_id", "resource", "resource_id", "number"])
