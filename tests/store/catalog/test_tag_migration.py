@@ -43,6 +43,7 @@ def fill(db):
     for tag, count in COUNTS.items():
         insert("tags", identity=tag.lower(), tag=tag, accepted_count=count)
     insert("contents"), insert("groups"), insert("group_photos", identities=["sky"])
+    insert("photos", photo_id="Ёлка", folded_id=" ёлка")
     insert("operations", kind="merging", state="running", parameters={"tags": ["Auto"], "into": "Car"})
 
 
@@ -58,6 +59,7 @@ def test_former_names_become_aliases_unless_they_are_tags_again(kind, request, t
         listed = {row.former_tag: row.tag for row in aliases.listed(tx, Page(99), "", {})}
         assert listed == {"Doggy": "Dog", "Pup": "Dog", "Kitten": "Cat", "Auto": "Car", "Lost": "Gone"}
         assert [holding(tx, word) for word in ("ca", "gone")] == [["car", "cat"], ["gone"]]
+        assert found(tx, "елка", by_tags=False) == ["Ёлка"]  # ids are folded again
 
 
 def test_a_merge_that_the_release_made_is_an_alias_and_its_photos_are_known(tmp_path):

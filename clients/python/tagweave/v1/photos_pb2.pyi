@@ -297,7 +297,7 @@ class SearchPhotosRequest(google.protobuf.message.Message):
     page_size: builtins.int
     page_token: builtins.str
     text: builtins.str
-    """Up to 256 characters and 16 words. Case and accents are ignored, and no character is a wildcard."""
+    """Up to 256 characters and 16 words. Case, accents and optional vowel marks are ignored. Nothing is a wildcard."""
     album_id: builtins.str
     """Only photos in this album."""
     @property

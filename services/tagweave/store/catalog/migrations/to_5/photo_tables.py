@@ -1,4 +1,4 @@
-"""Photos gain what lets them be moved and edited, and albums the form that is searched."""
+"""Photos gain what lets them be moved and edited, and ids get the form that is searched now."""
 
 import sqlalchemy as sql
 from alembic import op
@@ -12,7 +12,18 @@ def upgrade() -> None:
     op.add_column("photos", sql.Column("former_prefixes", sql.JSON()))
     op.add_column("imported_tags", sql.Column("outdated", sql.Boolean(), nullable=False, server_default=sql.false()))
     op.add_column("albums", sql.Column("folded_id", Text, nullable=False, server_default=""))
+    _fold("albums", "album_id")
+    _fold("photos", "photo_id")
+
+
+def _fold(table: str, name: str) -> None:
     db = op.get_bind()
-    if albums := db.execute(sql.text("SELECT library, album_id FROM albums")).all():
-        fold = sql.text("UPDATE albums SET folded_id = :folded WHERE library = :library AND album_id = :id")
-        db.execute(fold, [{"library": library, "id": name, "folded": searchable(name)} for library, name in albums])
+    rows = db.execute(sql.text(f"SELECT library, {name}, folded_id FROM {table}"))
+    changed = [
+        {"library": library, "id": text, "folded": folded}
+        for library, text, former in rows
+        if (folded := searchable(text)) != former
+    ]
+    if changed:
+        fold = sql.text(f"UPDATE {table} SET folded_id = :folded WHERE library = :library AND {name} = :id")
+        db.execute(fold, changed)
