@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 from safetensors import safe_open
 
 from tagweave.domain.encoders import PROPOSER, encoder_named
@@ -23,13 +24,17 @@ _WORDS_BETWEEN_REPORTS = 200
 
 
 def convert(files: EncoderFiles) -> None:
+    def weights(name: str) -> NDArray[np.float32]:
+        """The checkpoint is mapped anew for each tensor, or all that had been read would stay in memory."""
+        with safe_open(files.downloads / "model.safetensors", "numpy") as checkpoint:
+            return np.asarray(checkpoint.get_tensor(name), np.float32)
+
     _report(f"Building the {files.spec.name} encoder")
-    with safe_open(files.downloads / "model.safetensors", "numpy") as checkpoint:
-        write_durably(files.image_graph, architecture_of(files.spec).image_graph(checkpoint.get_tensor))
-        if files.spec.reads_text:
-            text = text_architecture_of(files.spec)
-            write_durably(files.text_graph, text.text_graph(checkpoint.get_tensor))
-            write_durably(files.tokenizer, text.tokenizer(files.downloads))
+    write_durably(files.image_graph, architecture_of(files.spec).image_graph(weights))
+    if files.spec.reads_text:
+        text = text_architecture_of(files.spec)
+        write_durably(files.text_graph, text.text_graph(weights))
+        write_durably(files.tokenizer, text.tokenizer(files.downloads))
 
 
 def embed_vocabulary(files: EncoderFiles) -> None:

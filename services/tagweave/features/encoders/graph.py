@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 # Reads one tensor of a checkpoint by name.
 Weights = Callable[[str], NDArray[np.float32]]
@@ -63,8 +62,10 @@ class Graph:
 
     def __init__(self, norm_epsilon: float = 1e-6) -> None:
         self._norm_epsilon = norm_epsilon
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
+        # Filled in place, since ONNX's helpers copy every tensor at each level.
+        opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+        self._model = helper.make_model(helper.make_graph([], "encoder", [], []), opset_imports=opsets, ir_version=9)
+        self._nodes = self._model.graph.node
         self.last_attention = ""  # (heads, asking tokens, tokens)
 
     def node(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
@@ -78,6 +79,10 @@ class Graph:
 
     def token(self, x: str, position: int) -> str:
         return self.node("Gather", x, np.array([position], np.int64), axis=0)
+
+    def look_up(self, weights: Weights, table: str, ids: str) -> str:
+        """Rows of a table of token embeddings, which is kept at half precision."""
+        return self.node("Cast", self.node("Gather", weights(table).astype(np.float16), ids), to=TensorProto.FLOAT)
 
     def positions(self, trained: NDArray[np.float32], patches: str) -> str:
         """The position embeddings of a square grid, row by row, interpolated to the grid of `patches`."""
@@ -135,17 +140,13 @@ class Graph:
 
     def serialized(self, inputs: Mapping[str, tuple[int, Sequence[int | str]]], *outputs: str) -> bytes:
         """The model, given the element type and shape of each input."""
-        graph = helper.make_graph(
-            self._nodes,
-            "encoder",
-            [helper.make_tensor_value_info(name, kind, shape) for name, (kind, shape) in inputs.items()],
-            [helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, (None, None)) for output in outputs],
-            self._constants,
-        )
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
+        graph = self._model.graph
+        graph.input.extend(helper.make_tensor_value_info(name, kind, shape) for name, (kind, shape) in inputs.items())
+        graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, (None, None)) for name in outputs)
+        return bytes(self._model.SerializeToString())
 
     def _constant(self, array: NDArray[Any]) -> str:
-        name = f"constant_{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(array, name))
+        constants = self._model.graph.initializer
+        name = f"constant_{len(constants)}"
+        constants.add().CopyFrom(numpy_helper.from_array(array, name))
         return name

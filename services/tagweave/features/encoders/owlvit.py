@@ -93,8 +93,7 @@ def text_graph(weights: Weights) -> bytes:
     """Takes up to 16 tokens, of which the last is the end token. No token sees later ones, so padding is not needed."""
     graph, tower = Graph(_NORM_EPSILON), "owlvit.text_model"
     length, start = graph.node("Shape", "tokens"), np.zeros(1, np.int64)
-    table = weights(f"{tower}.embeddings.token_embedding.weight").astype(np.float16)
-    x = graph.node("Cast", graph.node("Gather", table, "tokens"), to=TensorProto.FLOAT)
+    x = graph.look_up(weights, f"{tower}.embeddings.token_embedding.weight", "tokens")
     x = graph.node(
         "Add", x, graph.node("Slice", weights(f"{tower}.embeddings.position_embedding.weight"), start, length)
     )

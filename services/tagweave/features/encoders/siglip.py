@@ -40,8 +40,7 @@ def tokenizer(downloads: Path) -> bytes:
 def text_graph(weights: Weights) -> bytes:
     """Takes exactly 64 tokens. The model attends to its padding, so a shorter input gives another vector."""
     graph = Graph()
-    table = weights("text_model.embeddings.token_embedding.weight").astype(np.float16)
-    x = graph.node("Cast", graph.node("Gather", table, "tokens"), to=TensorProto.FLOAT)
+    x = graph.look_up(weights, "text_model.embeddings.token_embedding.weight", "tokens")
     x = graph.node("Add", x, weights("text_model.embeddings.position_embedding.weight"))
     for layer in range(_LAYERS):
         block = Block.of_clip(weights, f"text_model.encoder.layers.{layer}", _HEADS, "tanh")
