@@ -49,7 +49,7 @@ def test_pictures_agree_with_transformers(encoder, name):
 def test_words_agree_with_transformers(encoder):
     vectors = encoder("siglip").embed_words(WORDS)
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1)
-    assert (vectors * REFERENCES["words"]).sum(axis=1).min() >= 0.98
+    assert (vectors * REFERENCES["siglip.words"]).sum(axis=1).min() >= 0.98
 
 
 def test_stored_vectors_are_those_of_their_words(encoder):
