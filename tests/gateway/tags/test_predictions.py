@@ -7,7 +7,9 @@ from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.alignment import Comparisons
 from tagweave.gateway.photos import photo_writes
 from tagweave.gateway.tags import predictions, tagging
+from tagweave.gateway.tags.bars import raised_bars
 from tagweave.store.catalog import albums, contents, groups, material, photos, reviews, taggings
+from tagweave.store.catalog.audiences import Audience
 from tests.support.photo_rows import content
 
 BOX = Box(10, 10, 50, 50)
@@ -75,6 +77,25 @@ def test_a_models_mistakes_cost_its_runner_no_trust(tx):
     predict(tx, "first", "sky")
     review(tx, "sky", accept=False)
     assert reviews.trust_of(tx, "runner") == before
+
+
+def test_a_few_more_rejections_than_acceptances_raise_a_words_bar_for_their_owner(tx):
+    def decide(name, tag, *, accept):
+        photo_writes.store(tx, photo_writes.NewPhoto(name, {"owner": "a"}, [], False), content(tx, name), None)
+        predictions.store(tx, name, {tag: 0.6}, Event(Action.SUGGESTED, "", Source.PREDICTED, 0, "run"))
+        tagging.review(tx, taggings.on_photo(tx, name)[0].tagging_id, "me", accept=accept)
+
+    def allowed(owner):
+        bars = raised_bars(tx, Audience(frozenset(), frozenset(["owner"]), frozenset([("owner", owner)])))
+        return [bars.allow(*each) for each in (("Flowers", 0.6), ("flower", 0.9), ("dog", 0.5))]
+
+    decide("1", "flower", accept=False)
+    decide("2", "flowers", accept=False)
+    assert allowed("a") == [True, True, True]
+    decide("3", "flower", accept=False)
+    assert (allowed("a"), allowed("b")) == ([False, True, True], [True, True, True])
+    decide("4", "flowers", accept=True)
+    assert allowed("a") == [True, True, True]
 
 
 def learned(tx):

@@ -14,6 +14,7 @@ from tagweave.gateway.backends.album_tagger import Annotation, Basis, Descriptio
 from tagweave.gateway.backends.connections import ModelBackends
 from tagweave.gateway.models.serving import untrained
 from tagweave.gateway.models.submodel_fitting import selected_model
+from tagweave.gateway.tags.bars import raised_bars
 from tagweave.runtime.rpc.calls import stop_if_cancelled
 from tagweave.store.catalog import audiences
 from tagweave.store.catalog.audiences import Audience
@@ -64,7 +65,7 @@ class AudienceTagger:
     def annotate(
         self, album: Sequence[Description], mapping: TagMapping, *, use_context: bool, steering: Steering | None = None
     ) -> Annotation | None:
-        """None if the audience has been taught no candidate."""
+        """None if the audience has been taught no candidate. With no `top`, a tag must also reach its raised bar."""
         if self.is_untaught():
             return None
         try:
@@ -83,7 +84,12 @@ class AudienceTagger:
                 return None
             raise
         word = mapping.of if self._audience.is_everyone else lambda photos: self._in_own_words(photos, mapping)
-        return Annotation(annotation.groups, word(annotation.photos))
+        if mapping.top:
+            return Annotation(annotation.groups, word(annotation.photos))
+        with self._backends.catalog.reading(self._library) as tx:
+            bars = raised_bars(tx, self._audience)
+        passing = ([each for each in own if bars.allow(each.tag, each.score)] for own in word(annotation.photos))
+        return Annotation(annotation.groups, passing)
 
     def _in_own_words(self, photos: Iterable[Sequence[ScoredTag]], mapping: TagMapping) -> Iterator[list[ScoredTag]]:
         """The library's names and spellings are all owners' together, so one is taken only if the audience has it."""
