@@ -1,0 +1,1 @@
+"""Fits and times tagging from words. `fit` and `speed` are the commands."""
