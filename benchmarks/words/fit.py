@@ -110,7 +110,9 @@ def fit_network(measured: NDArray[np.float64], right: NDArray[np.bool_], weights
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         network.fit(scaler.transform(measured[kept]), right[kept], (weights * np.where(plain, 10, 1))[kept])
     hidden = network.coefs_[0] / scaler.scale_[:, None]
-    return Network(hidden, network.intercepts_[0] - scaler.mean_ @ hidden, network.coefs_[1][:, 0], *network.intercepts_[1])
+    return Network(
+        hidden, network.intercepts_[0] - scaler.mean_ @ hidden, network.coefs_[1][:, 0], *network.intercepts_[1]
+    )
 
 
 def calibrations(built_in: Lexicon, traits: Traits, sources: Sequence[Source]) -> Iterator[Calibration]:

@@ -20,8 +20,9 @@ from tagweave.contexts.family import WeightedGroup
 from tagweave.contexts.manifest import Manifest
 from tagweave.contexts.records import Record
 from tagweave.contexts.words.affinity import word_vectors_from_bytes
+from tagweave.contexts.words.calibration import calibration_for
 from tagweave.contexts.words.lexicon import Lexicon
-from tagweave.contexts.words.scoring import NO_BOX, BuiltInWords
+from tagweave.contexts.words.scoring import NO_BOX, WordModel
 from tagweave.domain.errors import Aborted, InvalidArgument
 from tagweave.domain.tags.evidence import Evidence
 from tagweave.domain.tags.identity import tag_identity
@@ -48,7 +49,7 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
         self._location = blobs_location
         self._executor = executor
         self._store = store
-        self._built_in: dict[str, BuiltInWords] = {}  # by encoder version
+        self._built_in: dict[str, WordModel] = {}  # by encoder version
 
     def Train(
         self, request_iterator: Iterator[messages.TrainRequest], context: grpc.ServicerContext
@@ -156,7 +157,7 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
             lexicon = _lexicon(request.built_in_vectors for request in requests)
             if not lexicon.words:
                 raise Aborted("this replica has yet to be sent the vectors of the built-in words")
-            self._built_in[encoder] = BuiltInWords(encoder, lexicon)
+            self._built_in[encoder] = WordModel(lexicon, calibration_for(encoder))
         return Words(self._built_in[encoder], _lexicon(request.word_vectors for request in requests))
 
 

@@ -11,7 +11,7 @@ from tagweave.contexts.family import Estimate, Family, Features, Scorer, Weighte
 from tagweave.contexts.records import Record
 from tagweave.contexts.words.affinity import Affinities, WordVectors
 from tagweave.contexts.words.lexicon import Lexicon
-from tagweave.contexts.words.scoring import NO_BOX, BuiltInWords, WordScorer, WordScores
+from tagweave.contexts.words.scoring import NO_BOX, WordModel, WordScorer, WordScores
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.domain.tags.evidence import Evidence
 from tagweave.domain.tags.identity import tag_identity
@@ -57,7 +57,7 @@ class _FrequencyScorer:
 class Words:
     """What tagging from words goes by. An encoder that reads no text has none."""
 
-    built_in: BuiltInWords
+    model: WordModel
     others: Lexicon  # the caller's candidates that are not built in
 
 
@@ -79,11 +79,11 @@ class AlbumScorer:
             raise FailedPrecondition(UNLEARNED_VOCABULARY)
 
         self.candidates = list(shown.values())
-        self._words = WordScorer(words.built_in, words.others, tags) if words else None
+        self._words = WordScorer(words.model, words.others, tags) if words else None
         self._known = np.array([tag in known for tag in tags])
         self._learned = None
         if learned:
-            vectors = {**learned.words, **(words.built_in.lexicon.by_word() if words else {})}
+            vectors = {**learned.words, **(words.model.built_in.lexicon.by_word() if words else {})}
             self._learned = learned.scorer(tags), Affinities(vectors, tags)
 
     def scores(self, album: Features, proposals: Sequence[Proposals] = ()) -> Iterator[WordScores]:

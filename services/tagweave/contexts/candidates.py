@@ -14,9 +14,9 @@ class Columns:
         self.known = np.array([tag in places for tag in candidates], bool)
         self.places = [places[tag] for tag in candidates if tag in places]
 
-    def spread(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
-        """(..., the model's tags) to (..., candidates), with 0 for those that it does not know."""
-        spread = np.zeros((*values.shape[:-1], len(self.known)))
+    def spread(self, values: NDArray[np.floating], unknown: float = 0) -> NDArray[np.float64]:
+        """(..., the model's tags) to (..., candidates)."""
+        spread = np.full((*values.shape[:-1], len(self.known)), unknown, np.float64)
         spread[..., self.known] = values[..., self.places]
         return spread
 

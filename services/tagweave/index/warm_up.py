@@ -4,6 +4,7 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from tagweave.contexts.words.detections import WORD_BOXES
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.appearance import CODE_WORDS, TOKEN_WIDTH
 from tagweave.domain.vision.local_features import IndexedFeatures
@@ -12,6 +13,7 @@ from tagweave.index.retrieval.binary_codes import most_alike
 from tagweave.index.retrieval.paper_weights import count_holders
 from tagweave.index.retrieval.ranking import RankingOptions, shortlist
 from tagweave.index.retrieval.scan import ScanOptions, WordLists, limit_visits, merge_neighbours, scan_inverted_files
+from tagweave.index.retrieval.text_similarity import level_products
 from tagweave.index.storage.generation import Generation
 from tagweave.index.storage.segment import encode
 
@@ -32,3 +34,4 @@ def warm_up() -> None:
     merge_neighbours([lists.share(generation.live, descriptors, words, longest, 2)], 2)
     most_alike(generation, generation.live, np.ones(TOKEN_WIDTH, np.float32), 1, lambda _: features, nullcontext)
     count_holders(quantiser.tree.first_child, generation.inverted_files, generation.live)
+    level_products(np.zeros((1, WORD_BOXES, 1), np.uint8), np.zeros(2, np.float32))

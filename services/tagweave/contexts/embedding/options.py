@@ -19,6 +19,10 @@ class TrainingOptions:
     scatter_shrinkage: float = 1.0  # identity added to the within-group scatter, whose mean variance is 1
     usual_tightness: float = 0.6  # similarity of a photo to its nearest in a usual group
     usual_tightness_photos: float = 3  # how many photos that counts for, so that a group of one has a tightness
+    # A tag reaches a little beyond the usual similarity of one of its examples to the nearest other.
+    reach_slack: float = 0.05
+    same_subject: float = 0.78  # any tag reaches this far; two dogs of one breed come to about 0.75
+    same_subject_photos: int = 2  # how many examples that counts for, so that a new tag starts narrow
     usual_affinity: float = -4.0  # of a tag's word to a photo with that tag; it counts for one photo
 
 
@@ -42,6 +46,9 @@ class ScoringOptions:
     # falls from all to none between the two values.
     photo_lags: tuple[float, float] = 0.15, 0.4
     album_lags: tuple[float, float] = 0.015, 0.045  # of the median; in an album of the group itself, it is mostly 0
+    # Between these margins over a tag's reach, its probability goes from just under half of the regression's to all.
+    reach_margins: tuple[float, float] = -0.03, 0.03
+    beyond_reach: float = 0.49
     # The logistic regression from the evidence for a tag to its probability.
     ridge_knee: float = 0.1  # ridge outputs count linearly below this and logarithmically above
     ridge_weight: float = 2.7

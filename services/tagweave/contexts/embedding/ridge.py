@@ -36,7 +36,7 @@ class Ridge:
         """(photos, landmarks)."""
         return self.kernel.similarity(photos, self.landmarks)
 
-    def to_record(self, **extra: NDArray[np.floating]) -> Record:
+    def to_record(self, **extra: NDArray[np.number]) -> Record:
         kernel = np.array([self.kernel.unrelated_cosine, self.kernel.sharpness])
         arrays = {"kernel": kernel, "landmarks": self.landmarks.astype(np.float16), "weights": self.weights}
         return Record({**arrays, **extra}, {"tags": self.tags})

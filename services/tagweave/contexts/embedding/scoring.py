@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.contexts.candidates import Columns, global_prior_ratios
+from tagweave.contexts.embedding.examples import Examples
 from tagweave.contexts.embedding.options import ScoringOptions
 from tagweave.contexts.embedding.ridge import Ridge
 from tagweave.contexts.family import Estimate, Features, WeightedGroup
@@ -18,18 +19,20 @@ from tagweave.contexts.words.affinity import logistic
 class _Answer:
     outputs: NDArray[np.float64]  # (photos, candidates), with 0 for those that the model does not know
     nearest: NDArray[np.float32]  # each photo's similarity to the model's nearest landmark
+    margins: NDArray[np.float64]  # (photos, candidates), as `Examples.margins` gives them
 
 
 class _CandidateRidge:
     def __init__(self, model: Record, candidates: Sequence[str], scales: NDArray[np.float64] | float = 1) -> None:
-        self._ridge = Ridge.from_record(model)
+        self._ridge, self._examples = Ridge.from_record(model), Examples.from_record(model)
         self._scales = scales
         self.columns = Columns(model, candidates)
 
     def answer(self, photos: Features) -> _Answer:
         similarity = self._ridge.similarity(photos)
         outputs = self._ridge.kernel.of(similarity) @ self._ridge.weights
-        return _Answer(self.columns.spread(outputs * self._scales), similarity.max(axis=1))
+        margins = self.columns.spread(self._examples.margins(similarity), np.nan)
+        return _Answer(self.columns.spread(outputs * self._scales), similarity.max(axis=1), margins)
 
 
 class _Group:
@@ -49,7 +52,7 @@ class _Group:
         nearest = np.array([answer.nearest for answer in answers])
         shares = np.array(self._shares)[:, None] * np.interp(nearest.max(axis=0) - nearest, options.photo_lags, (1, 0))
         outputs = np.einsum("mp,mpt->pt", shares / shares.sum(axis=0), np.array([each.outputs for each in answers]))
-        return _Answer(outputs, nearest.max(axis=0))
+        return _Answer(outputs, nearest.max(axis=0), np.fmax.reduce([each.margins for each in answers]))
 
 
 class EmbeddingScorer:
@@ -65,12 +68,11 @@ class EmbeddingScorer:
         self._global = _CandidateRidge(global_model, candidates)
         prior_from = global_model if global_prior else None
         self._groups = [_Group(group, candidates, prior_from) for group in groups if group.shares()]
-        usual = self._global.columns.spread(global_model.arrays["usual_affinities"])
-        self._usual_affinities = np.where(self._global.columns.known, usual, np.nan)
+        self._usual_affinities = self._global.columns.spread(global_model.arrays["usual_affinities"], np.nan)
 
     def estimate(self, photos: Features, affinities: NDArray[np.float32]) -> Estimate:
         options, overall = self._options, self._global.answer(photos)
-        outputs, familiarity = overall.outputs, self._familiarity(overall.nearest)
+        outputs, familiarity, margins = overall.outputs, self._familiarity(overall.nearest), overall.margins
         if self._groups:
             answers = [group.answer(photos, options) for group in self._groups]
             best = np.max([overall.nearest, *(answer.nearest for answer in answers)], axis=0)
@@ -88,10 +90,12 @@ class EmbeddingScorer:
             # A tag too rare for the global model has the groups only.
             outputs = outputs + change * np.where(self._global.columns.known, options.group_share, 1)
             familiarity = np.max([familiarity, *known], axis=0)
+            margins = np.fmax.reduce([margins, *(answer.margins for answer in answers)])
         # Against the tag's usual affinity, so that a name which means nothing to the encoder is not held against it.
         surprise = np.nan_to_num(affinities - self._usual_affinities)
         logits = options.ridge_weight * np.arcsinh(outputs / options.ridge_knee) + options.affinity_weight * surprise
-        return Estimate(logistic(logits + options.bias), familiarity)
+        reached = np.interp(np.nan_to_num(margins, nan=1), options.reach_margins, (options.beyond_reach, 1))
+        return Estimate(reached * logistic(logits + options.bias), familiarity)
 
     def _familiarity(self, nearest: NDArray[np.floating]) -> NDArray[np.float64]:
         return np.asarray(

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.contexts.embedding.examples import Examples
 from tagweave.contexts.embedding.options import TrainingOptions
 from tagweave.contexts.embedding.ridge import Kernel, RidgeFit
 from tagweave.contexts.family import Discriminants, Features, Material, TaggedPhotos
@@ -15,16 +16,21 @@ from tagweave.domain.encoders import ENCODERS
 
 def fit_group(photos: TaggedPhotos, encoder_version: str, options: TrainingOptions) -> Record:
     kernel, landmarks = _kernel(encoder_version, options), _landmarks(photos, options.group_landmarks)
-    fit = RidgeFit(kernel, landmarks, photos.most_used(options.group_tags), options.ridge)
+    tags = photos.most_used(options.group_tags)
+    fit = RidgeFit(kernel, landmarks.features, tags, options.ridge)
     _add_tagged(fit, photos)
-    return fit.solve().to_record(tightness=np.array(_tightness(kernel, landmarks, options)))
+    similarity = kernel.similarity(landmarks.features, landmarks.features)
+    examples = Examples.among(similarity, landmarks.tags, tags, options)
+    return fit.solve().to_record(tightness=np.array(_tightness(similarity, options)), **vars(examples))
 
 
 class EmbeddingTrainer:
     def __init__(self, material: Material, options: TrainingOptions) -> None:
         self._options = options
         tags, landmarks = material.tags[: options.global_tags], material.sample.features
-        self._global = RidgeFit(_kernel(material.encoder_version, options), landmarks, tags, options.ridge)
+        kernel = _kernel(material.encoder_version, options)
+        self._examples = Examples.among(kernel.similarity(landmarks, landmarks), material.sample.tags, tags, options)
+        self._global = RidgeFit(kernel, landmarks, tags, options.ridge)
 
         self._columns = {tag: column for column, tag in enumerate(tags)}
         self._words = Affinities(material.words, tags)
@@ -40,7 +46,8 @@ class EmbeddingTrainer:
         self._note_affinities(photos)
 
     def global_model(self) -> Record:
-        return self._global.solve().to_record(usual_affinities=(self._affinity_sums / self._uses).astype(np.float32))
+        usual = (self._affinity_sums / self._uses).astype(np.float32)
+        return self._global.solve().to_record(usual_affinities=usual, **vars(self._examples))
 
     def signatures(self, means: Features) -> Discriminants:
         """Linear discriminants: a photo's log likelihood, up to a scale, if groups are Gaussians of one covariance."""
@@ -73,16 +80,16 @@ def _add_tagged(fit: RidgeFit, photos: TaggedPhotos) -> None:
             fit.add(embedding, tags)
 
 
-def _tightness(kernel: Kernel, landmarks: Features, options: TrainingOptions) -> float:
+def _tightness(similarity: NDArray[np.float32], options: TrainingOptions) -> float:
     """The mean similarity of a photo to its nearest in the group."""
-    similarity = kernel.similarity(landmarks, landmarks)
     np.fill_diagonal(similarity, -np.inf)
-    nearest = similarity.max(axis=1) if len(landmarks) > 1 else np.empty(0)
+    nearest = similarity.max(axis=1) if len(similarity) > 1 else np.empty(0)
     prior = options.usual_tightness_photos
     return float(nearest.sum() + prior * options.usual_tightness) / (len(nearest) + prior)
 
 
-def _landmarks(photos: TaggedPhotos, limit: int) -> Features:
+def _landmarks(photos: TaggedPhotos, limit: int) -> TaggedPhotos:
     """A random choice that takes tagged photos first."""
     shuffled = np.random.default_rng(0).permutation(len(photos.tags)).tolist()
-    return photos.features[sorted(shuffled, key=lambda row: not photos.tags[row])[:limit]]
+    rows = sorted(shuffled, key=lambda row: not photos.tags[row])[:limit]
+    return TaggedPhotos(photos.features[rows], [photos.tags[row] for row in rows])

@@ -1,17 +1,27 @@
-"""provisional"""
+"""The chance that a word fits a photo. Tagging and text search both go by it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.contexts.words.affinity import logistic
+from tagweave.contexts.words.affinity import EVEN_ODDS, Background, Levels, logistic
+from tagweave.contexts.words.calibration import Calibration, inputs
+from tagweave.contexts.words.detections import Detections, detect
 from tagweave.contexts.words.lexicon import Lexicon
-from tagweave.domain.tags.vocabulary import concept_of, kinds_of
+from tagweave.domain.tags.vocabulary import concept_of, concepts, kinds_of
 from tagweave.domain.vision.proposals import Proposals
 
 NO_BOX = -1
+
+# The detector sees little in a thumbnail. Between these sides, in pixels, its say grows from none to all.
+_DETECTOR_SIDES = 140, 256
+_AFFINITY_SLOPE = 1.3  # from an affinity to a logit, where the embedding speaks alone
+_NEIGHBOUR_SHARPNESS = 60  # on cosines between words
+_BOX_LAG = -1.5  # a box that another word fits better by more than this is that other thing's
 
 
 @dataclass(frozen=True)
@@ -20,31 +30,94 @@ class WordScores:
     boxes: NDArray[np.intp]  # rows of the photo's proposals, or NO_BOX
 
 
-class BuiltInWords:
-    def __init__(self, encoder_version: str, lexicon: Lexicon) -> None:
-        self.lexicon = lexicon
+class Setting(NamedTuple):
+    """What is the same for all words in a photo. Each array is (..., 1)."""
+
+    levels: Levels
+    detector_say: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class PreparedWords:
+    lexicon: Lexicon
+    along: NDArray[np.float32]  # the built-in words' main axis
+    traits: NDArray[np.float64]  # as `calibration.inputs` takes them
+
+    @property
+    def things(self) -> NDArray[np.bool_]:
+        return self.traits[:, -1] >= 0.5
+
+
+class WordModel:
+    """The built-in words of one encoder, with its calibration."""
+
+    def __init__(self, built_in: Lexicon, calibration: Calibration) -> None:
+        self.background, self._calibration = Background(built_in.vectors), calibration
+        self.built_in = self._prepared(built_in, np.array([concepts()[word].is_thing for word in built_in.words]))
+
+    def prepare(self, words: Lexicon) -> PreparedWords:
+        """Words that are not built in. One is a thing as far as the built-in words nearest to it are."""
+        built_in = self.built_in.lexicon
+        nearness = np.exp(_NEIGHBOUR_SHARPNESS * (words.vectors @ built_in.vectors.T).astype(np.float64))
+        return self._prepared(words, nearness @ self.built_in.things / nearness.sum(axis=1))
+
+    def measure(self, embedding: NDArray[np.float32], proposals: Proposals) -> tuple[NDArray[np.float32], Setting]:
+        """With the cosines to the built-in words."""
+        cosines, levels = self.background.measure(embedding)
+        return cosines, Setting(levels, np.interp([proposals.side], _DETECTOR_SIDES, (0, 1)))
+
+    def chances(
+        self, words: PreparedWords, setting: Setting, cosines: NDArray[np.float32], found: Detections
+    ) -> NDArray[np.float64]:
+        both = self._calibration.network.logits(inputs(setting.levels.log_shares(cosines), found, words.traits))
+        alone = _AFFINITY_SLOPE * (setting.levels.affinities(cosines, words.along) - EVEN_ODDS)
+        return logistic(alone + setting.detector_say * (both - alone))
+
+    def _prepared(self, words: Lexicon, things: NDArray[np.generic]) -> PreparedWords:
+        traits = np.column_stack([self._calibration.traits.of(words), things])
+        return PreparedWords(words, words.vectors @ self.background.axis, traits)
 
 
 class WordScorer:
-    def __init__(self, built_in: BuiltInWords, others: Lexicon, candidates: Sequence[str]) -> None:
-        self._all = Lexicon.joined([built_in.lexicon, others])
-        self._count = len(built_in.lexicon.words)
-        ideas = [concept_of(tag) for tag in candidates]
-        rows = self._all.rows
-        self._rows = [
-            [rows[c.word] for c in (idea, *kinds_of(idea))] if idea else [rows[tag]] if tag in rows else []
-            for tag, idea in zip(candidates, ideas, strict=True)
-        ]
-        self._things = [idea.is_thing if idea else True for idea in ideas]
+    """A built-in word is as likely as its likeliest kind. A candidate with no vectors has no chance."""
+
+    def __init__(self, model: WordModel, others: Lexicon, candidates: Sequence[str]) -> None:
+        self._model, self._others = model, model.prepare(others) if others.words else None
+        rows, first_other = model.built_in.lexicon.rows, len(model.built_in.lexicon.words)
+
+        def rows_of(tag: str) -> list[int]:
+            if concept := concept_of(tag):
+                return [rows[word] for word in _with_kinds(concept.word)]
+            return [first_other + others.rows[tag] if tag in others.rows else -1]
+
+        listed = list(map(rows_of, candidates))
+        self._rows = np.concatenate(listed)
+        self._candidate_of = np.repeat(np.arange(len(listed)), list(map(len, listed)))
+        self._starts = np.searchsorted(self._candidate_of, np.arange(len(listed)))
 
     def score(self, embedding: NDArray[np.float32], proposals: Proposals) -> WordScores:
-        cosines = 50 * self._all.vectors @ embedding
-        shares = cosines - np.log(np.exp(cosines[: self._count]).sum())
-        logits = proposals.logits(self._all.detector_vectors) - 0.7 * proposals.objectness[:, None]
-        logits = np.vstack([logits, np.full(len(shares), -3)])
-        chances = logistic(2.6 * logits.max(axis=0) + 0.8 * shares + 6)
-        best = [max(rows, key=lambda row: chances[row]) if rows else -1 for rows in self._rows]
-        boxes = [logits[:, row].argmax() if thing else NO_BOX for row, thing in zip(best, self._things, strict=True)]
-        return WordScores(
-            np.append(chances, 0)[best], np.where(np.array(boxes) < len(proposals.boxes), np.array(boxes), NO_BOX)
-        )
+        return self.score_measured(embedding, proposals, *self._model.measure(embedding, proposals))
+
+    def score_measured(
+        self, embedding: NDArray[np.float32], proposals: Proposals, cosines: NDArray[np.float32], setting: Setting
+    ) -> WordScores:
+        each = [self._own(self._model.built_in, proposals, setting, cosines)]
+        if others := self._others:
+            each.append(self._own(others, proposals, setting, others.lexicon.vectors @ embedding))
+        chances = np.concatenate([*(scores.chances for scores in each), [0]])[self._rows]
+        boxes = np.concatenate([*(scores.boxes for scores in each), [NO_BOX]])[self._rows]
+        best = np.lexsort((-chances, self._candidate_of))[self._starts]
+        return WordScores(chances[best], boxes[best])
+
+    def _own(
+        self, words: PreparedWords, proposals: Proposals, setting: Setting, cosines: NDArray[np.float32]
+    ) -> WordScores:
+        found = detect(proposals, words.lexicon.detector_vectors)
+        boxed = words.things & (found.lags >= _BOX_LAG) & (found.rows < len(proposals.boxes))
+        chances = self._model.chances(words, setting, cosines, found)
+        return WordScores(chances, np.where(boxed, found.rows, NO_BOX))
+
+
+@cache
+def _with_kinds(word: str) -> tuple[str, ...]:
+    return word, *(kind.word for kind in kinds_of(concepts()[word]))

@@ -40,9 +40,21 @@ class Proposals:
         low, high = np.hsplit((np.floor((vectors - centre) / steps[:, None]).clip(-8, 7) + 8).astype(np.uint8), 2)
         return cls(boxes, shares, objectness, biases, centre, steps, low | high << 4)
 
+    @classmethod
+    def none(cls) -> "Proposals":
+        nothing = np.zeros(0, np.float32)
+        centre, codes = np.zeros(PROPOSAL_WIDTH, np.float32), np.zeros((0, PROPOSAL_WIDTH // 2), np.uint8)
+        return cls(nothing.reshape(0, 4), nothing, nothing, nothing, centre, nothing, codes)
+
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in vars(self).values())
+
+    @property
+    def side(self) -> float:
+        """In pixels, of a square as large as the photo. 0 if there is no proposal."""
+        areas = (self.boxes[:, 2:] - self.boxes[:, :2]).prod(axis=1)
+        return float(np.sqrt(areas.sum() / self.shares.sum())) if self.shares.any() else 0
 
     def logits(self, words: NDArray[np.float32]) -> NDArray[np.float32]:
         """(boxes, words), from the detector's unit vectors of the words."""

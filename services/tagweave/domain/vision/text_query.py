@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 TEXT_CHANNEL = "text"
+LEAST_TEXT_SCORE = 0.4  # below the even odds that tagging asks for: a wrong result costs a glance
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,6 @@ class TextMatches:
     """The pictures that show what a text says, best first."""
 
     keys: NDArray[np.int64]
-    scores: NDArray[np.float64]  # from 0.5 to 1
+    scores: NDArray[np.float64]  # chances
     more: bool  # with lower scores
     searched_pictures: int  # of those in scope; the others' embeddings are still being read or derived

@@ -1,4 +1,4 @@
-"""Free-text search: photos that the words match, then photos that show what they say, which the index finds."""
+"""Free-text search: photos that the words match, then photos that show what they say, by the index or a prediction."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tagweave.domain.errors import InvalidArgument
+from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.tags.search_text import words_in
+from tagweave.domain.tags.terms import terms_in
 from tagweave.domain.vision.text_query import TEXT_CHANNEL, TextMatches, TextQuery
 from tagweave.gateway.backends.concurrency import batches
 from tagweave.gateway.backends.describer import Describer
 from tagweave.gateway.backends.scope import Scope
 from tagweave.runtime.clients.index_shards import IndexShards
-from tagweave.store.catalog import photos, upkeep
+from tagweave.store.catalog import photos, predicted_search, upkeep
 from tagweave.store.catalog.database import Catalog, Condition, Library, Page, Transaction
 from tagweave.store.catalog.records import Photo
 from tagweave.store.catalog.word_search import WordSearch, confined_to
@@ -62,6 +64,9 @@ class TextSearch:
                     found += [Found(row, reason) for row in matching.page(tx, part, within, by_tags=reason == TAGS)]
             by_appearance = encoder.reads_text and len(found) <= page.size
             allowed = photos.keys_where(tx, *within) if by_appearance and within else None
+            looks = _Looks(words, labels, within, after, page.size + 1 - len(found))
+            if len(found) <= page.size:
+                looks.add_predicted(tx)
         pending = 0
         if by_appearance:
             scope = Scope(tx.library.uid, tx.library.index_number, allowed).request()
@@ -70,31 +75,62 @@ class TextSearch:
             while True:
                 matches = self._index.search_channel(TEXT_CHANNEL, scope, query, TextMatches)
                 with self._catalog.reading(library) as tx:
-                    matching = WordSearch(tx, words, labels)  # anew: the text index may not be whole in this snapshot
-                    found += _alike(tx, matching, within, matches, after, page.size + 1 - len(found))
-                    if len(found) > page.size or not matches.more:
+                    looks.add_matches(tx, matches)
+                    if not matches.more or looks.is_full_above(matches.scores[-1]):
                         in_scope = photos.count_pictures(tx) if allowed is None else len(allowed)
                         pending = max(in_scope - matches.searched_pictures, 0)
                         break
                 query = replace(query, max_score=math.nextafter(matches.scores[-1], 0))
+        found += looks.found
         page.after = found[page.size - 1].position if len(found) > page.size else None
         return Results(found[: page.size], encoder.reads_text, pending)
 
 
-def _alike(
-    tx: Transaction,
-    matching: WordSearch,
-    within: Sequence[Condition],
-    matches: TextMatches,
-    after: tuple[Any, ...],
-    count: int,
-) -> list[Found]:
-    """The next photos of the matched pictures that the words do not match, likeliest first."""
-    scores = dict(zip(matches.keys.tolist(), matches.scores.tolist(), strict=True))
-    found: list[Found] = []
-    for some in batches(list(scores), _PICTURES_AT_ONCE):
-        if len(found) == count and scores[some[0]] < found[-1].score:
-            break
-        found += [Found(row, APPEARANCE, scores[row.key]) for row in matching.others_among(tx, some, within)]
-        found = sorted((each for each in found if each.position > after), key=lambda each: each.position)[:count]
-    return found
+class _Looks:
+    """Gathers the next photos that the words do not match and that show what they say, likeliest first.
+
+    A photo's predictions speak for it in place of the index, since they know what the library has learned.
+    """
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        labels: Mapping[str, str],
+        within: Sequence[Condition],
+        after: tuple[Any, ...],
+        count: int,
+    ) -> None:
+        self._words, self._terms = words, terms_in(words)
+        self._labels, self._within, self._after, self._count = labels, within, after, count
+        self._predicted: dict[str, float] = {}
+        self.found: list[Found] = []
+
+    def add_predicted(self, tx: Transaction) -> None:
+        scores = self._predicted
+        for terms in {tuple(self._terms), (tag_identity(" ".join(self._words)),)}:  # the text may also be one tag
+            for photo_id, score in predicted_search.predicted(tx, terms, self._labels, self._within).items():
+                scores[photo_id] = max(score, scores.get(photo_id, 0))
+        positions = sorted((REASONS.index(APPEARANCE), -score, photo_id) for photo_id, score in scores.items())
+        matching = WordSearch(tx, self._words, self._labels)
+        for some in batches([position[2] for position in positions if position > self._after], _PICTURES_AT_ONCE):
+            if self.is_full_above(scores[some[0]]):
+                break
+            self._add([Found(row, APPEARANCE, scores[row.photo_id]) for row in matching.others_named(tx, some)])
+
+    def add_matches(self, tx: Transaction, matches: TextMatches) -> None:
+        scores = dict(zip(matches.keys.tolist(), matches.scores.tolist(), strict=True))
+        matching = WordSearch(tx, self._words, self._labels)  # anew: the text index may not be whole in this snapshot
+        for some in batches(list(scores), _PICTURES_AT_ONCE):
+            if self.is_full_above(scores[some[0]]):
+                break
+            rows = matching.others_showing(tx, some, self._within)
+            refused = predicted_search.refused(tx, self._terms, [row.photo_id for row in rows])
+            left = [row for row in rows if row.photo_id not in refused and row.photo_id not in self._predicted]
+            self._add([Found(row, APPEARANCE, scores[row.key]) for row in left])
+
+    def is_full_above(self, score: float) -> bool:
+        return bool(self.found) and len(self.found) == self._count and score < self.found[-1].score
+
+    def _add(self, more: Sequence[Found]) -> None:
+        unseen = [each for each in (*self.found, *more) if each.position > self._after]
+        self.found = sorted(unseen, key=lambda each: each.position)[: self._count]

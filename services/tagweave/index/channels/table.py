@@ -12,11 +12,10 @@ from tagweave.index.channels.text import TextChannel
 from tagweave.index.retrieval.binary_codes import BinaryCodeOptions
 from tagweave.index.retrieval.paper import PaperOptions
 from tagweave.index.retrieval.search import SearchOptions
-from tagweave.index.retrieval.text_similarity import TextSimilarityOptions
 
 CHANNELS: dict[str, Callable[[Resources], AnyChannel]] = {
     "local_features": partial(LocalFeatureChannel, options=SearchOptions()),
     "appearance": partial(AppearanceChannel, options=BinaryCodeOptions()),
     "paper": partial(PaperChannel, options=PaperOptions()),
-    TEXT_CHANNEL: partial(TextChannel, options=TextSimilarityOptions()),
+    TEXT_CHANNEL: TextChannel,
 }

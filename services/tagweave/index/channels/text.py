@@ -1,4 +1,4 @@
-"""The pictures that show what a text says, by an exact scan of their whole-photo embeddings."""
+"""The pictures that show what a text says, by an exact scan of their embeddings and region proposals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,51 +7,59 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.contexts.words.calibration import calibration_for
+from tagweave.contexts.words.lexicon import Lexicon
+from tagweave.contexts.words.scoring import WordModel
 from tagweave.domain.errors import InvalidArgument
-from tagweave.domain.tags.vocabulary import built_in_vocabulary
-from tagweave.domain.vision.text_query import TextMatches, TextQuery
+from tagweave.domain.tags.identity import tag_identity
+from tagweave.domain.tags.vocabulary import built_in_vocabulary, concept_of
+from tagweave.domain.vision.text_query import LEAST_TEXT_SCORE, TextMatches, TextQuery
 from tagweave.index.channels.channel import Channel, Resources, Shards, ShardView
-from tagweave.index.retrieval.text_similarity import GIBBERISH, TextCalibration, TextSimilarityOptions, can_describe
+from tagweave.index.retrieval.text_similarity import GIBBERISH, TextScorer
 
 _MAX_LIMIT = 100_000  # at 16 bytes each, the matches fit one message with room for ties
 
 
 @dataclass(frozen=True)
 class TextPlan:
-    embedding: NDArray[np.float32]  # (d,), of the text
-    is_meaningful: bool  # if not, nothing matches, and the shards only count their pictures
+    """Of the text as a whole, as in a `Lexicon`. They have no row if it is built in or means nothing."""
+
+    vectors: NDArray[np.float32]
+    detector_vectors: NDArray[np.float32]
 
 
 class TextChannel(Channel[TextQuery, TextPlan, TextMatches, TextMatches]):
     query_type, plan_type, raw_type = TextQuery, TextPlan, TextMatches
 
-    def __init__(self, resources: Resources, options: TextSimilarityOptions) -> None:
-        self.embeddings, self._options = resources.embeddings, options
-        self._calibrations: dict[str, TextCalibration] = {}  # by encoder
+    def __init__(self, resources: Resources) -> None:
+        self.embeddings = resources.embeddings
+        self._scorers: dict[str, TextScorer] = {}  # by encoder
 
     def search_shard(self, shard: ShardView, query: TextQuery, plan: TextPlan) -> TextMatches:
-        """A picture's threshold and score depend on no other picture, so they apply here."""
-        calibration = self._calibration(query.encoder)
-        matrix = self.embeddings.matrix(shard.library, shard.generation, query.encoder, calibration.thresholds)
-        scanned = matrix.margins(plan.embedding, shard.generation)
-        searched = shard.in_scope(scanned.keys)
-        passed = searched & (scanned.margins > 0) & plan.is_meaningful
-        keys, scores = scanned.keys[passed], calibration.scores(scanned.margins[passed])
-        unseen = scores <= query.max_score
-        return _best([TextMatches(keys[unseen], scores[unseen], False, int(searched.sum()))], query.limit)
+        """A picture's score depends on no other picture, so the threshold applies here."""
+        scorer = self._scorer(query.encoder)
+        whole = Lexicon([tag_identity(query.text)] * len(plan.vectors), plan.vectors, plan.detector_vectors)
+        matrix = self.embeddings.matrix(shard.library, shard.generation, query.encoder, scorer.picture)
+        keys, chances = matrix.scan(scorer.chances(query.text, whole), shard.generation)
+        scores, searched = chances.round(5), shard.in_scope(keys)  # so that a page token meets the same score again
+        passed = searched & (scores >= LEAST_TEXT_SCORE) & (scores <= query.max_score)
+        return _best([TextMatches(keys[passed], scores[passed], False, int(searched.sum()))], query.limit)
 
     def merge(self, shards: Shards[TextPlan, TextMatches], query: TextQuery) -> TextMatches:
         if not 1 <= query.limit <= _MAX_LIMIT:
             raise InvalidArgument("limit", f"must be from 1 to {_MAX_LIMIT}")
-        [embedding] = self.embeddings.source.embed_words(query.encoder, [query.text])
-        is_meaningful = can_describe(query.text) and self._calibration(query.encoder).means_something(embedding)
-        return _best(shards.search(TextPlan(embedding, is_meaningful)), query.limit)
+        whole = Lexicon.joined([])
+        if not concept_of(tag_identity(query.text)):
+            text = self.embeddings.source.embed_words(query.encoder, [query.text])
+            whole = text if self._scorer(query.encoder).means_something(text) else whole
+        return _best(shards.search(TextPlan(whole.vectors, whole.detector_vectors)), query.limit)
 
-    def _calibration(self, encoder: str) -> TextCalibration:
-        if encoder not in self._calibrations:
+    def _scorer(self, encoder: str) -> TextScorer:
+        if encoder not in self._scorers:
             embed = partial(self.embeddings.source.embed_words, encoder)
-            self._calibrations[encoder] = TextCalibration(embed(built_in_vocabulary()), embed(GIBBERISH), self._options)
-        return self._calibrations[encoder]
+            model = WordModel(embed(built_in_vocabulary()), calibration_for(encoder))
+            self._scorers[encoder] = TextScorer(model, embed(GIBBERISH).vectors)
+        return self._scorers[encoder]
 
 
 def _best(shares: Sequence[TextMatches], limit: int) -> TextMatches:

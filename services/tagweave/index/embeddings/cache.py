@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from tagweave.domain.errors import Cancelled, NotFound, ResourceExhausted, Unavailable
-from tagweave.index.embeddings.matrix import EmbeddingMatrix, Thresholds
+from tagweave.index.embeddings.matrix import Describe, EmbeddingMatrix
 from tagweave.index.embeddings.source import EmbeddingSource
 from tagweave.index.quantisation.tree import Turn
 from tagweave.index.storage.generation import Generation
@@ -25,6 +25,7 @@ class EmbeddingCacheOptions:
     # Above this size for all libraries together, idle ones are dropped. One in use stays, whatever its size.
     memory_bytes: int = 400 * 2**20
     idle_seconds: float = 600
+    late_seconds: float = 60  # between two looks for the proposals that a library from release 0.1.0 is still gaining
 
 
 class EmbeddingCache:
@@ -46,13 +47,13 @@ class EmbeddingCache:
     def running(self) -> AbstractContextManager[None]:
         return self._loop.running()
 
-    def matrix(self, library: str, generation: Generation, encoder: str, thresholds: Thresholds) -> EmbeddingMatrix:
+    def matrix(self, library: str, generation: Generation, encoder: str, describe: Describe) -> EmbeddingMatrix:
         """With as many of the generation's pictures as can be read in time. The rest follow in the background."""
         with self._lock:
             if (matrix := self.matrices.get(library)) is None or matrix.encoder != encoder:
-                matrix = EmbeddingMatrix(encoder, thresholds, self.source, partial(self._newest, library), self._turn)
+                matrix = EmbeddingMatrix(encoder, describe, self.source, partial(self._newest, library), self._turn)
                 self.matrices[library] = matrix
-        matrix.want(generation)
+        matrix.want(generation, self._options.late_seconds)
         try:
             matrix.update(self._options.patience_seconds)
         except Cancelled:
@@ -88,6 +89,7 @@ class EmbeddingCache:
             return False
         matrix.update(self._options.round_seconds)
         matrix.derive_lost(self._options.round_seconds)
+        matrix.add_late_proposals(self._options.round_seconds)
         return matrix.has_work(generation)
 
     def _drop_idle(self) -> None:

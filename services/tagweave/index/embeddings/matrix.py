@@ -1,38 +1,39 @@
-"""The embeddings of one shard of one library under one encoder, at 3 KB a picture with SigLIP."""
+"""What text search scans, for one shard of one library under one encoder."""
 
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.domain.errors import Cancelled, InvalidArgument, NotFound
 from tagweave.domain.photos.images import StoredImage
+from tagweave.domain.vision.proposals import Proposals
 from tagweave.index.embeddings.source import EmbeddingSource
 from tagweave.index.quantisation.tree import Turn
+from tagweave.index.retrieval.text_similarity import Chances, Pictures
 from tagweave.index.storage.generation import Arrival, Generation
 
-_BLOCK_PICTURES = 2048  # an addition or a removal copies one block, not the library
+_BLOCK_PICTURES = 512  # an addition or a removal copies one block, not the library
 
-# For each of some embeddings, the cosine that a query must pass.
-Thresholds = Callable[[NDArray[np.float32]], NDArray[np.float32]]
+Describe = Callable[[NDArray[np.float32], Proposals], Pictures]  # one picture, from its embedding and proposals
 
 
 class _Block(NamedTuple):
     keys: NDArray[np.int64]  # (n,)
     folder_hashes: NDArray[np.int64]  # (n,)
-    vectors: NDArray[np.float32]  # (n, d)
-    thresholds: NDArray[np.float32]  # (n,)
+    pictures: Pictures
 
+    @classmethod
+    def joined(cls, blocks: Sequence["_Block"]) -> "_Block":
+        keys, hashes, pictures = zip(*blocks, strict=True)
+        return cls(np.concatenate(keys), np.concatenate(hashes), Pictures.joined(pictures))
 
-@dataclass(frozen=True)
-class Margins:
-    keys: NDArray[np.int64]
-    margins: NDArray[np.float32]  # of the cosine over the picture's threshold
+    def only(self, rows: NDArray[np.bool_]) -> "_Block":
+        return self if rows.all() else _Block(self.keys[rows], self.folder_hashes[rows], self.pictures.only(rows))
 
 
 class EmbeddingMatrix:
@@ -44,13 +45,13 @@ class EmbeddingMatrix:
     def __init__(
         self,
         encoder: str,
-        thresholds: Thresholds,
+        describe: Describe,
         source: EmbeddingSource,
         newest: Callable[[], Generation | None],
         turn: Turn,
     ) -> None:
         self.encoder, self.wanted_time = encoder, time.monotonic()
-        self._thresholds, self._source, self._newest, self._turn = thresholds, source, newest, turn
+        self._describe, self._source, self._newest, self._turn = describe, source, newest, turn
         self._updating = threading.Lock()
         self._blocks: tuple[_Block, ...] = ()
         self._wanted_through = 0  # a key
@@ -59,33 +60,37 @@ class EmbeddingMatrix:
         # Since the last search: the keys whose blobs were missing, and those that a derivation was asked for.
         self._missing: set[int] = set()
         self._derived: set[int] = set()
+        self._without_proposals: dict[int, StoredImage] = {}
+        self._late: list[int] = []  # of those, the ones to look at again
+        self._late_time = self.wanted_time
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for block in self._blocks for array in block)
+        return sum(array.nbytes for block in self._blocks for array in block.pictures)
 
     def keys(self) -> NDArray[np.int64]:
         return _keys(self._blocks)
 
-    def margins(self, query: NDArray[np.float32], generation: Generation) -> Margins:
-        """Of the generation's pictures that have been read."""
-        blocks, margins = self._blocks, [np.empty(0, np.float32)]
+    def scan(self, of: Chances, generation: Generation) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """The keys of the generation's pictures that have been read, and the chance of each."""
+        blocks, chances = self._blocks, [np.empty(0)]
         for block in blocks:
             with self._turn():
-                # Not BLAS, whose rounding depends on a row's place: a page token must meet its score on any replica.
-                margins.append(np.einsum("ij,j->i", block.vectors, query) - block.thresholds)
+                chances.append(of(block.pictures))
         keys = _keys(blocks)
         present = np.isin(keys, _pictures_of(generation))
-        return Margins(keys[present], np.concatenate(margins)[present])
+        return keys[present], np.concatenate(chances)[present]
 
-    def want(self, generation: Generation) -> None:
+    def want(self, generation: Generation, late_seconds: float) -> None:
         """Updates will read all of its pictures, and try the missing ones again."""
         self._wanted_through = max(self._wanted_through, int(_pictures_of(generation).max(initial=0)))
         self._missing, self._derived, self._updated_at = set(), set(), None
         self.wanted_time = time.monotonic()
+        if not self._late and self.wanted_time - self._late_time >= late_seconds:
+            self._late, self._late_time = list(self._without_proposals.copy()), self.wanted_time
 
     def has_work(self, generation: Generation) -> bool:
-        return bool(self._lost) or self._updated_at != _version(generation)
+        return bool(self._lost or self._late) or self._updated_at != _version(generation)
 
     def update(self, seconds: float) -> None:
         """Drop removed pictures, and read wanted ones for up to this long."""
@@ -122,22 +127,28 @@ class EmbeddingMatrix:
                 self._missing.discard(key)
                 self._updated_at = None
 
+    def add_late_proposals(self, seconds: float) -> None:
+        """For up to this long. Only one thread may call this."""
+        deadline, found = time.monotonic() + seconds, []
+        with self._updating:
+            while self._late and len(found) < _BLOCK_PICTURES and time.monotonic() < deadline:
+                image = self._without_proposals.get(key := self._late.pop())
+                if image and self._source.read_proposals(image) and (row := self._row(key, image)):
+                    found.append(row)
+            self._append(found, self._keeping(~np.isin(self.keys(), _keys(found))))
+
     def _drop_removed(self, generation: Generation, keys: NDArray[np.int64]) -> None:
-        lost = np.array(list(self._lost), np.int64)
-        for key in lost[~np.isin(lost, keys)].tolist():
-            del self._lost[key]
-        if not self._blocks:
-            return
-        live = np.split(
-            np.isin(self.keys(), keys), np.cumsum([len(block.keys) for block in self._blocks[:-1]], dtype=int)
-        )
-        self._blocks = tuple(
-            block if kept.all() else _Block._make(array[kept] for array in block)
-            for block, kept in zip(self._blocks, live, strict=True)
-            if kept.any()
-        )
+        for images in (self._lost, self._without_proposals):
+            listed = np.array(list(images), np.int64)
+            for key in listed[~np.isin(listed, keys)].tolist():
+                del images[key]
+        self._blocks = self._keeping(np.isin(self.keys(), keys))
         if self._blocks and self._has_reused_keys(generation):
-            self._blocks, self._lost = (), {}
+            self._blocks, self._lost, self._without_proposals = (), {}, {}
+
+    def _keeping(self, rows: NDArray[np.bool_]) -> tuple[_Block, ...]:
+        each = np.split(rows, np.cumsum([len(block.keys) for block in self._blocks], dtype=int))
+        return tuple(block.only(kept) for block, kept in zip(self._blocks, each, strict=False) if kept.any())
 
     def _has_reused_keys(self, generation: Generation) -> bool:
         """A restored catalog gives its highest keys to other pictures. So if any held key is reused, the highest is."""
@@ -147,35 +158,42 @@ class EmbeddingMatrix:
         return bool(hash(image.folder) != block.folder_hashes[row])
 
     def _read(self, arrivals: Iterable[Arrival], deadline: float) -> None:
-        found: list[tuple[int, int, NDArray[np.float32]]] = []
+        found: list[_Block] = []
         try:
             for key, image in arrivals:
                 if time.monotonic() > deadline:
                     self._updated_at = None
                     return
-                if (vector := self._source.read(self.encoder, image)) is not None:
-                    found.append((key, hash(image.folder), vector))
+                if row := self._row(key, image):
+                    found.append(row)
                 else:
                     self._missing.add(key)
                     if key not in self._derived:
                         self._lost[key] = image
                 if len(found) == _BLOCK_PICTURES:
                     full, found = found, []
-                    self._append(full)
+                    self._append(full, self._blocks)
         finally:
-            self._append(found)
+            self._append(found, self._blocks)
 
-    def _append(self, found: Sequence[tuple[int, int, NDArray[np.float32]]]) -> None:
-        if not found:
-            return
-        keys, hashes, rows = zip(*found, strict=True)
+    def _row(self, key: int, image: StoredImage) -> _Block | None:
+        """Until a picture has its proposals, its embedding speaks alone."""
+        if (embedding := self._source.read(self.encoder, image)) is None:
+            return None
+        proposals = self._source.read_proposals(image)
         with self._turn():
-            vectors, before = np.array(rows, np.float32), self._blocks
-            block = _Block(np.array(keys, np.int64), np.array(hashes, np.int64), vectors, self._thresholds(vectors))
-            if before and len(before[-1].keys) + len(found) <= _BLOCK_PICTURES:
-                pairs: Iterable[tuple[NDArray[Any], NDArray[Any]]] = zip(before[-1], block, strict=True)
-                before, block = before[:-1], _Block._make(np.concatenate(pair) for pair in pairs)
-        self._blocks = (*before, block)
+            picture = self._describe(embedding, proposals or Proposals.none())
+        if proposals:
+            self._without_proposals.pop(key, None)
+        else:
+            self._without_proposals[key] = image
+        return _Block(np.array([key], np.int64), np.array([hash(image.folder)], np.int64), picture)
+
+    def _append(self, found: Sequence[_Block], before: Sequence[_Block]) -> None:
+        if found and before and len(before[-1].keys) + len(found) <= _BLOCK_PICTURES:
+            before, found = before[:-1], [before[-1], *found]
+        if found:
+            self._blocks = (*before, _Block.joined(found))
 
 
 def _keys(blocks: Sequence[_Block]) -> NDArray[np.int64]:

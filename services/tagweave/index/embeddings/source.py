@@ -1,4 +1,4 @@
-"""Where embeddings come from: the blobs and the features service."""
+"""Where embeddings and proposals come from: the blobs and the features service."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,8 +8,10 @@ import grpc
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.contexts.words.lexicon import Lexicon
 from tagweave.domain.errors import NotFound
 from tagweave.domain.photos.images import StoredImage
+from tagweave.domain.vision.proposals import Proposals
 from tagweave.internal.v1 import features_pb2, features_pb2_grpc
 from tagweave.runtime.rpc.calls import call, from_any_replica
 from tagweave.runtime.rpc.wire import array_from, stored_image_message
@@ -30,12 +32,20 @@ class EmbeddingSource:
             return self._blobs.read_arrays(image.embedding_key(encoder))["embedding"]
         return None
 
+    def read_proposals(self, image: StoredImage) -> Proposals | None:
+        """None if they are yet to be derived, lost or damaged."""
+        with suppress(NotFound):
+            return Proposals(**self._blobs.read_arrays(image.proposals_key))
+        return None
+
     def derive(self, encoder: str, image: StoredImage) -> None:
         request = features_pb2.DeriveRequest(image=stored_image_message(image), embedding=True, encoder_version=encoder)
         from_any_replica(partial(call, self._features.Derive, request))
 
-    def embed_words(self, encoder: str, words: Sequence[str]) -> NDArray[np.float32]:
-        batches = (words[start : start + _WORDS_A_CALL] for start in range(0, len(words), _WORDS_A_CALL))
-        requests = (features_pb2.EmbedWordsRequest(words=batch, encoder_version=encoder) for batch in batches)
-        responses = (from_any_replica(partial(call, self._features.EmbedWords, request)) for request in requests)
-        return np.concatenate([array_from(response.embeddings) for response in responses])
+    def embed_words(self, encoder: str, words: Sequence[str]) -> Lexicon:
+        def embedded(some: Sequence[str]) -> Lexicon:
+            request = features_pb2.EmbedWordsRequest(words=some, encoder_version=encoder)
+            response = from_any_replica(partial(call, self._features.EmbedWords, request))
+            return Lexicon(some, array_from(response.embeddings), array_from(response.detector_embeddings))
+
+        return Lexicon.joined(embedded(words[at : at + _WORDS_A_CALL]) for at in range(0, len(words), _WORDS_A_CALL))

@@ -1,58 +1,128 @@
-"""Whether a photo shows what a text says, by the cosine of their embeddings.
-
-Every text is near some photo, and no one cosine parts the right photos from the rest: a plain picture is fairly near
-all texts. So each photo has its own threshold, set by how near it is to common words and to gibberish.
-"""
+"""The chance that a picture shows what a text says: that with which it would be tagged so."""
 
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from tagweave.contexts.words.affinity import Levels, logistic
+from tagweave.contexts.words.detections import WORD_BOXES, Boxes, detections, padded
+from tagweave.contexts.words.lexicon import Lexicon
+from tagweave.contexts.words.scoring import PreparedWords, Setting, WordModel, WordScorer
+from tagweave.domain.tags.terms import terms_in
+from tagweave.domain.tags.vocabulary import concept_of
+from tagweave.domain.vision.proposals import Proposals
 
 GIBBERISH = (
     *("xq", "vrmp", "oulak", "tzeni", "brafu", "kjhwe", "ipsoda", "nuvrek"),
     *("hdkslw", "aemoti", "zorbixa", "plmqwzt", "felduran", "ycguhtre", "wrongtaki", "mbvcxlkjq"),
 )
+_MEANINGLESS = 0.9  # cosine to the mean gibberish, which no built-in word reaches
+_CLEAR_GAIN, _GAIN_SLOPE = 0.035, 100  # in cosine, of a phrase over the best of its words
 
 
-def can_describe(text: str) -> bool:
-    """Digits and punctuation alone are part of a name, not a description."""
-    return any(character.isalpha() or unicodedata.category(character) == "So" for character in text)
+class Pictures(NamedTuple):
+    """All that any text is scored by, with a row for each picture: 16 KB with SigLIP."""
+
+    built_in_chances: NDArray[np.float16]  # worked out once, since a word such as `animal` has a hundred kinds
+    embeddings: NDArray[np.float32]
+    settings: NDArray[np.float64]
+    objectness: NDArray[np.float32]
+    log_shares: NDArray[np.float32]
+    biases: NDArray[np.float32]
+    centres: NDArray[np.float32]
+    steps: NDArray[np.float32]
+    codes: NDArray[np.uint8]
+
+    @classmethod
+    def joined(cls, parts: Iterable["Pictures"]) -> "Pictures":
+        return cls._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+
+    def only(self, rows: NDArray[np.bool_]) -> "Pictures":
+        return self._make(array[rows] for array in self)
 
 
-@dataclass(frozen=True)
-class TextSimilarityOptions:
-    sharpness: float = 50  # on cosines, as in tagging from words
-    least_log_share: float = -5  # of a softmax over the common words: about seven times an even share
-    lead: float = 0.015  # in cosine, over the nearest gibberish
-    meaningless: float = 0.9  # cosine to the mean gibberish, which no common word reaches
+Chances = Callable[[Pictures], NDArray[np.floating]]
 
 
-@dataclass(frozen=True)
-class TextCalibration:
-    """Unit vectors of one encoder, each (n, d)."""
+class TextScorer:
+    """No sum over a picture's numbers goes through BLAS in a batch, where its rounding would depend on the row's place:
+    a page token must meet its score again on any replica."""
 
-    common_words: NDArray[np.float32]
-    gibberish: NDArray[np.float32]
-    options: TextSimilarityOptions
+    def __init__(self, model: WordModel, gibberish: NDArray[np.float32]) -> None:
+        self._model, self._gibberish = model, gibberish
+        self._built_in = WordScorer(model, Lexicon.joined([]), model.built_in.lexicon.words)
 
-    def means_something(self, text: NDArray[np.float32]) -> bool:
-        """Whether it is nearer to some common word than to any gibberish, and not near gibberish as a whole."""
-        mean = self.gibberish.mean(axis=0)
-        vague = text @ mean >= self.options.meaningless * np.linalg.norm(mean)
-        return bool(not vague and (self.common_words @ text).max() > (self.gibberish @ text).max())
+    def picture(self, embedding: NDArray[np.float32], proposals: Proposals) -> Pictures:
+        cosines, setting = self._model.measure(embedding, proposals)
+        arrays: Sequence[NDArray[Any]] = (
+            self._built_in.score_measured(embedding, proposals, cosines, setting).chances.astype(np.float16),
+            embedding,
+            np.concatenate([*setting.levels, setting.detector_say]),
+            *Boxes.of(proposals),
+            padded(proposals.biases),
+            proposals.centre,
+            padded(proposals.steps, 0),
+            padded(proposals.codes, 0),
+        )
+        return Pictures._make(array[None] for array in arrays)
 
-    def thresholds(self, photos: NDArray[np.float32]) -> NDArray[np.float32]:
-        """For each photo, the cosine that a text must pass."""
-        # In float32, BLAS would round a row by its place in the batch, and replicas would differ in their scores.
-        options, rows = self.options, photos.astype(np.float64)
-        total = np.log(np.exp(options.sharpness * (rows @ self.common_words.T)).sum(axis=1))
-        above_gibberish = (rows @ self.gibberish.T).max(axis=1) + options.lead
-        return np.asarray(
-            np.maximum((total + options.least_log_share) / options.sharpness, above_gibberish), np.float32
+    def means_something(self, text: Lexicon) -> bool:
+        """It must be nearer to some built-in word than to any gibberish, and not near gibberish as a whole.
+
+        Digits and punctuation alone are part of a name, not a description.
+        """
+        [word], [vector], mean = text.words, text.vectors, self._gibberish.mean(axis=0)
+        return bool(
+            any(character.isalpha() or unicodedata.category(character) == "So" for character in word)
+            and vector @ mean < _MEANINGLESS * np.linalg.norm(mean)
+            and (self._model.background.vectors @ vector).max() > (self._gibberish @ vector).max()
         )
 
-    def scores(self, margins: NDArray[np.float32]) -> NDArray[np.float64]:
-        """0.5 at the threshold. Rounded, so that a page token meets the same score again."""
-        return np.asarray(1 / (1 + np.exp(-self.options.sharpness * margins.astype(np.float64)))).round(5)
+    def chances(self, text: str, whole: Lexicon) -> Chances:
+        """`whole` holds the text, unless it is built in or means nothing.
+
+        Several built-in words ask for each: `beach dog`. They may also be one idea, as `snow leopard` is. That counts
+        where each has some chance, or where the whole fits the picture clearly better than any of them.
+        """
+        named = list(map(concept_of, terms_in(text.split())))
+        parts = [self._model.built_in.lexicon.rows[concept.word] for concept in named if concept]
+        words = self._model.prepare(whole) if whole.words else None
+        if len(parts) < len(named):
+            return lambda pictures: self._of_word(words, pictures) if words else np.zeros(len(pictures.codes))
+
+        def of_parts(pictures: Pictures) -> NDArray[np.floating]:
+            each = pictures.built_in_chances[:, parts].min(axis=1)
+            if not words:
+                return each
+            gains = np.einsum("pd,wd->pw", pictures.embeddings, whole.vectors - self._model.background.vectors[parts])
+            limits = np.maximum(2 * each, logistic(_GAIN_SLOPE * (gains.min(axis=1) - _CLEAR_GAIN)))
+            return np.asarray(np.maximum(each, np.minimum(self._of_word(words, pictures), limits)))
+
+        return of_parts
+
+    def _of_word(self, word: PreparedWords, pictures: Pictures) -> NDArray[np.floating]:
+        vector = word.lexicon.detector_vectors[0].copy()  # writable, as the kernel was compiled for
+        of_centres = np.einsum("pd,d->p", pictures.centres, vector)[:, None]
+        logits = level_products(pictures.codes, vector) * pictures.steps + of_centres + pictures.biases
+        found = detections(logits[..., None], Boxes(pictures.objectness, pictures.log_shares))
+        *levels, say = np.hsplit(pictures.settings, pictures.settings.shape[1])
+        cosines = np.einsum("pd,wd->pw", pictures.embeddings, word.lexicon.vectors)
+        return self._model.chances(word, Setting(Levels(*levels), say), cosines, found)[:, 0]
+
+
+@numba.njit(nogil=True, cache=True, fastmath=True)
+def level_products(codes: NDArray[np.uint8], word: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(pictures, boxes): of each box's levels, as `Proposals` packs them, with the word's vector."""
+    products, half = np.empty((len(codes), WORD_BOXES), np.float32), codes.shape[2]
+    low, high, middle = word[:half], word[half:], np.float32(7.5) * word.sum()
+    for picture in range(len(codes)):
+        for box in range(WORD_BOXES):
+            total, row = np.float32(0), codes[picture, box]
+            for place in range(half):
+                total += np.float32(row[place] & 15) * low[place] + np.float32(row[place] >> 4) * high[place]
+            products[picture, box] = total - middle
+    return products

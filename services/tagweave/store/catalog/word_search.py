@@ -26,21 +26,25 @@ class WordSearch:
 
     def page(self, tx: Transaction, page: Page, within: Sequence[Condition], *, by_tags: bool) -> list[Photo]:
         """Those that their tags alone account for, or else the others."""
-        matching = _ids(sql.intersect(*self._tagged))
+        matching = ids_of(sql.intersect(*self._tagged))
         if not by_tags:
-            matching = _ids(sql.except_(self._by_any(tx, within), matching))
+            matching = ids_of(sql.except_(self.by_any(tx, within), matching))
         return Photo.all(page.read(tx.db, photos.with_content(tx).where(_PHOTO_ID.in_(matching), *within), _PHOTO_ID))
 
-    def others_among(self, tx: Transaction, keys: Collection[int], within: Sequence[Condition]) -> list[Photo]:
+    def others_showing(self, tx: Transaction, keys: Collection[int], within: Sequence[Condition]) -> list[Photo]:
         """The photos of these pictures that the words do not match."""
-        if not keys:
-            return []
-        pictures = photos.with_content(tx).where(schema.contents.c.key.in_(keys), *within)
-        own = pictures.with_only_columns(_PHOTO_ID).cte()
-        matched = set(tx.db.scalars(self._by_any(tx, [_PHOTO_ID.in_(sql.select(own))]).intersect(sql.select(own))))
-        return Photo.all([row for row in tx.rows(pictures) if row.photo_id not in matched])
+        return self._others(tx, schema.contents.c.key.in_(keys), within)
 
-    def _by_any(self, tx: Transaction, within: Sequence[Condition]) -> Query:
+    def others_named(self, tx: Transaction, photo_ids: Collection[str]) -> list[Photo]:
+        return self._others(tx, _PHOTO_ID.in_(photo_ids), ())
+
+    def _others(self, tx: Transaction, which: Condition, within: Sequence[Condition]) -> list[Photo]:
+        some = photos.with_content(tx).where(which, *within)
+        own = some.with_only_columns(_PHOTO_ID).cte()
+        matched = set(tx.db.scalars(self.by_any(tx, [_PHOTO_ID.in_(sql.select(own))]).intersect(sql.select(own))))
+        return Photo.all([row for row in tx.rows(some) if row.photo_id not in matched])
+
+    def by_any(self, tx: Transaction, within: Sequence[Condition]) -> Query:
         each_word = []
         for form, tagged in zip(self._forms, self._tagged, strict=True):
             by_id = sql.select(_PHOTO_ID).where(*_holding(tx, schema.photos, form), *within)
@@ -48,8 +52,8 @@ class WordSearch:
             by_album = sql.select(album_photos.c.photo_id).where(
                 tx.where(album_photos), album_photos.c.album_id.in_(named)
             )
-            each_word.append(_ids(sql.union_all(by_id, by_album, tagged)))
-        return _ids(sql.intersect(*each_word))
+            each_word.append(ids_of(sql.union_all(by_id, by_album, tagged)))
+        return ids_of(sql.intersect(*each_word))
 
 
 def confined_to(tx: Transaction, album_id: str, labels: Mapping[str, str]) -> list[Condition]:
@@ -57,21 +61,24 @@ def confined_to(tx: Transaction, album_id: str, labels: Mapping[str, str]) -> li
     return [*in_album, *labelled(tx, _PHOTO_ID, labels)]
 
 
-def _tagged(tx: Transaction, word: str, labels: Mapping[str, str]) -> Query:
-    """The photos with an accepted tag that holds the word, in its name or in an alias."""
+def tags_holding(tx: Transaction, word: str, labels: Mapping[str, str]) -> sql.CompoundSelect[str]:
+    """The identities of the tags that hold the word, in their name or in an alias."""
     form = searchable(word)
     in_alias = renamings.c.folded_former.contains(form, autoescape=True)
-    identities: sql.CompoundSelect[str] = sql.union_all(
+    return sql.union_all(
         tag_index.holding(tx.db, tx.library.uid, form), aliases.tags_called(tx, in_alias, tag_identity(word), labels)
     )
+
+
+def _tagged(tx: Transaction, word: str, labels: Mapping[str, str]) -> Query:
     accepted = tx.where(taggings, state=State.ACCEPTED)
-    return sql.select(taggings.c.photo_id).where(accepted, taggings.c.identity.in_(identities))
+    return sql.select(taggings.c.photo_id).where(accepted, taggings.c.identity.in_(tags_holding(tx, word, labels)))
 
 
 def _holding(tx: Transaction, table: sql.Table, form: str) -> list[Condition]:
     return [tx.where(table), table.c.folded_id.contains(form, autoescape=True)]
 
 
-def _ids(compound: sql.CompoundSelect[str]) -> Query:
+def ids_of(compound: sql.CompoundSelect[str]) -> Query:
     """SQLite takes no brackets round a part of a compound query."""
     return sql.select(compound.subquery().c.photo_id)
