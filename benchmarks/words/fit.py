@@ -91,7 +91,7 @@ def examples(model: WordModel, source: Source, photo: Labelled) -> tuple[NDArray
     """The network's inputs for each word that the photo's labels decide, and whether it is right."""
     embedding, proposals = photo.sample.embedding, photo.sample.proposals
     _, setting = model.measure(embedding, proposals)
-    rows = {}
+    rows: dict[str, NDArray[np.float64]] = {}
     for words in (model.built_in, *([model.prepare(source.others)] if source.others.words else [])):
         shares = setting.levels.log_shares(words.lexicon.vectors @ embedding)
         found = detect(proposals, words.lexicon.detector_vectors)

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from tagweave.annotator.tagging import choose_tags
-from tests.support.planted_groups import SCENES, Trained, World, likely
+from tagweave.annotator.tagging import AlbumScorer, LearnedModels, choose_tags
+from tagweave.contexts.records import Record
+from tests.support.planted_groups import SCENES, Trained, World, likely, unit
 
 
 @pytest.fixture(params=range(3))
@@ -11,7 +12,7 @@ def world(request):
 
 
 def test_each_photo_gets_just_its_own_tag(world):
-    model = Trained(world.groups(), world.words("ruins"))
+    model = Trained(world.groups())
     for scene, subjects in SCENES.items():
         scores = model.scores(np.concatenate([world.photos(scene, subject) for subject in subjects]))
         assert [likely(photo) for photo in scores] == [{subject} for subject in subjects]
@@ -39,12 +40,14 @@ def test_an_odd_photo_keeps_its_own_tags(world):
 def test_an_unfamiliar_album_gets_everyday_words_and_no_learned_tag(world):
     groups, album = world.groups({"safari": ["lion"]}), world.photos("office", "laptop", 3)
     assert [likely(photo) for photo in Trained(groups).scores(album)] == [set()] * 3
-    assert [likely(photo) for photo in Trained(groups, world.words()).scores(album)] == [{"office", "laptop"}] * 3
+    assert [likely(photo) for photo in Trained(groups, world.words()).scores(album)] == [
+        {"office", "laptop", "computer"}
+    ] * 3
 
 
-def test_everyday_words_follow_the_learned_tags_in_a_sensible_order(world):
+def test_learning_a_tag_keeps_the_everyday_words(world):
     [scores] = Trained(world.groups({"safari": ["lion"]}), world.words()).scores(world.photos("safari", "lion"))
-    assert sorted(scores, key=scores.get, reverse=True)[:2] == ["lion", "safari"]
+    assert likely(scores) == {"lion", "animal", "safari"}
 
 
 def test_a_word_that_was_never_learned_can_be_asked_for_beside_learned_ones(world):
@@ -55,7 +58,8 @@ def test_a_word_that_was_never_learned_can_be_asked_for_beside_learned_ones(worl
 
 def test_a_name_that_means_nothing_to_the_encoder_is_still_learned(world):
     groups = world.groups() | {"pets": [(photo, ("Rex",)) for photo in world.photos("home", "dog", 8)]}
-    assert likely(Trained(groups, world.words("rex")).scores(world.photos("home", "dog"))[0]) == {"Rex"}
+    [scores] = Trained(groups, world.words("rex")).scores(world.photos("home", "dog"))
+    assert likely(scores) == {"Rex", "dog", "animal"}
 
 
 def test_the_top_is_given_whatever_its_scores_and_the_default_only_what_is_likely():
@@ -63,3 +67,22 @@ def test_the_top_is_given_whatever_its_scores_and_the_default_only_what_is_likel
     assert choose_tags(scores, None).tolist() == [3, 1]
     assert choose_tags(scores, 3).tolist() == [3, 1, 0]
     assert choose_tags(scores, 99).tolist() == [3, 1, 0, 4, 2]
+
+
+def test_a_name_stays_with_its_subject_and_the_others_keep_their_words(world):
+    def portraits(kind, name, count):
+        return unit(3 * world.direction(kind) + 2 * world.direction(name) + world.photos(name, kind, count))
+
+    rex, other, cat = portraits("dog", "rex's coat", 5), portraits("dog", "a coat", 3), portraits("cat", "fur", 3)
+    model = Trained({"home": [(photo, ("Rex",)) for photo in rex[:3]]}, world.words("rex"))
+    scores = model.scores(np.concatenate([rex[3:], other, cat]), ["Rex", "dog", "cat"])
+    assert [likely(photo) for photo in scores] == [{"Rex", "dog"}] * 2 + [{"dog"}] * 3 + [{"cat"}] * 3
+
+
+def test_a_model_that_lists_no_examples_still_tags(world):
+    model = Trained(world.groups())
+    stored = model.record(model.manifest.global_model)
+    arrays = {name: array for name, array in stored.arrays.items() if not name.startswith(("example_", "reaches"))}
+    scorer = AlbumScorer(LearnedModels(model.family, Record(arrays, stored.texts), []), None, ["lion", "cake"])
+    [scores] = scorer.scores(world.photos("safari", "lion"))
+    assert (scores.chances > 0.5).tolist() == [True, False]

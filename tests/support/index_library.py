@@ -11,6 +11,7 @@ import numpy as np
 
 from tagweave.domain.errors import NotFound
 from tagweave.domain.photos.images import StoredImage
+from tagweave.domain.vision.proposals import PROPOSAL_WIDTH
 from tagweave.internal.v1 import change_log_pb2, change_log_pb2_grpc, features_pb2, features_pb2_grpc
 from tagweave.runtime.rpc.serving import listening
 from tagweave.runtime.rpc.wire import array_message, stored_image_message
@@ -30,7 +31,7 @@ class Library(change_log_pb2_grpc.ChangeLogServiceServicer, features_pb2_grpc.Fe
         self.removed = set()
         self.deleted = False
         self.derived = 0
-        self.encoder = "first"
+        self.encoder = "siglip-first"
         self.embeddings = {}  # by key, for the pictures whose embeddings can be derived
 
     @property
@@ -64,10 +65,10 @@ class Library(change_log_pb2_grpc.ChangeLogServiceServicer, features_pb2_grpc.Fe
         self.changes.append({"number": self.number + 1, "key": key})
         self.blob(key).unlink()
 
-    def embedding_blob(self, key, encoder="first"):
+    def embedding_blob(self, key, encoder="siglip-first"):
         return self.settings.blobs_folder / self.image(key).embedding_key(encoder)
 
-    def embed(self, key, vector, encoder="first"):
+    def embed(self, key, vector, encoder="siglip-first"):
         self.embeddings[key] = vector
         write_durably(self.embedding_blob(key, encoder), packed({"embedding": vector}))
 
@@ -107,7 +108,8 @@ class Library(change_log_pb2_grpc.ChangeLogServiceServicer, features_pb2_grpc.Fe
 
     def EmbedWords(self, request, context):
         return features_pb2.EmbedWordsResponse(
-            embeddings=array_message(np.stack(list(map(word_vector, request.words))))
+            embeddings=array_message(np.stack([word_vector(word) for word in request.words])),
+            detector_embeddings=array_message(np.stack([word_vector(word, PROPOSAL_WIDTH) for word in request.words])),
         )
 
     def serving_log(self):
@@ -128,9 +130,9 @@ def new_library(with_grids=True):
             yield library
 
 
-def word_vector(word):
+def word_vector(word, width=768):
     """Of unit length, and nearly at right angles to any other word's."""
-    vector = np.random.default_rng(zlib.crc32(word.encode())).normal(size=1024).astype(np.float32)
+    vector = np.random.default_rng(zlib.crc32(word.encode())).normal(size=width).astype(np.float32)
     return vector / np.linalg.norm(vector)
 
 

@@ -4,15 +4,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from tagweave.annotator.tagging import AlbumScorer, LearnedModels
+from tagweave.annotator.tagging import AlbumScorer, LearnedModels, Words
 from tagweave.annotator.training import Example, TrainingSet, train
 from tagweave.contexts.embedding.family import EmbeddingFamily
 from tagweave.contexts.family import WeightedGroup
 from tagweave.contexts.manifest import GroupTable, Manifest
 from tagweave.contexts.records import Record
 from tagweave.contexts.signatures import Signatures
+from tagweave.contexts.words.calibration import calibration_for
+from tagweave.contexts.words.lexicon import Lexicon
+from tagweave.contexts.words.scoring import WordModel
 from tagweave.domain.tags.evidence import Evidence
 from tagweave.domain.tags.vocabulary import built_in_vocabulary
+from tagweave.domain.vision.proposals import PROPOSAL_WIDTH, Proposals
 from tagweave.domain.vision.visual_words import TOPICS, word_row
 from tagweave.matcher.matching import GroupChooser
 from tagweave.store.cache.shared import content_hash
@@ -25,7 +29,7 @@ def unit(vectors):
 
 
 class World:
-    def __init__(self, seed=0, width=384):
+    def __init__(self, seed=0, width=768):
         self._random = np.random.default_rng(seed)
         self._width = width
         self._directions = {}
@@ -66,6 +70,15 @@ class WordWorld(World):
         mixtures = self._random.dirichlet(0.02 + 5 * (self.direction(scene) | self.direction(subject)), count)
         counts = self._random.poisson(300 * np.repeat(mixtures, 3, axis=1))
         return word_row(counts, mixtures).astype(np.float32)
+
+
+def words_alone(vectors):
+    """For photos with no proposals, where the embedding speaks alone."""
+    built_in = built_in_vocabulary()
+    every = Lexicon(
+        list(vectors), np.array(list(vectors.values())), np.zeros((len(vectors), PROPOSAL_WIDTH), np.float32)
+    )
+    return Words(WordModel(every.only(built_in), calibration_for("siglip")), every.only(every.words[len(built_in) :]))
 
 
 class Trained:
@@ -121,9 +134,10 @@ class Trained:
             )
             for match in (matches or self.matches(album) if use_context else [])
         ]
-        learned = LearnedModels(self.family, self.record(self.manifest.global_model), groups, evidence)
-        scorer = AlbumScorer(learned, self.words, vocabulary)
-        return [dict(zip(scorer.candidates, row, strict=True)) for row in scorer.scores(album)]
+        learned = LearnedModels(self.family, self.record(self.manifest.global_model), groups, evidence, self.words)
+        scorer = AlbumScorer(learned, words_alone(self.words) if self.words else None, vocabulary)
+        scores = scorer.scores(album, [Proposals.none()] * len(album))
+        return [dict(zip(scorer.candidates, row.chances, strict=True)) for row in scores]
 
 
 def likely(scores):

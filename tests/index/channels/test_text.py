@@ -8,11 +8,14 @@ import pytest
 
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.photos.images import StoredImage
+from tagweave.domain.vision.proposals import Proposals
 from tagweave.domain.vision.text_query import TEXT_CHANNEL, TextMatches, TextQuery
 from tagweave.index import servicer
 from tagweave.index.embeddings import matrix
 from tagweave.index.embeddings.cache import EmbeddingCacheOptions
 from tagweave.index.embeddings.source import EmbeddingSource
+from tagweave.store.blobs.arrays import packed
+from tagweave.store.blobs.storage import write_durably
 from tests.support.index_cluster import channels_made, eventually, running
 from tests.support.index_library import fill, flip_a_bit, wait_until, word_vector
 
@@ -35,7 +38,7 @@ def add(library, count, word):
     return keys
 
 
-def search(cluster, text="cat", limit=100, max_score=1.0, encoder="first", **scope):
+def search(cluster, text="cat", limit=100, max_score=1.0, encoder="siglip-first", **scope):
     query = TextQuery(text, encoder, limit, max_score)
     return cluster.index.search_channel(TEXT_CHANNEL, cluster.request(None, **scope), query, TextMatches)
 
@@ -84,6 +87,21 @@ def test_lost_embeddings_are_derived_again_and_are_not_counted_until_then(served
     assert served.derived == 2
 
 
+def test_a_picture_is_searched_without_its_proposals_and_then_with_them(served, channels, monkeypatch):
+    options = partial(EmbeddingCacheOptions, round_seconds=0.05, late_seconds=0)
+    monkeypatch.setattr(servicer, "EmbeddingCacheOptions", options)
+    first, second = add(served, 2, "cat")
+    ones = np.ones(1, np.float32)
+    nothing_in_it = Proposals.encoded(np.float32([[0, 0, 900, 900]]), ones, ones, -9 * ones, np.zeros((1, 512), "f"))
+    with running(served, "a") as one:
+        before = search(one)
+        assert sorted(before.keys.tolist()) == [first, second]
+        write_durably(served.settings.blobs_folder / served.image(first).proposals_key, packed(vars(nothing_in_it)))
+        wait_until(lambda: search(one).scores.tolist() != before.scores.tolist())
+        assert held(channels, served) == [first, second]
+        assert search(one).keys[0] == second
+
+
 def test_reading_goes_on_after_a_search_that_could_not_wait(served, channels, monkeypatch):
     monkeypatch.setattr(servicer, "EmbeddingCacheOptions", partial(EmbeddingCacheOptions, patience_seconds=0))
     cats = add(served, 10, "cat")
@@ -120,7 +138,7 @@ def test_a_former_encoder_s_matrix_is_dropped_and_nothing_is_derived_with_it(ser
     first, second = add(served, 2, "cat")
     with running(served, "a") as one:
         assert keys_found(one) == [first, second]
-        served.encoder = "second"
+        served.encoder = "siglip-second"
         [later] = add(served, 1, "cat")
         served.embedding_blob(later).unlink()
         wait_until(lambda: not channels[0].embeddings.matrices)
@@ -128,8 +146,8 @@ def test_a_former_encoder_s_matrix_is_dropped_and_nothing_is_derived_with_it(ser
         wait_until(lambda: not channels[0].embeddings.matrices)
         assert served.derived == 0
         for key, word in {first: "dog", second: "cat", later: "cat"}.items():
-            served.embed(key, word_vector(word), "second")
-        assert keys_found(one, encoder="second") == [second, later]
+            served.embed(key, word_vector(word), "siglip-second")
+        assert keys_found(one, encoder="siglip-second") == [second, later]
 
 
 def test_keys_that_a_restored_catalog_uses_again_are_read_again(served, channels, monkeypatch):

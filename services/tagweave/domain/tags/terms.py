@@ -10,7 +10,7 @@ _LINKS = frozenset({"a", "an", "the", "and", "with", "on", "in", "at", "of", "by
 
 
 def terms_in(words: Sequence[str]) -> list[str]:
-    """As tag identities: the longest built-in names, such as `hot dog`, and the other words but `a`, `on` and the like."""
+    """As tag identities: the longest built-in names, such as `hot dog`, and all other words but the links."""
     left, terms = [tag_identity(word) for word in words], []
     while left:
         length = next((n for n in range(_LONGEST_NAME, 1, -1) if concept_of(" ".join(left[:n]))), 1)

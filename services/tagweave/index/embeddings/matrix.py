@@ -73,7 +73,8 @@ class EmbeddingMatrix:
 
     def scan(self, of: Chances, generation: Generation) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """The keys of the generation's pictures that have been read, and the chance of each."""
-        blocks, chances = self._blocks, [np.empty(0)]
+        blocks = self._blocks
+        chances: list[NDArray[np.float64]] = [np.empty(0)]
         for block in blocks:
             with self._turn():
                 chances.append(of(block.pictures))
@@ -129,7 +130,8 @@ class EmbeddingMatrix:
 
     def add_late_proposals(self, seconds: float) -> None:
         """For up to this long. Only one thread may call this."""
-        deadline, found = time.monotonic() + seconds, []
+        deadline = time.monotonic() + seconds
+        found: list[_Block] = []
         with self._updating:
             while self._late and len(found) < _BLOCK_PICTURES and time.monotonic() < deadline:
                 image = self._without_proposals.get(key := self._late.pop())

@@ -39,13 +39,14 @@ class Pictures(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Iterable["Pictures"]) -> "Pictures":
-        return cls._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def only(self, rows: NDArray[np.bool_]) -> "Pictures":
-        return self._make(array[rows] for array in self)
+        arrays: Sequence[NDArray[Any]] = self
+        return Pictures._make(array[rows] for array in arrays)
 
 
-Chances = Callable[[Pictures], NDArray[np.floating]]
+Chances = Callable[[Pictures], NDArray[np.float64]]
 
 
 class TextScorer:
@@ -94,8 +95,8 @@ class TextScorer:
         if len(parts) < len(named):
             return lambda pictures: self._of_word(words, pictures) if words else np.zeros(len(pictures.codes))
 
-        def of_parts(pictures: Pictures) -> NDArray[np.floating]:
-            each = pictures.built_in_chances[:, parts].min(axis=1)
+        def of_parts(pictures: Pictures) -> NDArray[np.float64]:
+            each = np.asarray(pictures.built_in_chances[:, parts].min(axis=1), np.float64)
             if not words:
                 return each
             gains = np.einsum("pd,wd->pw", pictures.embeddings, whole.vectors - self._model.background.vectors[parts])
@@ -104,7 +105,7 @@ class TextScorer:
 
         return of_parts
 
-    def _of_word(self, word: PreparedWords, pictures: Pictures) -> NDArray[np.floating]:
+    def _of_word(self, word: PreparedWords, pictures: Pictures) -> NDArray[np.float64]:
         vector = word.lexicon.detector_vectors[0].copy()  # writable, as the kernel was compiled for
         of_centres = np.einsum("pd,d->p", pictures.centres, vector)[:, None]
         logits = level_products(pictures.codes, vector) * pictures.steps + of_centres + pictures.biases
