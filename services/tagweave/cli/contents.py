@@ -15,7 +15,7 @@ from tagweave.v1.resources_pb2 import Photo
 Name = Annotated[str, typer.Argument(metavar="ID")]
 NewName = Annotated[str, typer.Argument(metavar="NEW_ID")]
 _PHOTO_COLUMNS = ["photo", "width", "height", "albums", "labels"]
-_LIBRARY_COLUMNS = ["library", "photos", "suggest_only"]
+_LIBRARY_COLUMNS = ["library", "photos", "suggest_only", "auto_predict", "accept_above"]
 
 
 def list_photos(
@@ -104,23 +104,38 @@ def list_libraries(as_json: options.Json = False) -> None:
         show(map(_library, client.libraries.list()), _LIBRARY_COLUMNS, as_json=as_json, empty="No libraries.")
 
 
-def create_library(name: Name) -> None:
+AutoPredict = Annotated[
+    bool | None,
+    typer.Option("--auto-predict/--no-auto-predict", help="Whether to predict tags and learn from reviews unasked."),
+]
+AcceptAbove = Annotated[
+    float | None,
+    typer.Option(metavar="S", help="The machine accepts predictions above this score: 0.5 to below 1, or 0 for none."),
+]
+
+
+def create_library(name: Name, auto_predict: AutoPredict = True, accept_above: AcceptAbove = 0) -> None:
     """Create a library. Other commands use it when TAGWEAVE_LIBRARY names it."""
     with connect() as client:
-        client.libraries.create(name)
+        client.libraries.create(name, auto_predict=bool(auto_predict), accept_above=accept_above or 0)
 
 
 def set_library(
     name: Name,
     suggest_only: Annotated[
-        bool,
+        bool | None,
         typer.Option("--suggest-only/--no-suggest-only", help="Whether every match waits for review, however sure."),
-    ],
+    ] = None,
+    auto_predict: AutoPredict = None,
+    accept_above: AcceptAbove = None,
     as_json: options.Json = False,
 ) -> None:
     """Change a library's settings."""
     with connect() as client:
-        show([_library(client.libraries.update(name, suggest_only=suggest_only))], _LIBRARY_COLUMNS, as_json=as_json)
+        library = client.libraries.update(
+            name, suggest_only=suggest_only, auto_predict=auto_predict, accept_above=accept_above
+        )
+    show([_library(library)], _LIBRARY_COLUMNS, as_json=as_json)
 
 
 def delete_library(
@@ -132,7 +147,13 @@ def delete_library(
 
 
 def _library(library: Library) -> Record:
-    return {"library": library.library_id, "photos": library.photo_count, "suggest_only": library.suggest_only}
+    return {
+        "library": library.library_id,
+        "photos": library.photo_count,
+        "suggest_only": library.suggest_only,
+        "auto_predict": library.auto_predict,
+        "accept_above": library.accept_above or None,
+    }
 
 
 def _photo(photo: Photo) -> Record:

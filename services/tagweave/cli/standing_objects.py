@@ -21,18 +21,18 @@ Within = Annotated[
 _COLUMNS = ["id", "tag", "state", "examples", "rejections", "photo", "box", "labels", "operations"]
 
 
-def catch_up(client: Client, labels: Mapping[str, str] | None = None) -> None:
-    """Wait until the standing objects have tagged the photos that have arrived."""
+def catch_up(client: Client, labels: Mapping[str, str] | None = None, *, learning: bool = False) -> None:
+    """Wait until the photos that have arrived are tagged, and with `learning` until reviews have had their effect."""
     total = 0
     try:
-        with progress_bar("Tagging known objects") as update:
+        with progress_bar("Tagging") as update:
 
             def progress(pending: int) -> None:
                 nonlocal total
                 total = max(total, pending)
                 update(completed=total - pending, total=total)
 
-            client.standing_objects.wait(progress=progress, labels=labels)
+            client.standing_objects.wait(progress=progress, labels=labels, arrivals_only=not learning)
     except KeyboardInterrupt:
         remark("Tagging goes on in the server. Follow it with `tagweave objects wait`.")
         raise
@@ -76,9 +76,9 @@ def retire(object_id: ObjectId, label: Within = None, as_json: options.Json = Fa
 
 
 def wait(label: options.Only = None) -> None:
-    """Wait until the photos that have arrived are tagged."""
+    """Wait until the photos that have arrived are tagged, and every review has had its effect."""
     with connect() as client:
-        catch_up(client, options.labels_from(label))
+        catch_up(client, options.labels_from(label), learning=True)
 
 
 def trust(

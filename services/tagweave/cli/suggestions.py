@@ -12,10 +12,11 @@ from tagweave.cli.output import counted, remark, show
 from tagweave.domain.errors import InvalidArgument
 from tagweave.interchange.word_lists import read_words
 
-_COUNTS = ["suggested", "already_tagged", "blocked", "withdrawn"]
+_COUNTS = ["suggested", "accepted", "already_tagged", "blocked", "withdrawn"]
 
 
 def suggest(
+    photos: Annotated[list[str] | None, typer.Argument(metavar="[PHOTO]...", help="Only these photos.")] = None,
     album: Annotated[str | None, typer.Option(metavar="ID", help="Only this album.")] = None,
     model: options.Model = options.ModelKind.EMBEDDING,
     events: Annotated[bool, typer.Option("--events", help="Split albums into events too.")] = False,
@@ -32,7 +33,7 @@ def suggest(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Predict tags for the whole library, by albums and events, and store them for `review`.
+    """Predict tags for some photos or the whole library, by albums and events, and store them for `review`.
 
     Run it again after `train`: the new suggestions replace those that nobody has reviewed.
     """
@@ -48,6 +49,7 @@ def suggest(
             context=not no_context,
             split_albums=events,
             labels=labels,
+            photo_ids=photos or (),
         )
         done = finish(client, started, "Tagging")
     counts = {name: getattr(done.suggesting, f"{name}_count") for name in _COUNTS}
@@ -57,5 +59,5 @@ def suggest(
         remark(f"Passed over {counted(skipped, 'photo')}: deleted, replaced, relabelled or unreadable.")
     if untaught := done.suggesting.untaught_photo_count:
         remark(f"No tags for {counted(untaught, 'photo')}: what is trained was learned under other labels.")
-    if counts["suggested"]:
+    if counts["suggested"] or counts["accepted"]:
         remark(f"See them with `tagweave review`, or take them back with `tagweave undo {done.operation_id}`.")

@@ -13,7 +13,7 @@ from tagweave.v1.operations_pb2 import Merging
 from tagweave.v1.tag_list_pb2 import Tag
 
 Tags = Annotated[list[str], typer.Argument(metavar="TAG...")]
-_COLUMNS = ["tag", "photos", "accepted", "suggested", "blocked"]
+_COLUMNS = ["tag", "photos", "accepted", "suggested", "predicted", "blocked"]
 
 
 def list_tags(
@@ -100,5 +100,6 @@ def _tag(tag: Tag) -> Record:
         "photos": tag.photo_count,
         "accepted": tag.accepted_count,
         "suggested": tag.suggested_count,
+        "predicted": tag.predicted_count,
         "blocked": tag.blocked,
     }

@@ -29,8 +29,12 @@ OnlyReviewer = Annotated[str, typer.Option("--reviewer", metavar="NAME", help="O
 _TIME_HELP = "such as 2026-03-01 or 2026-03-01T14:30Z. It is local unless it names a zone."
 Since = Annotated[str, typer.Option("--reviewed-since", metavar="TIME", help=f"Only reviews from a time, {_TIME_HELP}")]
 Before = Annotated[str, typer.Option("--reviewed-before", metavar="TIME", help="Only reviews before a time.")]
+Next = Annotated[
+    int | None,
+    typer.Option("--next", min=1, max=1000, metavar="N", help="Only the N whose answers would teach the most."),
+]
 
-_COLUMNS = ["id", "photo", "tag", "box", "source", "state", "decided_by", "score", "reviewer", "review_time"]
+_COLUMNS = ["id", "photo", "tag", "parents", "box", "source", "state", "decided_by", "score", "reviewer", "review_time"]
 _BOX_COLUMNS = ["id", "photo", "box", "drawn_by"]
 _REVIEWS_A_CALL = 1000
 
@@ -91,6 +95,7 @@ def tags(
 
 def review(
     tag: OnlyTag = "",
+    count: Next = None,
     operation: OnlyOperation = "",
     user: OnlyUser = "",
     source: OnlySource = None,
@@ -104,12 +109,19 @@ def review(
     sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the suggestions that wait for `accept` or `reject`, best first; or the reviews of a person or a time."""
+    """List the suggestions that wait for `accept` or `reject`, best first; or the reviews of a person or a time.
+
+    Automatic predictions are left out. `--next` asks about a few of them, and `--source predicted` lists them all.
+    """
     past = bool(reviewer or since or before)
     states, labels = [] if past else [tags_pb2.TAG_STATE_SUGGESTED], options.labels_from(label)
+    if count and (past or operation or user or min_score is not None or max_score is not None):
+        raise InvalidArgument("--next", "takes no filter but --tag, --source, --album and --label")
     with connect() as client:
         found = list(
-            client.tags.list(
+            client.tags.questions(count, tag=tag, labels=labels, album_id=album, source=_source(source))
+            if count
+            else client.tags.list(
                 tag=tag,
                 states=states,
                 operation_id=operation,
@@ -127,13 +139,15 @@ def review(
         )
         columns = ["id", "photo", "tag", "box", "score", *(("state", "reviewer", "review_time") if past else ())]
         show(map(_tagging, found), columns, as_json=as_json, empty="No reviews." if past else "Nothing to review.")
+        if not (found or past or count or as_json) and client.tags.questions(1, tag=tag, labels=labels, album_id=album):
+            remark("To teach the tagger, answer a few questions from `tagweave review --next 10`.")
         if sheet:
             from tagweave.cli.sheet import Tile, draw_sheet
 
             tiles = [
                 Tile(
                     each.photo_id,
-                    each.box if each.box_id else None,
+                    each.box if each.HasField("box") else None,
                     f"{each.tagging_id}  {each.score:.2f}  {each.tag}",
                     False,
                 )
@@ -241,6 +255,7 @@ def _tagging(tagging: tags_pb2.Tagging) -> Record:
     return {
         "photo": tagging.photo_id,
         "tag": tagging.tag,
+        "parents": list(tagging.parents),
         "box": edges(tagging.box) if tagging.HasField("box") else None,
         "source": word(tags_pb2.TagSource, tagging.source),
         "state": word(tags_pb2.TagState, tagging.state),

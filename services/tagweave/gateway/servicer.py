@@ -7,6 +7,7 @@ from functools import partial
 import grpc
 
 from tagweave.gateway.albums import suggestions
+from tagweave.gateway.albums.automatic import PredictionWorker
 from tagweave.gateway.api.albums import AlbumServicer
 from tagweave.gateway.api.backups import BackupServicer
 from tagweave.gateway.api.change_log import ChangeLogServicer
@@ -110,6 +111,7 @@ def _register(
     parts: Wiring,
     runner: Runner,
     arrivals: ArrivalWorker,
+    predictions: PredictionWorker,
     keyring: Keyring,
     check_stores: Callable[[], None],
     server: grpc.Server,
@@ -127,7 +129,7 @@ def _register(
     add_OperationServiceServicer_to_server(OperationServicer(catalog, runner), server)
     add_PhotoServiceServicer_to_server(PhotoServicer(parts.photos, parts.text_search, collector), server)
     add_ShareServiceServicer_to_server(ShareServicer(catalog), server)
-    add_StandingObjectServiceServicer_to_server(StandingObjectServicer(catalog, arrivals), server)
+    add_StandingObjectServiceServicer_to_server(StandingObjectServicer(catalog, arrivals, predictions), server)
     add_StatusServiceServicer_to_server(StatusServicer(parts.channels, parts.photos.search.index), server)
     add_SuggestionServiceServicer_to_server(SuggestionServicer(catalog, runner), server)
     add_TagServiceServicer_to_server(TagServicer(catalog, parts.objects.comparer), server)
@@ -167,13 +169,14 @@ def serving(settings: Settings) -> Iterator[None]:
         log = partial(add_ChangeLogServiceServicer_to_server, ChangeLogServicer(parts.catalog))
         stack.enter_context(listening(settings, "gateway", log, ["tagweave.internal.v1.ChangeLogService"]))
         runner, arrivals = _runner(parts, settings.workers), ArrivalWorker(parts.objects, settings.workers)
-        for background in (runner, arrivals, parts.caches, parts.collector):
+        predictions = PredictionWorker(parts.models, parts.photos.comparer, runner.wake)
+        for background in (runner, arrivals, predictions, parts.caches, parts.collector):
             stack.enter_context(background.running())
         stack.enter_context(compaction.compacting(parts.catalog, settings.history_days))
         stack.enter_context(keeping_models(parts.models))
         keyring = stack.enter_context(open_keyring(settings, parts.catalog))
         guard = KeyGuard(keyring, PUBLIC_SERVICES)
-        register = partial(_register, parts, runner, arrivals, keyring, check_stores)
+        register = partial(_register, parts, runner, arrivals, predictions, keyring, check_stores)
         port = stack.enter_context(open_to_callers(settings, register, PUBLIC_SERVICES, guard))
         stack.enter_context(announced(settings.address_file, port))
         yield

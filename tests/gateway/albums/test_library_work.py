@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from tagweave.domain.errors import FailedPrecondition, Unavailable
+from tagweave.gateway.albums import batches as batching
 from tagweave.gateway.albums import suggestions
 from tagweave.gateway.models import training
 from tagweave.gateway.operations.runner import Job, LeaseLost
@@ -33,7 +34,7 @@ def teacher(stack):
 @pytest.fixture
 def backends(stack, teacher, client, library, monkeypatch):
     """With six photos: an album of two days that is past the size limit, and two that are in none."""
-    monkeypatch.setattr(suggestions, "MAX_ALBUM_PHOTOS", 3)
+    monkeypatch.setattr(batching, "MAX_ALBUM_PHOTOS", 3)
     monkeypatch.setattr(suggestions, "_PHOTOS_A_COMMIT", 1)
     teacher.shares.create(library)
     client.shares.use("suggesting-teacher")

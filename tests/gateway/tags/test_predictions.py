@@ -2,14 +2,27 @@
 
 import pytest
 
-from tagweave.domain.tags.history import Action, Event, Source
+from tagweave.domain.tags.history import Action, Event, Source, State
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.alignment import Comparisons
 from tagweave.gateway.photos import photo_writes
 from tagweave.gateway.tags import predictions, tagging
 from tagweave.gateway.tags.bars import raised_bars
-from tagweave.store.catalog import albums, contents, groups, material, photos, reviews, taggings
+from tagweave.store.catalog import (
+    albums,
+    boxes,
+    contents,
+    group_members,
+    groups,
+    inbox,
+    integrity,
+    material,
+    photos,
+    reviews,
+    taggings,
+)
 from tagweave.store.catalog.audiences import Audience
+from tagweave.store.catalog.database import Page
 from tests.support.photo_rows import content
 
 BOX = Box(10, 10, 50, 50)
@@ -70,6 +83,50 @@ def test_what_a_person_boxed_or_took_off_is_not_suggested(tx):
     tagging.tag_by_person(tx, "p", tagging.box_for_person(tx, "p", BOX), "cup", "me")
     tagging.delete(tx, tagging.tag_by_person(tx, "p", None, "sky", "me").tagging_id, "me")
     assert predict(tx, "first", "Cup", "sky") == {"already_tagged": 1, "blocked": 1}
+
+
+def unasked(tx, scores, operation="auto-1", **options):
+    claim = Event(Action.SUGGESTED, "", Source.PREDICTED, 0, operation)
+    return +predictions.store(tx, "p", scores, claim, **options)
+
+
+def test_automatic_predictions_write_only_what_changed_and_leave_those_asked_for(tx):
+    predict(tx, "asked", "sea", "flowers")
+    unasked(tx, {"sky": 0.9, "dog": 0.9, "cup": 0.9, "flower": 0.9})
+    before = tx.library.change_number
+    assert unasked(tx, {"sky": 0.88, "dog": 0.9, "cup": 0.9}) == {"unchanged": 3}
+    assert tx.library.change_number == before
+    assert unasked(tx, {"sky": 0.9, "dog": 0.6}) == {"unchanged": 1, "suggested": 1, "withdrawn": 1}
+    assert states(tx) == {**dict.fromkeys(["sea", "flowers", "sky", "dog"], "suggested"), "cup": "removed"}
+    assert (rows(tx)["dog"].score, integrity.miscounted_tags(tx)) == (0.6, [])
+    queue = inbox.listed(tx, Page(9), inbox.Filter([State.SUGGESTED], automatic=False), best_first=True)
+    assert {row.tag for row in queue} == {"sea", "flowers"}
+
+
+def test_a_predictions_outline_is_no_object_and_follows_an_edit(tx):
+    tx.library.accept_above = 0.8
+    unasked(tx, {"dog": 0.9}, outlines={"dog": BOX})
+    assert (states(tx), rows(tx)["dog"].predicted_box) == ({"dog": "accepted"}, list(BOX))
+    assert not (boxes.on_photo(tx, "p") or taggings.keys_with_tagged_boxes(tx, {}, by_person=False))
+    assert group_members.albums_to_learn_from(tx) == []
+    taggings.carry_matches(tx, "p", lambda box: box._replace(x0=0))
+    assert rows(tx)["dog"].predicted_box == [0, 10, 50, 50]
+
+
+def test_a_rejection_takes_the_words_forms_and_kinds_with_it_until_it_is_reversed(tx):
+    unasked(tx, {"dog": 0.9, "puppy": 0.8, "animal": 0.7})
+    review(tx, "dog", accept=False)
+    assert states(tx) == {"dog": "rejected", "puppy": "removed", "animal": "suggested"}
+    assert unasked(tx, {"dogs": 0.9, "puppy": 0.8, "animal": 0.7}) == {"blocked": 2, "unchanged": 1}
+    review(tx, "dog", accept=True)
+    assert states(tx)["puppy"] == "suggested"
+
+
+def test_a_persons_spelling_outranks_that_of_an_automatic_prediction(tx):
+    unasked(tx, {"rose": 0.9})
+    assert tagging.tag_by_person(tx, "p", None, "Rose", "me").tag == "Rose"
+    assert tagging.tag_by_person(tx, "p", None, "ROSE", "me").tag == "Rose"
+    assert integrity.miscounted_tags(tx) == []
 
 
 def test_a_models_mistakes_cost_its_runner_no_trust(tx):

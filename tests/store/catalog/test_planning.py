@@ -9,8 +9,9 @@ from tagweave.domain.tags.history import LIVE_STATES, Action, Event, Source, Sta
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.alignment import Comparisons
 from tagweave.gateway.photos import deletion, photo_writes
-from tagweave.gateway.tags import merging, predictions, tagging
+from tagweave.gateway.tags import bars, merging, predictions, tagging
 from tagweave.store.catalog import (
+    album_order,
     boxes,
     contents,
     examples,
@@ -20,6 +21,7 @@ from tagweave.store.catalog import (
     libraries,
     operations,
     photos,
+    prediction_states,
     reviews,
     shares,
     standing_objects,
@@ -27,6 +29,7 @@ from tagweave.store.catalog import (
     tags,
     vocabulary,
 )
+from tagweave.store.catalog.audiences import Audience
 from tagweave.store.catalog.database import Catalog, Page
 from tagweave.store.catalog.parameters import MergeParameters, PropagationParameters
 from tagweave.store.catalog.schema import CREDIT_FIELDS
@@ -134,6 +137,13 @@ WORK = {
     # Not that page's rows: random ids choose them, and a reviewed one costs less. The last two of these are reviewed.
     "undo": lambda tx: [tagging.withdraw(tx, taggings.on_photo(tx, f"{n:05}")[0], "first", "") for n in range(17, 22)],
     "predict": lambda tx: predictions.store(tx, "00031", {"sky": 0.9}, replace(CLAIM, source=Source.PREDICTED)),
+    "queue without automatic predictions": queue(automatic=False),
+    "questions": lambda tx: inbox.nearest(tx, inbox.Filter([State.SUGGESTED], source=Source.PROPAGATED), 0.5, 5),
+    "bars": lambda tx: bars.raised_bars(tx, Audience()),
+    "photos to predict": lambda tx: prediction_states.photo_changes(tx, 20, 5),
+    "reviews to learn": lambda tx: prediction_states.people_have_taught(tx, 20, 60),
+    "photos to renew": lambda tx: [album_order.next_photos(tx, [album, "00005"], 5) for album in ("", "trip")],
+    "neighbours": lambda tx: [album_order.neighbours(tx, album, ["00020"], 5) for album in ("", "trip")],
     "serving model": lambda tx: shares.serving_model(tx, "embedding"),
     "page of groups": lambda tx: groups.listed(tx, Page(1)),
     "page of group photos": lambda tx: groups.listed_photos(tx, Page(10, ["group 0", "00005"]), "", []),

@@ -26,7 +26,9 @@ class Group(google.protobuf.message.Message):
     """Chosen by the caller. Up to 256 characters."""
     photo_count: builtins.int
     album_id: builtins.str
-    """Set if the group is an album of the library. Photos cannot be added to such a group."""
+    """Set if the group is an album of the library. Photos cannot be added to such a group, nor to "(no album)", in which
+    a library with `auto_predict` gathers its other tagged photos.
+    """
     raw: builtins.bool
     """Whether any of its photos has raw tags."""
     def __init__(

@@ -329,7 +329,7 @@ class WaitStandingObjectsResponse(google.protobuf.message.Message):
     change_number: builtins.int
     """The change that was waited for. Pass it back to wait on, or photos that keep arriving would prolong the wait."""
     pending_count: builtins.int
-    """Photos that are still to be looked at."""
+    """Photos that are still to be looked at, or 1 while only learning is left."""
     def __init__(
         self,
         *,

@@ -27,7 +27,7 @@ from tagweave.v1 import access_pb2 as tagweave_dot_v1_dot_access__pb2
 from tagweave.v1 import operations_pb2 as tagweave_dot_v1_dot_operations__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atagweave/v1/tag_list.proto\x12\x0btagweave.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18tagweave/v1/access.proto\x1a\x1ctagweave/v1/operations.proto\"i\n\x03Tag\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x63\x63\x65pted_count\x18\x02 \x01(\x03\x12\x17\n\x0fsuggested_count\x18\x03 \x01(\x03\x12\x13\n\x0bphoto_count\x18\x04 \x01(\x03\x12\x0f\n\x07\x62locked\x18\x05 \x01(\x08\"\x86\x02\n\x0fListTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0e\n\x06prefix\x18\x04 \x01(\t\x12\x10\n\x08\x63ontains\x18\x05 \x01(\t\x12\x14\n\x0c\x62locked_only\x18\x06 \x01(\x08\x12\x17\n\x0fmost_used_first\x18\x07 \x01(\x08\x12\x38\n\x06labels\x18\x08 \x03(\x0b\x32(.tagweave.v1.ListTagsRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"K\n\x10ListTagsResponse\x12\x1e\n\x04tags\x18\x01 \x03(\x0b\x32\x10.tagweave.v1.Tag\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"f\n\x10RenameTagRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12\x0f\n\x07new_tag\x18\x03 \x01(\t\x12\x0c\n\x04user\x18\x04 \x01(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"d\n\x10MergeTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0c\n\x04tags\x18\x02 \x03(\t\x12\x0c\n\x04into\x18\x03 \x01(\t\x12\x0c\n\x04user\x18\x04 \x01(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"T\n\x0f\x42lockTagRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12\x0c\n\x04user\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"H\n\x11UnblockTagRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"&\n\x08TagAlias\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\"\xce\x01\n\x15ListTagAliasesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0b\n\x03tag\x18\x04 \x01(\t\x12>\n\x06labels\x18\x05 \x03(\x0b\x32..tagweave.v1.ListTagAliasesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Y\n\x16ListTagAliasesResponse\x12&\n\x07\x61liases\x18\x01 \x03(\x0b\x32\x15.tagweave.v1.TagAlias\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x15\x44\x65leteTagAliasRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\r\n\x05\x61lias\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t2\xb6\x04\n\x0eTagListService\x12M\n\x08ListTags\x12\x1c.tagweave.v1.ListTagsRequest\x1a\x1d.tagweave.v1.ListTagsResponse\"\x04\x98\x84\x1c\x01\x12H\n\tRenameTag\x12\x1d.tagweave.v1.RenameTagRequest\x1a\x16.tagweave.v1.Operation\"\x04\x98\x84\x1c\x03\x12H\n\tMergeTags\x12\x1d.tagweave.v1.MergeTagsRequest\x1a\x16.tagweave.v1.Operation\"\x04\x98\x84\x1c\x03\x12\x46\n\x08\x42lockTag\x12\x1c.tagweave.v1.BlockTagRequest\x1a\x16.tagweave.v1.Operation\"\x04\x98\x84\x1c\x03\x12\x44\n\nUnblockTag\x12\x1e.tagweave.v1.UnblockTagRequest\x1a\x10.tagweave.v1.Tag\"\x04\x98\x84\x1c\x03\x12_\n\x0eListTagAliases\x12\".tagweave.v1.ListTagAliasesRequest\x1a#.tagweave.v1.ListTagAliasesResponse\"\x04\x98\x84\x1c\x01\x12R\n\x0e\x44\x65leteTagAlias\x12\".tagweave.v1.DeleteTagAliasRequest\x1a\x16.google.protobuf.Empty\"\x04\x98\x84\x1c\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1atagweave/v1/tag_list.proto\x12\x0btagweave.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x18tagweave/v1/access.proto\x1a\x1ctagweave/v1/operations.proto\"\x82\x01\n\x03Tag\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\x16\n\x0e\x61\x63\x63\x65pted_count\x18\x02 \x01(\x03\x12\x17\n\x0fsuggested_count\x18\x03 \x01(\x03\x12\x13\n\x0bphoto_count\x18\x04 \x01(\x03\x12\x0f\n\x07\x62locked\x18\x05 \x01(\x08\x12\x17\n\x0fpredicted_count\x18\x06 \x01(\x03\"\x86\x02\n\x0fListTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0e\n\x06prefix\x18\x04 \x01(\t\x12\x10\n\x08\x63ontains\x18\x05 \x01(\t\x12\x14\n\x0c\x62locked_only\x18\x06 \x01(\x08\x12\x17\n\x0fmost_used_first\x18\x07 \x01(\x08\x12\x38\n\x06labels\x18\x08 \x03(\x0b\x32(.tagweave.v1.ListTagsRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"K\n\x10ListTagsResponse\x12\x1e\n\x04tags\x18\x01 \x03(\x0b\x32\x10.tagweave.v1.Tag\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"f\n\x10RenameTagRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12\x0f\n\x07new_tag\x18\x03 \x01(\t\x12\x0c\n\x04user\x18\x04 \x01(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"d\n\x10MergeTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0c\n\x04tags\x18\x02 \x03(\t\x12\x0c\n\x04into\x18\x03 \x01(\t\x12\x0c\n\x04user\x18\x04 \x01(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"T\n\x0f\x42lockTagRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12\x0c\n\x04user\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"H\n\x11UnblockTagRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"&\n\x08TagAlias\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\"\xce\x01\n\x15ListTagAliasesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0b\n\x03tag\x18\x04 \x01(\t\x12>\n\x06labels\x18\x05 \x03(\x0b\x32..tagweave.v1.ListTagAliasesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Y\n\x16ListTagAliasesResponse\x12&\n\x07\x61liases\x18\x01 \x03(\x0b\x32\x15.tagweave.v1.TagAlias\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x15\x44\x65leteTagAliasRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\r\n\x05\x61lias\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t2\xb6\x04\n\x0eTagListService\x12M\n\x08ListTags\x12\x1c.tagweave.v1.ListTagsRequest\x1a\x1d.tagweave.v1.ListTagsResponse\"\x04\x98\x84\x1c\x01\x12H\n\tRenameTag\x12\x1d.tagweave.v1.RenameTagRequest\x1a\x16.tagweave.v1.Operation\"\x04\x98\x84\x1c\x03\x12H\n\tMergeTags\x12\x1d.tagweave.v1.MergeTagsRequest\x1a\x16.tagweave.v1.Operation\"\x04\x98\x84\x1c\x03\x12\x46\n\x08\x42lockTag\x12\x1c.tagweave.v1.BlockTagRequest\x1a\x16.tagweave.v1.Operation\"\x04\x98\x84\x1c\x03\x12\x44\n\nUnblockTag\x12\x1e.tagweave.v1.UnblockTagRequest\x1a\x10.tagweave.v1.Tag\"\x04\x98\x84\x1c\x03\x12_\n\x0eListTagAliases\x12\".tagweave.v1.ListTagAliasesRequest\x1a#.tagweave.v1.ListTagAliasesResponse\"\x04\x98\x84\x1c\x01\x12R\n\x0e\x44\x65leteTagAlias\x12\".tagweave.v1.DeleteTagAliasRequest\x1a\x16.google.protobuf.Empty\"\x04\x98\x84\x1c\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,32 +52,32 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TAGLISTSERVICE'].methods_by_name['ListTagAliases']._serialized_options = b'\230\204\034\001'
   _globals['_TAGLISTSERVICE'].methods_by_name['DeleteTagAlias']._loaded_options = None
   _globals['_TAGLISTSERVICE'].methods_by_name['DeleteTagAlias']._serialized_options = b'\230\204\034\003'
-  _globals['_TAG']._serialized_start=128
-  _globals['_TAG']._serialized_end=233
-  _globals['_LISTTAGSREQUEST']._serialized_start=236
-  _globals['_LISTTAGSREQUEST']._serialized_end=498
-  _globals['_LISTTAGSREQUEST_LABELSENTRY']._serialized_start=453
-  _globals['_LISTTAGSREQUEST_LABELSENTRY']._serialized_end=498
-  _globals['_LISTTAGSRESPONSE']._serialized_start=500
-  _globals['_LISTTAGSRESPONSE']._serialized_end=575
-  _globals['_RENAMETAGREQUEST']._serialized_start=577
-  _globals['_RENAMETAGREQUEST']._serialized_end=679
-  _globals['_MERGETAGSREQUEST']._serialized_start=681
-  _globals['_MERGETAGSREQUEST']._serialized_end=781
-  _globals['_BLOCKTAGREQUEST']._serialized_start=783
-  _globals['_BLOCKTAGREQUEST']._serialized_end=867
-  _globals['_UNBLOCKTAGREQUEST']._serialized_start=869
-  _globals['_UNBLOCKTAGREQUEST']._serialized_end=941
-  _globals['_TAGALIAS']._serialized_start=943
-  _globals['_TAGALIAS']._serialized_end=981
-  _globals['_LISTTAGALIASESREQUEST']._serialized_start=984
-  _globals['_LISTTAGALIASESREQUEST']._serialized_end=1190
-  _globals['_LISTTAGALIASESREQUEST_LABELSENTRY']._serialized_start=453
-  _globals['_LISTTAGALIASESREQUEST_LABELSENTRY']._serialized_end=498
-  _globals['_LISTTAGALIASESRESPONSE']._serialized_start=1192
-  _globals['_LISTTAGALIASESRESPONSE']._serialized_end=1281
-  _globals['_DELETETAGALIASREQUEST']._serialized_start=1283
-  _globals['_DELETETAGALIASREQUEST']._serialized_end=1361
-  _globals['_TAGLISTSERVICE']._serialized_start=1364
-  _globals['_TAGLISTSERVICE']._serialized_end=1930
+  _globals['_TAG']._serialized_start=129
+  _globals['_TAG']._serialized_end=259
+  _globals['_LISTTAGSREQUEST']._serialized_start=262
+  _globals['_LISTTAGSREQUEST']._serialized_end=524
+  _globals['_LISTTAGSREQUEST_LABELSENTRY']._serialized_start=479
+  _globals['_LISTTAGSREQUEST_LABELSENTRY']._serialized_end=524
+  _globals['_LISTTAGSRESPONSE']._serialized_start=526
+  _globals['_LISTTAGSRESPONSE']._serialized_end=601
+  _globals['_RENAMETAGREQUEST']._serialized_start=603
+  _globals['_RENAMETAGREQUEST']._serialized_end=705
+  _globals['_MERGETAGSREQUEST']._serialized_start=707
+  _globals['_MERGETAGSREQUEST']._serialized_end=807
+  _globals['_BLOCKTAGREQUEST']._serialized_start=809
+  _globals['_BLOCKTAGREQUEST']._serialized_end=893
+  _globals['_UNBLOCKTAGREQUEST']._serialized_start=895
+  _globals['_UNBLOCKTAGREQUEST']._serialized_end=967
+  _globals['_TAGALIAS']._serialized_start=969
+  _globals['_TAGALIAS']._serialized_end=1007
+  _globals['_LISTTAGALIASESREQUEST']._serialized_start=1010
+  _globals['_LISTTAGALIASESREQUEST']._serialized_end=1216
+  _globals['_LISTTAGALIASESREQUEST_LABELSENTRY']._serialized_start=479
+  _globals['_LISTTAGALIASESREQUEST_LABELSENTRY']._serialized_end=524
+  _globals['_LISTTAGALIASESRESPONSE']._serialized_start=1218
+  _globals['_LISTTAGALIASESRESPONSE']._serialized_end=1307
+  _globals['_DELETETAGALIASREQUEST']._serialized_start=1309
+  _globals['_DELETETAGALIASREQUEST']._serialized_end=1387
+  _globals['_TAGLISTSERVICE']._serialized_start=1390
+  _globals['_TAGLISTSERVICE']._serialized_end=1956
 # @@protoc_insertion_point(module_scope)

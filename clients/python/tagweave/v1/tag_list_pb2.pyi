@@ -21,6 +21,7 @@ class Tag(google.protobuf.message.Message):
     SUGGESTED_COUNT_FIELD_NUMBER: builtins.int
     PHOTO_COUNT_FIELD_NUMBER: builtins.int
     BLOCKED_FIELD_NUMBER: builtins.int
+    PREDICTED_COUNT_FIELD_NUMBER: builtins.int
     tag: builtins.str
     accepted_count: builtins.int
     """Taggings in each state."""
@@ -28,6 +29,8 @@ class Tag(google.protobuf.message.Message):
     photo_count: builtins.int
     """Photos on which it is accepted."""
     blocked: builtins.bool
+    predicted_count: builtins.int
+    """Suggestions that a library with `auto_predict` made by itself. They wait for nobody, and are not in `suggested_count`."""
     def __init__(
         self,
         *,
@@ -36,8 +39,9 @@ class Tag(google.protobuf.message.Message):
         suggested_count: builtins.int = ...,
         photo_count: builtins.int = ...,
         blocked: builtins.bool = ...,
+        predicted_count: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["accepted_count", b"accepted_count", "blocked", b"blocked", "photo_count", b"photo_count", "suggested_count", b"suggested_count", "tag", b"tag"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["accepted_count", b"accepted_count", "blocked", b"blocked", "photo_count", b"photo_count", "predicted_count", b"predicted_count", "suggested_count", b"suggested_count", "tag", b"tag"]) -> None: ...
 
 global___Tag = Tag
 

@@ -126,7 +126,9 @@ class Tagging(google.protobuf.message.Message):
     photo_id: builtins.str
     tag: builtins.str
     box_id: builtins.str
-    """Both empty for a tag on the whole photo."""
+    """Both empty for a tag on the whole photo. A predicted thing has a `box` and no `box_id`: that only shows where it is,
+    and is no object to search for, redraw or export.
+    """
     state: global___TagState.ValueType
     decided_by: tagweave.v1.resources_pb2.Actor.ValueType
     """Who gave it that state."""
@@ -552,7 +554,9 @@ class ListTaggingsRequest(google.protobuf.message.Message):
     operation_id: builtins.str
     """Taggings that this operation claimed."""
     best_first: builtins.bool
-    """In order of score, as for a review queue, instead of photo id."""
+    """In order of score, as for a review queue, instead of photo id. With SUGGESTED as the only state, automatic
+    predictions are left out, unless `photo_id`, `operation_id` or `source` is set. ListQuestions asks about those.
+    """
     user: builtins.str
     """These four go by the tagging's own `user`, `source` and `score`. Both bounds are inclusive, from 0 to 1."""
     source: global___TagSource.ValueType

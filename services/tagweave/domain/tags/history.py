@@ -6,6 +6,12 @@ from enum import StrEnum
 
 from tagweave.domain.vision.box import Box
 
+AUTOMATIC = "auto-"  # begins the id of an operation that holds the predictions that nobody asked for
+
+
+def is_automatic(operation_id: str) -> bool:
+    return operation_id.startswith(AUTOMATIC)
+
 
 class Source(StrEnum):
     PERSON = "person"
@@ -61,6 +67,10 @@ class Event:
         return self.source in (Source.PERSON, Source.IMPORTED)
 
     @property
+    def automatic(self) -> bool:
+        return is_automatic(self.operation_id)
+
+    @property
     def verdict(self) -> State | None:
         """The state that a person gave with it."""
         return _VERDICTS.get(self.action) if self.by_person else None
@@ -80,6 +90,11 @@ class Status:
     reviews: tuple[Event, ...] = ()  # that agree on the state, oldest first. Writing a new tagging is no review.
     blocked: bool = False  # its claims stand, and a block keeps it removed
 
+    @property
+    def automatic(self) -> bool:
+        """Whether nobody has asked for it or decided on it."""
+        return not self.by_person and bool(self.claims) and all(claim.automatic for claim in self.claims)
+
 
 def status_after(history: Iterable[Event]) -> Status:
     """A person's latest word decides. Without one, the machine's strongest claim that was not undone does."""
@@ -94,7 +109,8 @@ def status_after(history: Iterable[Event]) -> Status:
             verdict = event.verdict
         match event.action:
             case Action.TAGGED | Action.SUGGESTED:
-                claims.append(event)
+                # An automatic prediction is the model's present word, which takes the place of its last.
+                claims = [*(claim for claim in claims if not (claim.automatic and event.automatic)), event]
                 blocked = False
                 if verdict == State.REMOVED:
                     verdict = None

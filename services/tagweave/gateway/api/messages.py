@@ -99,7 +99,9 @@ def operation(row: operations.Operation) -> operations_pb2.Operation:
         case SuggestionParameters():
             done = {name: value for name, value in progress.items() if name != "cursor"}
             kind = enum("MODEL_KIND", asked.kind)
-            message.suggesting.CopyFrom(operations_pb2.Suggesting(album_id=asked.album_id, model=kind, **done))
+            message.suggesting.CopyFrom(
+                operations_pb2.Suggesting(album_id=asked.album_id, model=kind, automatic=asked.automatic, **done)
+            )
         case MergeParameters():
             counts = {name: progress.get(name, 0) for name in ("renamed_count", "merged_count", "rejected_count")}
             message.merging.CopyFrom(operations_pb2.Merging(tags=asked.tags, into=asked.into, **counts))

@@ -6,9 +6,11 @@ import grpc
 
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.tags.identity import checked_tag
+from tagweave.gateway.albums import automatic
 from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.long_polling import poll_until_done
 from tagweave.gateway.api.paging import RequestedPage
+from tagweave.gateway.models import learning
 from tagweave.gateway.objects.arrival_worker import ArrivalWorker
 from tagweave.gateway.operations.idempotency import write_idempotently
 from tagweave.store.catalog import blocks, examples, label_scopes, records, standing_objects, tags
@@ -22,9 +24,10 @@ _STANDING = [standing_objects.ACTIVE, standing_objects.PAUSED, standing_objects.
 
 
 class StandingObjectServicer(standing_objects_pb2_grpc.StandingObjectServiceServicer):
-    def __init__(self, catalog: Catalog, arrivals: ArrivalWorker) -> None:
+    def __init__(self, catalog: Catalog, arrivals: ArrivalWorker, predictions: automatic.PredictionWorker) -> None:
         self._catalog = catalog
         self._arrivals = arrivals
+        self._predictions = predictions
 
     def GetStandingObject(
         self, request: pb.GetStandingObjectRequest, context: grpc.ServicerContext
@@ -72,6 +75,14 @@ class StandingObjectServicer(standing_objects_pb2_grpc.StandingObjectServiceServ
         def read() -> pb.WaitStandingObjectsResponse:
             with self._catalog.reading(library) as tx:
                 pending = standing_objects.unseen_count(tx, through, labels) + blocks.pending_count(tx, labels)
+                unpredicted = automatic.pending_count(tx, through, labels, arrivals_only=request.arrivals_only)
+                put_off = not request.arrivals_only and learning.is_put_off(tx)
+            if put_off:
+                with self._catalog.writing(library) as tx:
+                    learning.hurry(tx)
+            if unpredicted:
+                self._predictions.wake()
+            pending = max(pending, unpredicted)
             return pb.WaitStandingObjectsResponse(done=not pending, change_number=through, pending_count=pending)
 
         self._arrivals.wake()

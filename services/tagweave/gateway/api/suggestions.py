@@ -22,6 +22,7 @@ class SuggestionServicer(suggestions_pb2_grpc.SuggestionServiceServicer):
 
     def SuggestTags(self, request: pb.SuggestTagsRequest, context: grpc.ServicerContext) -> Operation:
         fields.at_most(request.vocabulary, MAX_VOCABULARY_WORDS, "vocabulary")
+        fields.at_most(request.photo_ids, 1000, "photo_ids")
         terms = SuggestionParameters(
             album_id=request.album_id and fields.named(request.album_id, "album_id"),
             kind=fields.model_kind(request.model),
@@ -30,6 +31,7 @@ class SuggestionServicer(suggestions_pb2_grpc.SuggestionServiceServicer):
             vocabulary=distinct_tags(request.vocabulary, "vocabulary"),
             top=fields.number(request.top, "top", default=0, limit=100) or None,
             labels=fields.labels(request.labels),
+            photo_ids=sorted({fields.named(each, "photo_ids") for each in request.photo_ids}),
         )
         user = fields.user(request)
         operation = write_idempotently(

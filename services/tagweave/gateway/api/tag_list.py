@@ -82,7 +82,8 @@ def _tag(row: records.Tag) -> pb.Tag:
     return pb.Tag(
         tag=row.tag,
         accepted_count=row.accepted_count,
-        suggested_count=row.suggested_count,
+        suggested_count=row.suggested_count - row.automatic_count,
+        predicted_count=row.automatic_count,
         photo_count=row.photo_count,
         blocked=row.blocked,
     )

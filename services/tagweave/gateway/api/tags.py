@@ -1,6 +1,7 @@
 """TagService."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import grpc
@@ -10,6 +11,7 @@ from tagweave.domain.errors import FailedPrecondition, InvalidArgument, NotFound
 from tagweave.domain.tags.history import LIVE_STATES, Source, State
 from tagweave.domain.tags.identity import checked_tag, checked_text
 from tagweave.domain.tags.vocabulary import parents_of
+from tagweave.domain.vision.box import Box
 from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends.alignment import Comparer
@@ -119,6 +121,8 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
                 reviewed_since=since,
                 reviewed_before=before,
             )
+            if request.best_first and set(wanted.states) == {State.SUGGESTED}:  # the review queue
+                wanted = replace(wanted, automatic=bool(wanted.photo_id or wanted.operation_id or wanted.source))
             rows = inbox.listed(tx, page, wanted, best_first=request.best_first)
         return pb.ListTaggingsResponse(taggings=map(_tagging, rows), next_page_token=page.token)
 
@@ -264,12 +268,13 @@ def _claim(row: records.Claim) -> dict[str, Any]:
 
 
 def _tagging(row: records.Tagging) -> pb.Tagging:
+    outline = boxes.outline_if_any(row) or (Box(*row.predicted_box) if row.predicted_box else None)
     return pb.Tagging(
         tagging_id=row.tagging_id,
         photo_id=row.photo_id,
         tag=row.tag,
         box_id=row.box_id or "",
-        box=messages.box(boxes.outline(row)) if row.box_id else None,
+        box=outline and messages.box(outline),
         state=messages.enum("TAG_STATE", row.state),
         decided_by=messages.actor(row.by_person),
         reviewer=row.reviewer,

@@ -176,6 +176,8 @@ class LabelErasure:
                 progress["warnings"] = [text for text in progress["warnings"] if not any(q in text for q in quoted)]
             if error and any(name.encode() in error for name in quoted):
                 error = status_of(Aborted("it failed on something that has since been erased")).SerializeToString()
+            if isinstance(asked := row.parameters, SuggestionParameters) and set(asked.photo_ids) & set(names):
+                operations.set_parameters(self._tx, row, replace(asked, photo_ids=()))
             if (progress, error) != (row.progress, row.error):
                 operations.change(self._tx, row.operation_id, progress=progress, error=error)
 

@@ -9,7 +9,7 @@ from tagweave.gateway.backends.concurrency import map_concurrently
 from tagweave.gateway.backends.connections import ModelBackends
 from tagweave.gateway.models import training
 from tagweave.gateway.operations.runner import Job
-from tagweave.store.catalog import model_states, operations, upkeep
+from tagweave.store.catalog import model_states, operations, prediction_states, upkeep
 from tagweave.store.catalog.database import Transaction, in_seconds
 from tagweave.store.catalog.parameters import ReembeddingParameters
 
@@ -41,6 +41,7 @@ def reembed(backends: ModelBackends, job: Job[ReembeddingParameters]) -> None:
 
     def swap(tx: Transaction) -> None:
         upkeep.change(tx, encoder=version, next_encoder="")
+        prediction_states.renew(tx)
         upkeep.collect_soon(tx)
 
     with job.catalog.reading(job.library) as tx:

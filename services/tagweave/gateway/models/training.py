@@ -18,7 +18,7 @@ from tagweave.store.catalog.material import Member
 from tagweave.store.catalog.operations import Operation
 from tagweave.store.catalog.parameters import LearningParameters, TrainingParameters
 
-REQUEST, DELETION, DAMAGE, ENCODER = "request", "deletion", "damage", "encoder"  # its causes
+REQUEST, DELETION, DAMAGE, ENCODER, REVIEW = "request", "deletion", "damage", "encoder", "review"  # its causes
 
 
 def start(tx: Transaction, model_kind: str, user: str, cause: str = REQUEST) -> Operation:
@@ -59,10 +59,11 @@ def learn(
         kind = job.operation.parameters.kind
         with job.batch() as tx:
             state = model_states.get(tx, kind)
-            if not (state and (state.damaged or model_states.deletion_times(tx, state))):
+            untagged = job.operation.parameters.cause == REVIEW
+            if not (state and (state.damaged or untagged or model_states.deletion_times(tx, state))):
                 raise
             groups.drop_model(tx, kind)
-        flaw = "was damaged" if state.damaged else "held deleted photos"
+        flaw = "was damaged" if state.damaged else "held deleted tags" if untagged else "held deleted photos"
         raise NothingToLearn(f"the last model {flaw} and has been removed: {error}") from None
 
 

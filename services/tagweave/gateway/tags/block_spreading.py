@@ -7,6 +7,8 @@ import logging
 import time
 from collections.abc import Callable
 
+from tagweave.domain.tags.forms import forms_of
+from tagweave.domain.tags.vocabulary import concept_of, kinds_of
 from tagweave.gateway.backends.alignment import Comparer
 from tagweave.gateway.backends.concurrency import batches
 from tagweave.gateway.operations.transient_errors import is_transient
@@ -73,4 +75,6 @@ def spread_next(
 
 
 def _tagged(tx: Transaction, identity: str) -> set[Picture]:
-    return set(blocks.pictures_with_unreviewed(tx, identity))
+    concept = concept_of(identity)
+    kinds = [each.word for each in kinds_of(concept)] if concept else []
+    return set(blocks.pictures_with_unreviewed(tx, sorted(forms_of(identity).union(kinds))))

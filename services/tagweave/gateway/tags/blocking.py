@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tagweave.domain.tags.forms import ruled_out_by
 from tagweave.domain.tags.history import LIVE_STATES, Action, Event, Source, State, status_after
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.tags.outlines import share
@@ -67,14 +68,22 @@ def spreading(own: Sequence[Block], on_photo: Sequence[Tagging]) -> list[Block]:
 
 
 def enforce(tx: Transaction, photo_id: str, identity: str) -> None:
-    """Set aside the machine's unreviewed taggings that a block covers, and bring back those under none."""
-    places = blocks.places(tx, photo_id, identity)
-    for row in taggings.of_tag_on(tx, photo_id, identity):
-        place = boxes.outline_if_any(row)
+    """Set aside the machine's unreviewed taggings that a block covers, and bring back those under none.
+
+    A block on the whole photo also covers the predictions of the tag's other forms and of its kinds.
+    """
+    places, refused = blocks.places(tx, photo_id, identity), blocks.on_whole_photo(tx, photo_id)
+    for row in taggings.on_photo(tx, photo_id):
+        if row.source == Source.PREDICTED and identity in (wider := ruled_out_by(row.identity)):
+            covered = not wider.isdisjoint(refused)
+        elif row.identity == identity:
+            covered = any(covers(each, boxes.outline_if_any(row)) for each in places)
+        else:
+            continue
         if row.state in LIVE_STATES:
-            if not row.by_person and any(covers(each, place) for each in places):
+            if covered and not row.by_person:
                 set_aside(tx, row)
-        elif is_set_aside(tx, row) and not any(covers(each, place) for each in places) and _is_free(tx, row):
+        elif is_set_aside(tx, row) and not covered and _is_free(tx, row):
             taggings.append(tx, row, Event(Action.UNBLOCKED, "", Source(row.source)))
 
 

@@ -60,7 +60,7 @@ def take(tx: Transaction, photo: Photo, incoming: Incoming, user: str, vacated: 
         outcome, tagging_id = Outcome.UNCHANGED, became.tagging_id
     else:
         there = [row for row in same_tag if _same_outline(boxes.outline_if_any(row), incoming.box)]
-        if accepted := next((row for row in there if row.state == State.ACCEPTED), None):
+        if accepted := next((row for row in there if row.state == State.ACCEPTED and not row.is_open_prediction), None):
             outcome, tagging_id = Outcome.UNCHANGED, accepted.tagging_id
         elif any(map(_refused, [*there, *_near(same_tag, incoming.box), *([became] if became else [])])):
             return Outcome.REFUSED

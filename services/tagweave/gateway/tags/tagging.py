@@ -46,6 +46,7 @@ def tag_by_person(
     tx: Transaction, photo_id: str, box_id: str | None, tag: str, user: str, source: Source = Source.PERSON
 ) -> Tagging:
     identity, claim = tags.intern(tx, tag), Event(Action.TAGGED, user, source)
+    tags.take_first_spelling(tx, tag)
     known = _on_box(taggings.of_tag_on(tx, photo_id, identity), box_id)
     if known is None:
         known = taggings.get(tx, taggings.start(tx, photo_id, box_id, identity, claim))

@@ -33,6 +33,10 @@ def places(tx: Transaction, photo_id: str, identity: str) -> list[Box | None]:
     return [outline_if_any(row) for row in of_tag_on(tx, photo_id, identity)]
 
 
+def on_whole_photo(tx: Transaction, photo_id: str) -> set[str]:
+    return {row.identity for row in on_photo(tx, photo_id) if row.x0 is None}
+
+
 def carry(tx: Transaction, photo_id: str, carried: Callable[[Box], Box]) -> None:
     for row in Block.all(tx.rows(tx.select(blocks, photo_id=photo_id).where(blocks.c.x0.is_not(None)))):
         named = {"photo_id": photo_id, "identity": row.identity, "block_id": row.block_id}
@@ -77,9 +81,11 @@ def inherit(tx: Transaction, row: Block, photo_id: str, place: Box | None) -> bo
     return True
 
 
-def pictures_with_unreviewed(tx: Transaction, identity: str) -> list[Picture]:
-    """The photos on which the machine alone has put a tag."""
-    query = sql.select(taggings.c.photo_id).where(tx.where(taggings, identity=identity, by_person=False))
+def pictures_with_unreviewed(tx: Transaction, identities: Collection[str]) -> list[Picture]:
+    """The photos on which the machine alone has put one of some tags."""
+    query = sql.select(taggings.c.photo_id).where(
+        tx.where(taggings, by_person=False), taggings.c.identity.in_(identities)
+    )
     return Picture.all(tx.rows(_with_picture(tx, query.where(taggings.c.state.in_(LIVE_STATES)), taggings.c.photo_id)))
 
 

@@ -6,13 +6,12 @@ from typing import Any
 import sqlalchemy as sql
 
 from tagweave.domain.errors import AlreadyExists, InvalidArgument
-from tagweave.store.catalog import contents, model_states, schema, shares, tags, vocabulary
+from tagweave.store.catalog import contents, group_members, model_states, schema, shares, tags, vocabulary
 from tagweave.store.catalog.database import Page, Query, Transaction
 from tagweave.store.catalog.records import Group, GroupPhoto, Model
 from tagweave.store.catalog.schema import (
     CREDIT_FIELDS,
     album_groups,
-    album_photos,
     group_photos,
     groups,
     model_sources,
@@ -24,8 +23,7 @@ from tagweave.store.catalog.schema.model_tables import model_photos, model_uploa
 
 def _described(tx: Transaction) -> Query:
     added = sql.select(sql.func.count()).where(tx.where(group_photos, group_id=groups.c.group_id))
-    in_album = sql.select(sql.func.count()).where(tx.where(album_photos, album_id=album_groups.c.album_id))
-    count = (added.scalar_subquery() + in_album.scalar_subquery()).label("photo_count")
+    count = (added.scalar_subquery() + group_members.count(tx)).label("photo_count")
     raw = sql.exists().where(tx.where(raw_group_photos, group_id=groups.c.group_id)).label("raw")
     return tx.select(groups).add_columns(album_groups.c.album_id, count, raw).outerjoin_from(groups, album_groups)
 
@@ -61,6 +59,8 @@ def create_of_album(tx: Transaction, group_id: str, album_id: str) -> None:
 
 def refuse_if_album(tx: Transaction, group_id: str) -> None:
     if row := tx.first(album_groups, group_id=group_id):
+        if row.album_id == group_members.NO_ALBUM:
+            raise InvalidArgument("group_id", f"group {group_id!r} is the tagged photos in no album; use another id")
         raise InvalidArgument("group_id", f"group {group_id!r} is the album {row.album_id!r}; add the photo to that")
 
 
@@ -91,6 +91,8 @@ def put_photo(
 
 def delete(tx: Transaction, group_id: str) -> None:
     members = tx.rows(tx.select(group_photos, group_id=get(tx, group_id).group_id))
+    if of_an_album := tx.first(album_groups, group_id=group_id):
+        tx.update(schema.albums, {"left_out": True}, album_id=of_an_album.album_id)
     tx.delete(groups, group_id=group_id)
     for member in members:
         contents.release(tx, member.folder)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sql
 
 from tagweave.domain.tags.history import State
-from tagweave.store.catalog.database import Condition, Page, Transaction
+from tagweave.store.catalog.database import Condition, Page, Query, Transaction
 from tagweave.store.catalog.records import Tagging
 from tagweave.store.catalog.schema import album_photos, labels, tag_events, taggings
 from tagweave.store.catalog.taggings import described
@@ -29,16 +29,34 @@ class Filter:
     reviewer: str = ""
     reviewed_since: int | None = None
     reviewed_before: int | None = None
+    automatic: bool = True  # whether the predictions that nobody asked for are listed too
 
 
-def listed(tx: Transaction, page: Page, wanted: Filter, *, best_first: bool) -> list[Tagging]:
+def _filtered(tx: Transaction, page: Page, wanted: Filter) -> Query:
+    """By all but state and score."""
     names = ("photo_id", "identity", "user", "source", "reviewer")
     equal = {name: value for name in names if (value := getattr(wanted, name))}
-    query = described(tx, **equal).where(*_through_other_tables(tx, page, wanted))
+    query = described(tx, **equal, **({} if wanted.automatic else {"automatic": False})).where(
+        *_through_other_tables(tx, page, wanted)
+    )
     if wanted.reviewed_since is not None:
         query = query.where(taggings.c.review_time >= wanted.reviewed_since)
     if wanted.reviewed_before is not None:
         query = query.where(taggings.c.review_time < wanted.reviewed_before)
+    return query
+
+
+def nearest(tx: Transaction, wanted: Filter, score: float, each_side: int) -> list[Tagging]:
+    """Those whose scores are next to one."""
+    query = _filtered(tx, Page(each_side), wanted).where(taggings.c.state.in_(wanted.states)).limit(each_side)
+    order = taggings.c.score, taggings.c.tagging_id
+    above = query.where(taggings.c.score >= score).order_by(*order)
+    below = query.where(taggings.c.score < score).order_by(*(column.desc() for column in order))
+    return Tagging.all([*tx.rows(above), *tx.rows(below)])
+
+
+def listed(tx: Transaction, page: Page, wanted: Filter, *, best_first: bool) -> list[Tagging]:
+    query = _filtered(tx, page, wanted)
     # Out of an index's reach unless it is the order too, or the planner would sort the whole range for each page.
     score = taggings.c.score if best_first else taggings.c.score + 0
     if wanted.min_score is not None:

@@ -59,7 +59,7 @@ def subject_of(tx: Transaction, content: Content) -> str:
 
 def wrong_states(tx: Transaction, **equal: str) -> Iterator[tuple[BareTagging, dict[str, object]]]:
     """The taggings whose state is not what their history gives, each with the right values."""
-    stored = taggings.c.state, taggings.c.by_person
+    stored = taggings.c.state, taggings.c.by_person, taggings.c.automatic
     query = sql.select(tag_events, *stored).join_from(tag_events, taggings).where(tx.where(tag_events, **equal))
     query = query.order_by(tag_events.c.tagging_id, tag_events.c.position).execution_options(yield_per=1000)
     with tx.db.execute(query) as result:
@@ -68,9 +68,16 @@ def wrong_states(tx: Transaction, **equal: str) -> Iterator[tuple[BareTagging, d
             status = status_after(
                 Event(Action(row.action), row.user, Source(row.source), row.score, row.operation_id) for row in rows
             )
-            if (rows[0].state, rows[0].by_person) != (status.state, status.by_person):
+            if (rows[0].state, rows[0].by_person, rows[0].automatic) != (
+                status.state,
+                status.by_person,
+                status.automatic,
+            ):
                 tagging = tx.db.execute(tx.select(taggings, tagging_id=rows[0].tagging_id)).one()
-                yield BareTagging.of(tagging), {"state": status.state, "by_person": status.by_person}
+                yield (
+                    BareTagging.of(tagging),
+                    {"state": status.state, "by_person": status.by_person, "automatic": status.automatic},
+                )
 
 
 def correct_state(tx: Transaction, tagging_id: str) -> None:
@@ -81,7 +88,12 @@ def correct_state(tx: Transaction, tagging_id: str) -> None:
 
 def _true_counts(tx: Transaction) -> dict[str, sql.ScalarSelect[int]]:
     photo_count = sql.func.count(taggings.c.photo_id.distinct())
-    kinds = ((sql.func.count(), State.ACCEPTED), (sql.func.count(), State.SUGGESTED), (photo_count, State.ACCEPTED))
+    kinds = (
+        (sql.func.count(), State.ACCEPTED),
+        (sql.func.count(), State.SUGGESTED),
+        (photo_count, State.ACCEPTED),
+        (sql.func.count().filter(taggings.c.automatic), State.SUGGESTED),
+    )
     return {
         name: sql.select(count).where(tx.where(taggings, identity=tags.c.identity, state=state)).scalar_subquery()
         for name, (count, state) in zip(TAG_COUNTS, kinds, strict=True)

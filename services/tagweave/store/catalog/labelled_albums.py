@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import sqlalchemy as sql
 
-from tagweave.store.catalog import albums, photos, schema
+from tagweave.store.catalog import albums, group_members, photos, schema
 from tagweave.store.catalog.database import Page, Query, Transaction
 from tagweave.store.catalog.records import Album, Group, Photo
-from tagweave.store.catalog.schema import album_groups, album_photos
+from tagweave.store.catalog.schema import album_photos
 
 
 def _counted(tx: Transaction, labels: Mapping[str, str]) -> Query:
@@ -61,18 +61,19 @@ def get_photo(tx: Transaction, photo_id: str, labels: Mapping[str, str]) -> Phot
 
 def _groups(tx: Transaction, labels: Mapping[str, str]) -> Query:
     """Those that are groups, with the columns of `groups.listed`."""
-    group_id, album_id = album_groups.c.group_id, album_groups.c.album_id
+    group_id, album_id, photo_id = group_members.members(tx).c
     return (
         sql.select(group_id, album_id, sql.func.count().label("photo_count"), sql.false().label("raw"))
-        .where(tx.where(album_groups), tx.where(album_photos, album_id=album_id))
-        .where(*photos.labelled(tx, album_photos.c.photo_id, labels))
+        .where(*photos.labelled(tx, photo_id, labels))
         .group_by(group_id, album_id)
     )
 
 
 def get_group(tx: Transaction, group_id: str, labels: Mapping[str, str]) -> Group:
-    return Group.of(tx.one(_groups(tx, labels).where(album_groups.c.group_id == group_id), "group", group_id))
+    query = _groups(tx, labels)
+    return Group.of(tx.one(query.where(query.selected_columns.group_id == group_id), "group", group_id))
 
 
 def listed_groups(tx: Transaction, page: Page, labels: Mapping[str, str]) -> list[Group]:
-    return Group.all(page.read(tx.db, _groups(tx, labels), album_groups.c.group_id))
+    found = _groups(tx, labels).subquery()
+    return Group.all(page.read(tx.db, sql.select(found), found.c.group_id))

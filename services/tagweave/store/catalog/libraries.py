@@ -4,10 +4,10 @@ import sqlalchemy as sql
 
 from tagweave.domain.errors import AlreadyExists, FailedPrecondition, NotFound
 from tagweave.domain.photos.images import library_folder
-from tagweave.store.catalog import garbage, shares
+from tagweave.store.catalog import garbage, prediction_states, shares
 from tagweave.store.catalog.database import Library, Page, Transaction, find_libraries, new_id, now
 from tagweave.store.catalog.records import IndexLogEntry, LogEntry
-from tagweave.store.catalog.schema import changes, contents, groups, libraries, photos, requests
+from tagweave.store.catalog.schema import changes, contents, group_photos, groups, libraries, photos, requests
 
 
 def create(db: sql.Connection, library_id: str, *, auto_predict: bool = False, accept_above: float = 0) -> Library:
@@ -19,6 +19,7 @@ def create(db: sql.Connection, library_id: str, *, auto_predict: bool = False, a
     )
     library.auto_predict, library.accept_above = auto_predict, accept_above
     db.execute(libraries.insert().values(vars(library)))
+    prediction_states.follow_setting(Transaction(db, library))
     return library
 
 
@@ -37,6 +38,7 @@ def change_settings(tx: Transaction, **settings: bool | float) -> None:
     if not settings.items() <= vars(tx.library).items():
         vars(tx.library).update(settings)
         tx.log("library", tx.library.library_id)
+        prediction_states.follow_setting(tx)
 
 
 def photo_count(tx: Transaction) -> int:
@@ -45,7 +47,8 @@ def photo_count(tx: Transaction) -> int:
 
 def delete(tx: Transaction, *, force: bool) -> None:
     library = tx.library
-    if not force and (tx.first(photos) or tx.first(groups)):
+    material = group_photos if library.auto_predict else groups  # which makes groups of its albums unasked
+    if not force and (tx.first(photos) or tx.first(material)):
         raise FailedPrecondition(f"force: library {library.library_id!r} has photos or groups; force deletes them too")
     shares.end_all(tx)
     tx.db.execute(libraries.delete().where(libraries.c.uid == library.uid))

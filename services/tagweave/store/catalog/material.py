@@ -8,10 +8,10 @@ import sqlalchemy as sql
 
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.tags.history import State
-from tagweave.store.catalog import groups, schema
+from tagweave.store.catalog import group_members, groups, schema
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.records import Stored
-from tagweave.store.catalog.schema import album_groups, album_photos, photos, taggings
+from tagweave.store.catalog.schema import photos, taggings
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class Member:
 
 def examples(tx: Transaction) -> list[Member]:
     """Each photo of each group, with its own tags."""
-    return [*_added(tx), *_in_albums(tx)]
+    return [*_added(tx), *in_albums(tx)]
 
 
 def members(tx: Transaction) -> list[Member]:
@@ -62,13 +62,13 @@ def _added(tx: Transaction) -> Iterator[Member]:
         yield Member(row.group_id, row.checksum, Stored.of(row).image, identities, row.raw, row.owner or "")
 
 
-def _in_albums(tx: Transaction) -> Iterator[Member]:
+def in_albums(tx: Transaction) -> Iterator[Member]:
     """With the tags, boxed or not, that a person wrote, imported or accepted on that very photo."""
-    in_group = tx.where(album_groups), tx.where(album_photos, album_id=album_groups.c.album_id)
-    accepted = tx.where(taggings, photo_id=album_photos.c.photo_id, by_person=True, state=State.ACCEPTED)
-    vouched = _tags_by_name(tx, sql.select(taggings.c.photo_id, taggings.c.identity).where(*in_group, accepted))
-    pictures = sql.select(album_groups.c.group_id, photos.c.photo_id, schema.contents).where(
-        *in_group, tx.where(photos, photo_id=album_photos.c.photo_id), tx.where(schema.contents, folder=photos.c.folder)
+    member = group_members.members(tx).c
+    accepted = tx.where(taggings, photo_id=member.photo_id, by_person=True, state=State.ACCEPTED)
+    vouched = _tags_by_name(tx, sql.select(taggings.c.photo_id, taggings.c.identity).where(accepted))
+    pictures = sql.select(member.group_id, photos.c.photo_id, schema.contents).where(
+        tx.where(photos, photo_id=member.photo_id), tx.where(schema.contents, folder=photos.c.folder)
     )
     for row in tx.db.execute(pictures):
         identities = frozenset(vouched.get(row.photo_id, ()))

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 
 import sqlalchemy as sql
 
-from tagweave.store.catalog import schema
+from tagweave.store.catalog import group_members, schema
 from tagweave.store.catalog.audiences import Audience
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.material import Member
 from tagweave.store.catalog.records import Row, Stored
-from tagweave.store.catalog.schema import album_groups, album_photos, groups, photos
+from tagweave.store.catalog.schema import album_groups, groups, photos
 from tagweave.store.catalog.schema.model_tables import model_photos, model_uploads
 
 _Learned = dict[tuple[str, str], list[str]]  # identities, by the group and the photo's id or folder
@@ -53,12 +53,18 @@ def in_albums(tx: Transaction, kind: str, audience: Audience) -> list[Member]:
     query = sql.select(model_photos.c.group_id, model_photos.c.identities, schema.contents).where(
         tx.where(model_photos, kind=kind),
         tx.where(album_groups, group_id=model_photos.c.group_id),
-        tx.where(album_photos, album_id=album_groups.c.album_id, photo_id=model_photos.c.photo_id),
+        group_members.holds(tx, model_photos.c.photo_id),
         tx.where(photos, photo_id=model_photos.c.photo_id),
         tx.where(schema.contents, folder=photos.c.folder),
         *audience.taught_by(tx, model_photos.c.photo_id),
     )
     return list(map(_member, tx.db.execute(query)))
+
+
+def tags_of_photos(tx: Transaction, kind: str) -> set[tuple[str, str, str]]:
+    """Each group, photo and identity that was learned from the library's own photos."""
+    rows = tx.db.execute(tx.select(model_photos, kind=kind))
+    return {(row.group_id, row.photo_id, identity) for row in rows for identity in row.identities}
 
 
 def added(tx: Transaction, kind: str, audience: Audience) -> list[Member]:

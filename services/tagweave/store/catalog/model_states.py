@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 import sqlalchemy as sql
 
-from tagweave.store.catalog import upkeep
+from tagweave.store.catalog import group_members, upkeep
 from tagweave.store.catalog.database import Transaction, in_seconds, now
 from tagweave.store.catalog.records import ModelState
 from tagweave.store.catalog.schema import (
-    album_groups,
-    album_photos,
     changes,
     groups,
     libraries,
@@ -33,9 +31,7 @@ class Origin:
 
 def present_sources(tx: Transaction) -> set[Source]:
     """The groups, and the photos of those that are albums."""
-    taught = sql.select(album_photos.c.photo_id).where(
-        tx.where(album_groups), tx.where(album_photos, album_id=album_groups.c.album_id)
-    )
+    taught = sql.select(group_members.members(tx).c.photo_id)
     names = {("group", row.group_id) for row in tx.rows(tx.select(groups))}
     return names | {("photo", photo_id) for photo_id in tx.db.scalars(taught)}
 

@@ -77,8 +77,8 @@ def naming(tx: Transaction, kind: type[Kind], parameter: str, value: str) -> lis
     return Operation[Kind].all(tx.rows(tx.select(operations, kind=kind.KIND).where(given)))
 
 
-def create(tx: Transaction, user: str, asked: Kind) -> Operation[Kind]:
-    operation_id = new_id()
+def create(tx: Transaction, user: str, asked: Kind, *, prefix: str = "") -> Operation[Kind]:
+    operation_id = prefix + new_id()
     work = {"kind": asked.KIND, "user": user, "parameters": asdict(asked), "progress": {}}
     unclaimed = {"state": RUNNING, "steps_done": 0, "steps_total": 0, "lease": "", "lease_end": 0, "attempts": 0}
     tx.insert(operations, operation_id=operation_id, create_time=now(), update_time=now(), **work, **unclaimed)

@@ -47,6 +47,8 @@ class SuggestionParameters(Parameters):
     vocabulary: Sequence[str]
     top: int | None
     labels: Mapping[str, str] = field(default_factory=dict)
+    photo_ids: Sequence[str] = ()  # emptied when it ends
+    automatic: bool = False
 
 
 @dataclass(frozen=True)

@@ -159,7 +159,7 @@ def change(tx: Transaction, photo_id: str, **values: Any) -> None:
 
 def delete(tx: Transaction, photo: Photo) -> None:
     own = tx.rows(tx.select(taggings, photo_id=photo.photo_id))
-    tags.recount(tx, (tags.Use(row.identity, row.photo_id, row.state) for row in own), ())
+    tags.recount(tx, (tags.Use(row.identity, row.photo_id, row.state, row.automatic) for row in own), ())
     had = feed.labels_of(tx, photo.photo_id)
     tx.delete(photos, photo_id=photo.photo_id)
     tx.log("photo", photo.photo_id, deleted=True, index_key=photo.key if contents.release(tx, photo.folder) else None)

@@ -12,7 +12,7 @@ _ROWS = 1_000_000
 # How many values a column takes. Any other all but names its row.
 _VALUES = {"library": 1, "searchable": 2, "state": 2, "name": 2, "by_person": 2, "example": 100, "photo_count": 100}
 _VALUES |= dict.fromkeys(["album_id", "author", "group_id", "identity", "object_id", "operation_id", "value"], 100)
-_VALUES |= {"source": 2, "user": 100}
+_VALUES |= {"automatic": 2, "source": 2, "user": 100}
 
 
 def describe_to_planner(db: sql.Connection) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias, cast
 import sqlalchemy as sql
 
 from tagweave.domain.photos.images import StoredImage
+from tagweave.domain.tags.history import LIVE_STATES, Source
 
 # A row as SQLAlchemy gives it, with no types. It stays in the function that made the query.
 Row: TypeAlias = sql.Row[*tuple[Any, ...]]
@@ -138,6 +139,13 @@ class BareTagging(Claim):
     by_person: bool
     reviewer: str
     review_time: int | None
+    automatic: bool
+    predicted_box: list[float] | None
+
+    @property
+    def is_open_prediction(self) -> bool:
+        """Whether a later prediction may take its place."""
+        return self.source == Source.PREDICTED and self.state in LIVE_STATES and not self.by_person
 
 
 @dataclass(frozen=True)
@@ -182,6 +190,7 @@ class Tag(Record):
     accepted_count: int
     suggested_count: int
     photo_count: int
+    automatic_count: int
 
 
 @dataclass(frozen=True)
@@ -308,6 +317,18 @@ class ModelState(Record):
     checked_number: int
     damaged: bool
     retry_time: int
+
+
+@dataclass(frozen=True)
+class PredictionState(Record):
+    cursor: int
+    operation_id: str
+    training_id: str
+    signature: str
+    reviews: str
+    renewal: list[str] | None
+    taught_time: int | None
+    due_time: int | None
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from tagweave.domain.tags.history import LIVE_STATES, Action, Event, Source, State, status_after
+from tagweave.domain.tags.history import LIVE_STATES, Action, Event, Source, State, Status, status_after
 from tagweave.domain.vision.box import Box
 from tagweave.store.catalog import boxes, photos, reviews, schema, tags
 from tagweave.store.catalog.database import Page, Query, Transaction, new_id, now
@@ -100,7 +100,7 @@ def start(tx: Transaction, photo_id: str, box_id: str | None, identity: str, cla
     tagging_id = new_id()
     place = {"photo_id": photo_id, "box_id": box_id, "identity": identity}
     derived = _derived([claim])
-    _count(tx, identity, photo_id, State.REMOVED, derived["state"])
+    _count(tx, identity, photo_id, None, status_after([claim]))
     tx.insert(taggings, tagging_id=tagging_id, create_time=now(), **place, **derived)
     tx.insert(tag_events, tagging_id=tagging_id, position=0, **_entry(claim))
     tx.log("tagging", tagging_id, photo_id=photo_id)
@@ -115,7 +115,7 @@ def append(tx: Transaction, tagging: BareTagging, event: Event, *, is_review: bo
     earlier, event = events(tx, tagging.tagging_id), replace(event, time=event.time or now())
     tx.insert(tag_events, tagging_id=tagging.tagging_id, position=len(earlier), **_entry(event))
     derived = _derived([*earlier, event])
-    _count(tx, tagging.identity, tagging.photo_id, status_after(earlier).state, derived["state"])
+    _count(tx, tagging.identity, tagging.photo_id, status_after(earlier), status_after([*earlier, event]))
     tx.update(taggings, derived, tagging_id=tagging.tagging_id)
     tx.log("tagging", tagging.tagging_id, deleted=derived["state"] == State.REMOVED, photo_id=tagging.photo_id)
     if derived["by_person"] or tagging.by_person:
@@ -143,6 +143,10 @@ def carry_matches(tx: Transaction, photo_id: str, carried: Callable[[Box], Box |
         tx.update(
             tag_events, _edges(carried(boxes.outline(Placed.of(row)))), tagging_id=row.tagging_id, position=row.position
         )
+    outlined = [row for row in on_photo(tx, photo_id) if row.predicted_box]
+    for each in outlined:
+        tx.update(taggings, _derived(events(tx, each.tagging_id)), tagging_id=each.tagging_id)
+    log_all(tx, [row for row in outlined if row.state != State.REMOVED])
 
 
 def _show_if_tagged(tx: Transaction, box_id: str) -> None:
@@ -159,7 +163,7 @@ def rename_all(
     """Give taggings another tag, in a few statements. `among` is all the taggings of both tags on their photos."""
     if not (ids := {row.tagging_id for row in rows}):
         return
-    before = {row.tagging_id: tags.Use(row.identity, row.photo_id, row.state) for row in among}
+    before = {row.tagging_id: tags.Use(row.identity, row.photo_id, row.state, row.automatic) for row in among}
     after = (use._replace(identity=identity) if name in ids else use for name, use in before.items())
     tags.recount(tx, before.values(), after)
     each = [{"named": name} for name in ids]
@@ -186,12 +190,13 @@ def log_all(tx: Transaction, rows: Sequence[BareTagging]) -> None:
         tx.db.execute(schema.changes.insert(), entries)
 
 
-def _count(tx: Transaction, identity: str, photo_id: str, old: State, new: State) -> None:
+def _count(tx: Transaction, identity: str, photo_id: str, old: Status | None, new: Status) -> None:
     """Called before a tagging's row takes its new state."""
     changes = Counter[str]()
-    for state, sign in ((old, -1), (new, 1)):
-        if state in LIVE_STATES:
-            changes[f"{state}_count"] += sign
+    for status, sign in ((old, -1), (new, 1)):
+        if status and status.state in LIVE_STATES:
+            changes[f"{status.state}_count"] += sign
+            changes["automatic_count"] += sign * (status.automatic and status.state == State.SUGGESTED)
     if changes["accepted_count"]:
         accepted = tx.count(taggings, identity=identity, state=State.ACCEPTED, photo_id=photo_id)
         changes["photo_count"] = bool(accepted + changes["accepted_count"]) - bool(accepted)
@@ -213,4 +218,6 @@ def _derived(history: list[Event]) -> dict[str, Any]:
     claim = {name: getattr(status.claim, name) for name in _OF_A_CLAIM}
     last = status.reviews[-1] if status.reviews else None
     review = {"reviewer": last.user if last else "", "review_time": last.time if last else None}
-    return {"state": status.state, "by_person": status.by_person, **claim, **review}
+    outline = status.claim.box if status.claim.source == Source.PREDICTED else None
+    prediction = {"automatic": status.automatic, "predicted_box": outline and list(outline)}
+    return {"state": status.state, "by_person": status.by_person, **claim, **review, **prediction}

@@ -41,6 +41,7 @@ class Use(NamedTuple):
     identity: str
     photo_id: str
     state: str
+    automatic: bool
 
 
 def present(tx: Transaction, name: str) -> str:
@@ -101,7 +102,8 @@ def _counted_within(tx: Transaction, labels: Mapping[str, str]) -> Query:
     """The tags of the photos with these labels, counted on those photos alone."""
     accepted, suggested = (taggings.c.state == state for state in (State.ACCEPTED, State.SUGGESTED))
     count = sql.func.count
-    counts = count().filter(accepted), count().filter(suggested), count(taggings.c.photo_id.distinct()).filter(accepted)
+    photos, automatic = count(taggings.c.photo_id.distinct()), count().filter(suggested, taggings.c.automatic)
+    counts = count().filter(accepted), count().filter(suggested), photos.filter(accepted), automatic
     named = (each.label(name) for each, name in zip(counts, TAG_COUNTS, strict=True))
     uses = _uses_within(tx, labels).add_columns(*named).group_by(taggings.c.identity).subquery()
     columns = tags.c.identity, tags.c.tag, tags.c.blocked, *(uses.c[name] for name in TAG_COUNTS)
@@ -111,6 +113,13 @@ def _counted_within(tx: Transaction, labels: Mapping[str, str]) -> Query:
 def respell(tx: Transaction, tag: str) -> None:
     tx.update(tags, {"tag": tag}, identity=tag_identity(tag))
     tx.log("tag", tag)
+
+
+def take_first_spelling(tx: Transaction, tag: str) -> None:
+    """A tag is shown as it was first typed, and an automatic prediction is not typed."""
+    row = find(tx, identity := tag_identity(tag))
+    if row and row.tag != tag and row.automatic_count and not is_in_use(tx, identity):
+        respell(tx, tag)
 
 
 def spellings(tx: Transaction) -> dict[str, str]:
@@ -150,7 +159,7 @@ def recount(tx: Transaction, before: Iterable[Use], after: Iterable[Use]) -> Non
             if use.state == State.ACCEPTED:
                 changes[use.identity].update(accepted_count=sign * count, photo_count=sign)
             elif use.state == State.SUGGESTED:
-                changes[use.identity].update(suggested_count=sign * count)
+                changes[use.identity].update(suggested_count=sign * count, automatic_count=sign * count * use.automatic)
     for identity, change in changes.items():
         add_to_counts(tx, identity, change)
 
@@ -167,9 +176,11 @@ def _is_taught(tx: Transaction, identity: str) -> bool:
 
 
 def is_in_use(tx: Transaction, identity: str) -> bool:
-    """Whether it is accepted or suggested on a photo, or is on a group's photo."""
+    """Whether it is accepted or suggested on a photo, or is on a group's photo. Automatic suggestions do not count."""
     row = find(tx, identity)
-    return row is not None and bool(row.accepted_count or row.suggested_count or _is_taught(tx, identity))
+    return row is not None and bool(
+        row.accepted_count or row.suggested_count > row.automatic_count or _is_taught(tx, identity)
+    )
 
 
 def is_referred_to(tx: Transaction, identity: str) -> bool:

@@ -18,9 +18,16 @@ from tagweave.store.catalog.migrations import migrate
 from tagweave.store.versions import CATALOG_FORMAT
 
 # About one server and its blobs, and of no use to another.
-_LEFT_OUT = {schema.catalog_format, schema.garbage, schema.lookout_leases, schema.server_secrets, schema.sweep_holds}
+_LEFT_OUT = {
+    schema.catalog_format,
+    schema.garbage,
+    schema.lookout_leases,
+    schema.prediction_leases,
+    schema.server_secrets,
+    schema.sweep_holds,
+}
 # Rows here do not make a library hold anything.
-_BOOKKEEPING = {schema.changes, schema.features_files, schema.key_libraries, schema.upkeep}
+_BOOKKEEPING = {schema.changes, schema.features_files, schema.key_libraries, schema.prediction_states, schema.upkeep}
 _KEYS = {schema.api_keys, schema.key_libraries}
 _ROWS_AT_ONCE = 1000
 _UID = re.compile("[0-9a-f]{16}")

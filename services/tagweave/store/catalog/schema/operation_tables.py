@@ -96,3 +96,21 @@ object_taggings = library_table(
     part_of("standing_objects", "object_id"),
     Index("object_taggings_by_object", "library", "example", "object_id", "tagging_id", "seed", "score"),
 )
+
+
+# Of a library with `auto_predict`.
+prediction_states = library_table(
+    "prediction_states",
+    required("cursor", BigInteger),  # it has seen the photos and reviews up to this change
+    required("operation_id"),  # that holds its predictions
+    required("training_id"),  # that it waits for
+    required("signature"),  # of what the latest renewal began with; empty until the first photo
+    required("reviews"),  # a digest of those that raise bars
+    Column("renewal", JSON(none_as_null=True)),  # the album and photo after which it goes on
+    # While people's tags and reviews wait to be learned: since when, and until when.
+    Column("taught_time", BigInteger),
+    Column("due_time", BigInteger),
+)
+
+
+prediction_leases = library_table("prediction_leases", required("holder"), required("end_time", BigInteger))

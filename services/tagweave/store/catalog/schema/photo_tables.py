@@ -1,6 +1,6 @@
 """Photos, their files, labels and albums."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, UniqueConstraint, false
 
 from tagweave.store.catalog.schema.columns import Text, key, library_table, part_of, required
 
@@ -54,6 +54,9 @@ albums = library_table(
     key("album_id"),
     required("create_time", BigInteger),
     Column("folded_id", Text, nullable=False, default=""),  # its `searchable` form
+    Column(
+        "left_out", Boolean, nullable=False, server_default=false()
+    ),  # its group was deleted, so none is made unasked
 )
 
 

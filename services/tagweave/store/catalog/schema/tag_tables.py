@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Index
 
 from tagweave.store.catalog.schema.columns import Text, key, library_table, part_of, required
 
-TAG_COUNTS = ("accepted_count", "suggested_count", "photo_count")
+TAG_COUNTS = ("accepted_count", "suggested_count", "photo_count", "automatic_count")  # the last are suggested too
 
 
 tags = library_table(

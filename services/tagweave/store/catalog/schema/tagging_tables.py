@@ -1,6 +1,6 @@
 """Tags on photos, their boxes, and what people decided about them."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Index, Integer, false, true
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, false, true
 
 from tagweave.store.catalog.schema.columns import Text, edges, key, library_table, part_of, required
 
@@ -35,12 +35,15 @@ taggings = library_table(
     # Of the latest review, if one gave it its state.
     Column("reviewer", Text, nullable=False, server_default=""),
     Column("review_time", BigInteger),
+    Column("automatic", Boolean, nullable=False, server_default=false()),  # see Status.automatic
+    Column("predicted_box", JSON(none_as_null=True)),  # the edges of the thing, if its claim is a prediction
     part_of("photos", "photo_id"),
     part_of("boxes", "box_id"),
     Index("taggings_by_photo", "library", "photo_id", "create_time", "tagging_id"),
     Index("taggings_by_box", "library", "box_id", "identity"),
     Index("taggings_by_tag", "library", "identity", "state", "photo_id"),
     Index("taggings_by_score", "library", "state", "score", "tagging_id"),
+    Index("taggings_in_queue", "library", "automatic", "state", "score", "tagging_id"),
     Index("taggings_by_tag_and_score", "library", "identity", "state", "score", "tagging_id"),
     Index("taggings_by_user_and_score", "library", "user", "state", "score", "tagging_id"),
     Index("taggings_by_source_and_score", "library", "source", "state", "score", "tagging_id"),

@@ -5,6 +5,7 @@ from tagweave.store.catalog.migrations.to_5 import (
     model_tables,
     operation_tables,
     photo_tables,
+    prediction_tables,
     tag_tables,
     tagging_tables,
 )
@@ -20,3 +21,4 @@ def upgrade() -> None:
     tagging_tables.upgrade()
     model_tables.upgrade()
     operation_tables.upgrade()
+    prediction_tables.upgrade()
