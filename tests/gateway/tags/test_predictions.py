@@ -5,6 +5,7 @@ import pytest
 from tagweave.domain.tags.history import Action, Event, Source, State
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.alignment import Comparisons
+from tagweave.gateway.models import learning
 from tagweave.gateway.photos import photo_writes
 from tagweave.gateway.tags import predictions, tagging
 from tagweave.gateway.tags.bars import raised_bars
@@ -16,8 +17,11 @@ from tagweave.store.catalog import (
     groups,
     inbox,
     integrity,
+    libraries,
     material,
+    model_states,
     photos,
+    prediction_states,
     reviews,
     taggings,
 )
@@ -108,9 +112,28 @@ def test_a_predictions_outline_is_no_object_and_follows_an_edit(tx):
     unasked(tx, {"dog": 0.9}, outlines={"dog": BOX})
     assert (states(tx), rows(tx)["dog"].predicted_box) == ({"dog": "accepted"}, list(BOX))
     assert not (boxes.on_photo(tx, "p") or taggings.keys_with_tagged_boxes(tx, {}, by_person=False))
-    assert group_members.albums_to_learn_from(tx) == []
     taggings.carry_matches(tx, "p", lambda box: box._replace(x0=0))
     assert rows(tx)["dog"].predicted_box == [0, 10, 50, 50]
+
+
+def test_only_a_persons_tag_on_a_whole_photo_makes_its_album_a_group(tx):
+    tx.library.accept_above = 0.8
+    unasked(tx, {"dog": 0.9})
+    tagging.tag_by_person(tx, "p", tagging.box_for_person(tx, "p", BOX), "cup", "me")
+    assert group_members.albums_to_learn_from(tx) == []
+    review(tx, "dog", accept=True)
+    assert group_members.albums_to_learn_from(tx) == ["trip"]
+
+
+def test_learning_leaves_a_model_of_another_family_and_its_groups_alone(tx):
+    tagging.tag_by_person(tx, "p", None, "cup", "me")
+    libraries.change_settings(tx, auto_predict=True)
+    facts = {"version": "1", "group_count": 1, "tag_count": 1, "photo_count": 1, "train_time": 1}
+    groups.set_model(tx, "plsa", model_states.Origin(0, set(), ""), **facts)
+    assert not (learning.advance(tx) or groups.exist(tx))
+    groups.drop_model(tx, "plsa")
+    prediction_states.start_over(tx)
+    assert learning.advance(tx)
 
 
 def test_a_rejection_takes_the_words_forms_and_kinds_with_it_until_it_is_reversed(tx):

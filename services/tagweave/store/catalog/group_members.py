@@ -9,11 +9,15 @@ from tagweave.store.catalog.schema import album_groups, album_photos, albums, ta
 NO_ALBUM = ""  # the album id of the group of the latter
 
 
+def _describes(tx: Transaction, tagging: sql.FromClause) -> Condition:
+    """A person's tag on a whole photo. A box alone makes no group: it names an object, which propagation carries."""
+    return sql.and_(tx.where(tagging, by_person=True, state=State.ACCEPTED), tagging.c.box_id.is_(None))
+
+
 def _loose(tx: Transaction, tagging: sql.FromClause) -> Condition:
-    """A box alone does not count: propagation teaches objects, and with no album there is no context to add."""
     placed = album_photos.alias()
     in_album = sql.exists().where(tx.where(placed, photo_id=tagging.c.photo_id))
-    return sql.and_(tx.where(tagging, by_person=True, state=State.ACCEPTED), tagging.c.box_id.is_(None), ~in_album)
+    return sql.and_(_describes(tx, tagging), ~in_album)
 
 
 def members(tx: Transaction) -> sql.Subquery:
@@ -47,7 +51,7 @@ def count(tx: Transaction) -> sql.ColumnElement[int]:
 def albums_to_learn_from(tx: Transaction) -> list[str]:
     """Those with a person's tag that are no group, unless a person has deleted their group."""
     tagged = sql.select(album_photos.c.album_id).where(
-        tx.where(taggings, by_person=True, state=State.ACCEPTED),
+        _describes(tx, taggings),
         tx.where(album_photos, photo_id=taggings.c.photo_id),
         tx.where(albums, album_id=album_photos.c.album_id, left_out=False),
     )
