@@ -45,7 +45,7 @@ ENCODERS = {
             revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
             megabytes=1535,
             reads_text=True,
-            unrelated_cosine=0.58,
+            unrelated_cosine=0.60,
         ),
         EncoderSpec(
             name="dinov2",
