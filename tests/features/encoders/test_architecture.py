@@ -30,9 +30,9 @@ def test_each_row_has_a_module_with_what_it_needs(name):
 
 
 def test_an_unknown_name_is_refused_with_the_known_ones(tmp_path):
-    with pytest.raises(pydantic.ValidationError, match="siglip, dinov2"):
+    with pytest.raises(pydantic.ValidationError, match="siglip, siglip2, dinov2"):
         Settings(encoder="graph")
-    with pytest.raises(InvalidArgument, match="siglip, dinov2"):
+    with pytest.raises(InvalidArgument, match="siglip, siglip2, dinov2"):
         fetch_encoder("graph", tmp_path)
     assert not list(tmp_path.iterdir())
 

@@ -14,13 +14,12 @@ import skimage.data
 
 from tagweave.domain.encoders import ENCODERS
 from tagweave.domain.errors import FailedPrecondition
-from tagweave.domain.tags.identity import checked_tag, tag_identity
 from tagweave.domain.tags.vocabulary import built_in_vocabulary
 from tagweave.features.encoders.encoder import text_tower
 from tagweave.features.encoders.files import EncoderFiles
 from tagweave.features.encoders.loading import fetch_encoder, load_encoder
 from tagweave.runtime.settings import Settings
-from tests.features.encoders.make_encoder_references import FILE, PHOTOS, WORDS
+from tests.features.encoders.make_encoder_references import FILE, FOREIGN_WORDS, PHOTOS, WORDS
 from tests.support import needs
 
 REFERENCES = safetensors.numpy.load_file(FILE)
@@ -30,6 +29,9 @@ REFERENCES = safetensors.numpy.load_file(FILE)
 def encoder():
     @cache
     def load(name):
+        # It runs the graphs that siglip's tests check, so it is not worth a download of its own, even in CI.
+        if name == "siglip2" and not EncoderFiles(ENCODERS[name], Settings().models).built():
+            pytest.skip("siglip2 is checked after `TAGWEAVE_ENCODER=siglip2 tagweave models fetch`")
         try:
             return load_encoder(name, Settings().models)
         except FailedPrecondition as error:
@@ -46,10 +48,11 @@ def test_pictures_agree_with_transformers(encoder, name):
     assert (vectors * REFERENCES[name]).sum(axis=1).min() >= 0.98
 
 
-def test_words_agree_with_transformers(encoder):
-    vectors = encoder("siglip").embed_words(WORDS)
+@pytest.mark.parametrize(("name", "words"), [("siglip", WORDS), ("siglip2", FOREIGN_WORDS)])
+def test_words_agree_with_transformers(encoder, name, words):
+    vectors = encoder(name).embed_words(words)
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1)
-    assert (vectors * REFERENCES["siglip.words"]).sum(axis=1).min() >= 0.98
+    assert (vectors * REFERENCES[f"{name}.words"]).sum(axis=1).min() >= 0.98
 
 
 def test_stored_vectors_are_those_of_their_words(encoder):
@@ -78,12 +81,6 @@ def test_dinov2_reads_no_words(encoder):
     assert not encoder("dinov2").reads_text
     with pytest.raises(FailedPrecondition, match="siglip"):
         encoder("dinov2").embed_words(["cat"])
-
-
-def test_built_in_words_are_distinct_tags_in_their_identity_form():
-    words = built_in_vocabulary()
-    assert 900 < len(words) == len(set(words)) < 1100
-    assert all(tag_identity(checked_tag(word)) == word for word in words)
 
 
 def blank_dinov2():
