@@ -7,8 +7,12 @@ COPY clients/python clients/python
 COPY services services
 RUN python -m venv /opt/tagweave \
     && /opt/tagweave/bin/pip install --no-cache-dir --constraint constraints.txt .
-# Both encoders are built into the image, so that no container downloads anything.
-RUN TAGWEAVE_MODELS=/opt/encoders /opt/tagweave/bin/tagweave models fetch \
+# The models are built into the image, so that no container downloads anything.
+# To change the encoder, name the old one and the new one: --build-arg ENCODERS="siglip siglip2".
+ARG ENCODERS=siglip
+RUN for name in $ENCODERS; do \
+        TAGWEAVE_ENCODER=$name TAGWEAVE_MODELS=/opt/encoders /opt/tagweave/bin/tagweave models fetch || exit; \
+    done \
     && chmod -R a+rX /opt/encoders
 
 FROM python:3.11-slim-bookworm

@@ -16,7 +16,7 @@ spec:
           env: [{name: TAGWEAVE_LISTEN, value: "0.0.0.0:7400"}]
           ports: [{name: private, containerPort: 7400}]
           resources:
-            requests: {cpu: "1", memory: 1536Mi}
+            requests: {cpu: "1", memory: 1792Mi}
             limits: {memory: 8Gi}
       volumes:
         - {name: secrets, secret: {secretName: services}}

@@ -202,6 +202,13 @@ def test_the_image_is_this_version_and_is_built_from_files_that_reach_the_builde
     assert {package.removesuffix("/tagweave") for package in packages} <= copied
 
 
+def test_the_image_and_the_settings_start_from_the_default_models(compose):
+    given = compose["features"]["environment"]
+    assert deploy_files.dockerfile()["ARG"] == [f"ENCODERS={given['TAGWEAVE_ENCODER']}"]
+    for name in ("encoder", "proposal_grid"):
+        assert given[f"TAGWEAVE_{name.upper()}"] == str(Settings.model_fields[name].default)
+
+
 def test_a_second_run_renews_the_certificates_and_keeps_all_else(tmp_path, deploy):
     secrets = (copy := deploy_files.fresh_copy(tmp_path, "first.example.com")) / "secrets"
     (secrets / "catalog-url").write_text("postgresql://elsewhere.example.com/tagweave")
