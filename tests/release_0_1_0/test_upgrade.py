@@ -12,11 +12,12 @@ from tests.release_0_1_0.answers import answers, plain
 from tests.release_0_1_0.files import recorded, unpack_backup, unpack_data
 from tests.support.lone_gateway import lone_gateway
 from tests.support.scenes import HERE, THERE, outline, scene
-from tests.support.stack import Stack
+from tests.support.stack import Stack, until
 
 THEN = recorded()
 FOR_GOOD = {"history_days": 36500}  # the files grow older with each run
 PHOTOS = {"trip/Straße.jpg", "trip/one.jpg", "two.jpg", "copy.jpg"}
+SEARCHED_PICTURES = len({photo["photo"]["checksum"] for photo in THEN["library"]["exported"]})
 
 
 def narrowed(now, then):
@@ -72,6 +73,11 @@ def assert_works(client):
     assert [box.is_same_object(HERE) for box in badges("two.jpg")] == [True]  # the other copy was rejected
 
 
+def with_proposals(stack):
+    """The folders of the pictures that have them."""
+    return {path.parent for path in stack.blobs() if path.name.startswith("proposals-")}
+
+
 @pytest.fixture
 def backup(tmp_path):
     return unpack_backup(tmp_path / "backup.tar")
@@ -82,15 +88,18 @@ def test_the_data_folder_opens_whole_and_so_does_the_backup(tmp_path, backup):
         assert_answers_as_then(client)
         assert_keys_work_as_then(client, stack.address)
         assert stack.json("verify") == []
+        until(lambda: len(with_proposals(stack)) == SEARCHED_PICTURES)  # which no call has asked for
         assert_works(client)
         since = [change.resource_id for page in client.libraries.changes(THEN["feed token"]) for change in page.changes]
         assert "later.jpg" in since and "deleted.jpg" not in since
 
         for library in ("borrower", "default"):
             client.libraries.delete(library, force=True)
+        until(lambda: not with_proposals(stack))
         stack.run("restore", backup, "--keys")
         assert_answers_as_then(client, restored=True)
         assert_keys_work_as_then(client, stack.address)
+        until(lambda: len(with_proposals(stack)) == SEARCHED_PICTURES)
         assert_works(client)
         left = {fault["fault"] for fault in stack.json("verify", "--repair")}
         assert left <= {"its embedding is missing"}  # the backup has no features, and they are made when needed

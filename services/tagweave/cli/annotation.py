@@ -36,11 +36,8 @@ def annotate(
     forbid: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A group not to match. May be repeated.")
     ] = None,
-    vocabulary: Annotated[
-        Path | None,
-        typer.Option(exists=True, dir_okay=False, metavar="WORDS.txt", help="The only candidates, one a line."),
-    ] = None,
-    top: Annotated[int | None, typer.Option(min=1, max=10_000, help="The N best tags, whatever their score.")] = None,
+    vocabulary: options.Vocabulary = None,
+    top: options.Top = None,
     label: Annotated[
         list[str] | None,
         typer.Option(

@@ -22,6 +22,7 @@ from tagweave.cli import (
     objects,
     operations,
     propagation,
+    recognition,
     server,
     shares,
     standing_objects,
@@ -99,9 +100,10 @@ _family(
 )
 _family(
     "photos",
-    "List, search, rename and delete photos.",
+    "List, search, annotate, rename and delete photos.",
     list=contents.list_photos,
     search=contents.search_photos,
+    annotate=recognition.annotate_photo,
     rename=contents.rename_photo,
     delete=contents.delete_photos,
 )
@@ -124,7 +126,14 @@ _family(
     rename=contents.rename_album,
     delete=contents.delete_album,
 )
-_family("boxes", "List, redraw and delete boxes.", list=tags.list_boxes, redraw=tags.redraw_box, delete=tags.delete_box)
+_family(
+    "boxes",
+    "List, propose, redraw and delete boxes.",
+    list=tags.list_boxes,
+    likely=recognition.likely_boxes,
+    redraw=tags.redraw_box,
+    delete=tags.delete_box,
+)
 _family(
     "operations",
     "Follow and cancel long work.",

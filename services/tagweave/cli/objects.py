@@ -7,7 +7,7 @@ import typer
 
 from tagweave.cli import options
 from tagweave.cli.connection import connect
-from tagweave.cli.output import Record, edges, show, word
+from tagweave.cli.output import Record, edges, remark, show, word
 from tagweave.v1 import objects_pb2, resources_pb2
 
 IsFile = Annotated[bool, typer.Option("--file", help="PHOTO is a file to send with the call. It is not stored.")]
@@ -47,12 +47,15 @@ def recommend(
     file: IsFile = False,
     as_json: options.Json = False,
 ) -> None:
-    """List the tags that other copies of an object carry, best first."""
+    """List the tags that other copies of an object carry, best first. With none, guess what it is."""
     query, labels = Path(photo) if file else photo, options.labels_from(label)
     with connect() as client:
         found = client.objects.recommend(query, options.box_from(box), labels=labels, limit=limit)
     columns = ["tag", "score", "boxes", "best_photo"]
     show(map(_recommendation, found.recommendations), columns, as_json=as_json, empty=found.empty_reason)
+    if found.guesses:  # not on standard output, where a program would take one for a match
+        guesses = ", ".join(f"{each.tag} ({each.score:.2f})" for each in found.guesses)
+        remark(f"A guess, from its look alone: {guesses}.")
 
 
 def match_record(match: objects_pb2.Match) -> Record:

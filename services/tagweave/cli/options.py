@@ -32,6 +32,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line
 Only = Annotated[
     list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only photos with this label. May be repeated.")
 ]
+Vocabulary = Annotated[
+    Path | None, typer.Option(exists=True, dir_okay=False, metavar="WORDS.txt", help="The only candidates, one a line.")
+]
+Top = Annotated[int | None, typer.Option(min=1, max=10_000, help="The N best tags, whatever their score.")]
 Model = Annotated[ModelKind, typer.Option("--model", help="The kind of group model.")]
 
 

@@ -11,6 +11,7 @@ from tagweave.detector.exemplars.propagation import find_all
 from tagweave.detector.exemplars.recognition import recognise
 from tagweave.detector.exemplars.records import ExampleHit, Exemplar, KnownObject
 from tagweave.detector.exemplars.search import ExemplarSearch
+from tagweave.detector.exemplars.sent_picture import SENT_KEY, SentPicture, including
 from tagweave.detector.index_shortlists import IndexShortlists
 from tagweave.detector.options import DetectorOptions
 from tagweave.detector.paper.search import best_as_paper
@@ -18,11 +19,13 @@ from tagweave.detector.search import Resources, Search
 from tagweave.detector.warm_up import warm_up
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.photos.images import StoredImage
+from tagweave.domain.vision.appearance import TokenGrid
 from tagweave.domain.vision.box import Box
+from tagweave.domain.vision.local_features import LocalFeatures
 from tagweave.domain.vision.matches import Hit
 from tagweave.domain.vision.region import Region
 from tagweave.internal.v1 import detector_pb2 as pb
-from tagweave.internal.v1 import detector_pb2_grpc, features_pb2, index_pb2
+from tagweave.internal.v1 import detector_pb2_grpc, features_pb2, index_pb2, records_pb2
 from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
 from tagweave.runtime.clients.index_shards import IndexShards
 from tagweave.runtime.clients.stored_features import StoredFeatures
@@ -31,6 +34,7 @@ from tagweave.runtime.rpc import wire
 from tagweave.runtime.rpc.calls import private_channel, upload
 from tagweave.runtime.rpc.cores import Cores
 from tagweave.runtime.rpc.match_wire import hit_message
+from tagweave.runtime.rpc.record_wire import record_from
 from tagweave.runtime.rpc.serving import listening
 from tagweave.runtime.settings import Settings
 from tagweave.store.blobs.storage import Blobs
@@ -61,8 +65,11 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
             request.MergeFrom(part)
         exemplars, image = _exemplars(request.exemplars), wire.stored_image_from(request.image)
         objects = {each.object_id: _known(each, exemplars) for each in request.objects}
-        search = self._exemplar_search(request.scope)
-        found = recognise(search, request.key, image, objects, options.recognition, options.rejections)
+        search, key = self._exemplar_search(request.scope), request.key
+        if request.HasField("sent"):
+            sent = _sent_picture(request.sent)
+            search, key, image = including(search, sent), SENT_KEY, sent.image
+        found = recognise(search, key, image, objects, options.recognition, options.rejections)
         for object_id, hits in found.items():
             yield pb.RecogniseResponse(object_id=object_id, detections=map(_detection, hits))
 
@@ -84,6 +91,11 @@ def _region(query: pb.RegionQuery) -> Region:
     if not region.box.area > 0:
         raise InvalidArgument("box", f"{region.box} has no area")
     return region
+
+
+def _sent_picture(message: records_pb2.SentPicture) -> SentPicture:
+    features, grid = record_from(LocalFeatures, message.local_features), record_from(TokenGrid, message.token_grid)
+    return SentPicture(StoredImage("", message.width, message.height), features, grid)
 
 
 def _exemplars(messages: Iterable[pb.Exemplar]) -> list[Exemplar]:

@@ -81,6 +81,11 @@ class Extractor:
         appearance = describe_appearance(grid or token_grid.extract(pixels, self._token_encoder), box, width, height)
         return Region(rootsift.describe_region(pixels, width, height, box, whole), appearance, box)
 
+    def describe_file(self, data: bytes) -> tuple[WorkingCopy, LocalFeatures, TokenGrid]:
+        copy = working_copy_of(data, query=True)
+        pixels = pixels_of(copy.jpeg)
+        return copy, rootsift.extract(pixels, copy.width, copy.height), token_grid.extract(pixels, self._token_encoder)
+
     def embed(
         self, image: Image, box: Box | None = None, *, with_proposals: bool = False
     ) -> tuple[NDArray[np.float32], Proposals | None]:

@@ -26,7 +26,7 @@ from tagweave.runtime.settings import Settings
 from tagweave.store.blobs.storage import Blobs
 from tagweave.store.models import RETIRED_SECONDS
 
-Part = TypeVar("Part", pb.IngestRequest, pb.DescribeRegionRequest, pb.EmbedImageRequest)
+Part = TypeVar("Part", pb.IngestRequest, pb.DescribeRegionRequest, pb.DescribeFileRequest, pb.EmbedImageRequest)
 
 
 def _received(requests: Iterator[Part]) -> tuple[Part, Image]:
@@ -84,6 +84,22 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         with self._queries.turn():
             region = self._extractor.describe_region(image, wire.box_from(request.box))
         return wire.region_message(region)
+
+    @letting_go()
+    def DescribeFile(
+        self, requests: Iterator[pb.DescribeFileRequest], context: grpc.ServicerContext
+    ) -> records_pb2.SentPicture:
+        _, data = _received(requests)
+        if not isinstance(data, bytes):
+            raise InvalidArgument("image", "must be the chunks of a file")
+        with self._queries.turn():
+            copy, features, grid = self._extractor.describe_file(data)
+        return records_pb2.SentPicture(
+            width=copy.width,
+            height=copy.height,
+            local_features=record_message(features),
+            token_grid=record_message(grid),
+        )
 
     @letting_go()
     def EmbedImage(

@@ -21,6 +21,7 @@ from tagweave.gateway.api.listeners import open_to_callers
 from tagweave.gateway.api.objects import ObjectServicer
 from tagweave.gateway.api.operations import OperationServicer
 from tagweave.gateway.api.photos import PhotoServicer
+from tagweave.gateway.api.recognition import RecognitionServicer
 from tagweave.gateway.api.shares import ShareServicer
 from tagweave.gateway.api.standing_objects import StandingObjectServicer
 from tagweave.gateway.api.status import StatusServicer
@@ -33,6 +34,7 @@ from tagweave.gateway.api.vocabulary import VocabularyServicer
 from tagweave.gateway.auth.authorization import KeyGuard, open_keyring
 from tagweave.gateway.auth.keyring import Keyring
 from tagweave.gateway.maintenance import compaction, erasure
+from tagweave.gateway.maintenance.backfill import Backfill
 from tagweave.gateway.models import reembedding, training
 from tagweave.gateway.models.retraining import keeping_models
 from tagweave.gateway.objects import propagation
@@ -70,6 +72,7 @@ from tagweave.v1.libraries_pb2_grpc import add_LibraryServiceServicer_to_server
 from tagweave.v1.objects_pb2_grpc import add_ObjectServiceServicer_to_server
 from tagweave.v1.operations_pb2_grpc import add_OperationServiceServicer_to_server
 from tagweave.v1.photos_pb2_grpc import add_PhotoServiceServicer_to_server
+from tagweave.v1.recognition_pb2_grpc import add_RecognitionServiceServicer_to_server
 from tagweave.v1.shares_pb2_grpc import add_ShareServiceServicer_to_server
 from tagweave.v1.standing_objects_pb2_grpc import add_StandingObjectServiceServicer_to_server
 from tagweave.v1.status_pb2_grpc import add_StatusServiceServicer_to_server
@@ -94,6 +97,7 @@ PUBLIC_SERVICES = [
         "Object",
         "Operation",
         "Photo",
+        "Recognition",
         "Share",
         "StandingObject",
         "Status",
@@ -125,9 +129,10 @@ def _register(
     add_KeyServiceServicer_to_server(KeyServicer(catalog, keyring), server)
     add_InterchangeServiceServicer_to_server(InterchangeServicer(catalog), server)
     add_LibraryServiceServicer_to_server(LibraryServicer(catalog, collector), server)
-    add_ObjectServiceServicer_to_server(ObjectServicer(parts.objects, runner), server)
+    add_ObjectServiceServicer_to_server(ObjectServicer(parts.objects, parts.models, runner), server)
     add_OperationServiceServicer_to_server(OperationServicer(catalog, runner), server)
     add_PhotoServiceServicer_to_server(PhotoServicer(parts.photos, parts.text_search, collector), server)
+    add_RecognitionServiceServicer_to_server(RecognitionServicer(parts.models, parts.objects), server)
     add_ShareServiceServicer_to_server(ShareServicer(catalog), server)
     add_StandingObjectServiceServicer_to_server(StandingObjectServicer(catalog, arrivals, predictions), server)
     add_StatusServiceServicer_to_server(StatusServicer(parts.channels, parts.photos.search.index), server)
@@ -172,6 +177,7 @@ def serving(settings: Settings) -> Iterator[None]:
         predictions = PredictionWorker(parts.models, parts.photos.comparer, runner.wake)
         for background in (runner, arrivals, predictions, parts.caches, parts.collector):
             stack.enter_context(background.running())
+        stack.enter_context(Backfill(parts.photos, settings.workers).running())
         stack.enter_context(compaction.compacting(parts.catalog, settings.history_days))
         stack.enter_context(keeping_models(parts.models))
         keyring = stack.enter_context(open_keyring(settings, parts.catalog))

@@ -82,6 +82,8 @@ def reads(owner):
         "ListChanges": [{"page_size": 1000}],
         "FindObject": [*searches, {**searches[0], "min_score": 0}],
         "RecommendTags": searches,
+        "AnnotatePhoto": [{**query, "top": 100} for query in queries],
+        "ListLikelyObjects": queries,
         "ListPropagationMatches": [operation],
         "GetOperation": [operation],
         "WaitOperation": [operation],
@@ -211,7 +213,7 @@ def test_under_a_filter_no_call_shows_or_stores_anything_of_another_owner(stack,
         client.operations.wait(client.suggestions.start(a.name, top=100))
         # With no filter the marks show, so the walk would see one. The others answer with numbers or the caller's ids.
         everything = walker.walk(reads(a), {})
-        assert everything.keys() - marked(everything) == {"GetModel", "WaitStandingObjects"}
+        assert everything.keys() - marked(everything) == {"GetModel", "WaitStandingObjects", "ListLikelyObjects"}
 
         beside_a = walker.walk(reads(b), B)
         assert marked(beside_a) == set()
@@ -220,7 +222,7 @@ def test_under_a_filter_no_call_shows_or_stores_anything_of_another_owner(stack,
         # What b cannot see is not there for b, even by its id.
         by_id = ["GetAlbum", "AnnotateAlbum", "GetGroup", "ListPropagationMatches", "GetOperation", "WaitOperation"]
         by_id += ["GetStandingObject", "SuggestTags", "PropagatePhoto", "UpdateStandingObject"]
-        by_id += ["CancelOperation", "UndoOperation"]
+        by_id += ["CancelOperation", "UndoOperation", "AnnotatePhoto", "ListLikelyObjects"]
         theirs = reads(a) | writes(a)
         assert {name: walker.ask(name, theirs[name][0], B) for name in by_id} == dict.fromkeys(by_id, "NOT_FOUND")
 

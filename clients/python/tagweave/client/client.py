@@ -17,6 +17,7 @@ from tagweave.client.libraries import Libraries
 from tagweave.client.objects import Objects
 from tagweave.client.operations import Operations
 from tagweave.client.photos import Photos
+from tagweave.client.recognition import Recognition
 from tagweave.client.shares import Shares
 from tagweave.client.standing_objects import StandingObjects
 from tagweave.client.suggestions import Suggestions
@@ -64,6 +65,7 @@ class Client:
         self.users = Users(*shared)
         self.erasure = Erasure(*shared)
         self.objects = Objects(*shared)
+        self.recognition = Recognition(*shared)
         self.standing_objects = StandingObjects(*shared)
         self.trust = Trust(*shared)
         self.groups = Groups(*shared)

@@ -93,7 +93,11 @@ class Objects(Part):
 def _query(photo: str | Source, box: BoxLike) -> pb.ObjectQuery:
     if isinstance(photo, str):
         return pb.ObjectQuery(photo_id=photo, box=box_message(box))
+    return pb.ObjectQuery(image=query_file(photo, "query.image"), box=box_message(box))
+
+
+def query_file(photo: Source, field: str) -> bytes:
     image = photo if isinstance(photo, bytes) else photo.read_bytes()
     if len(image) > _MAX_QUERY_BYTES:  # gRPC's own refusal would name no field
-        raise InvalidArgument("query.image: the limit for a file sent with a query is 64 MB; add the photo first")
-    return pb.ObjectQuery(image=image, box=box_message(box))
+        raise InvalidArgument(f"{field}: the limit for a file sent with a query is 64 MB; add the photo first")
+    return image

@@ -76,7 +76,9 @@ class Keyword(google.protobuf.message.Message):
 
     @property
     def parents(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Parents]:
-        """Where it stands in a hierarchy. Up to 32."""
+        """Where it stands in a hierarchy. Up to 32. ExportTags gives a predicted tag its built-in parents, unless a file has
+        given it others.
+        """
 
     def __init__(
         self,

@@ -23,11 +23,12 @@ _sym_db = _symbol_database.Default()
 
 
 from tagweave.v1 import access_pb2 as tagweave_dot_v1_dot_access__pb2
+from tagweave.v1 import albums_pb2 as tagweave_dot_v1_dot_albums__pb2
 from tagweave.v1 import operations_pb2 as tagweave_dot_v1_dot_operations__pb2
 from tagweave.v1 import resources_pb2 as tagweave_dot_v1_dot_resources__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19tagweave/v1/objects.proto\x12\x0btagweave.v1\x1a\x18tagweave/v1/access.proto\x1a\x1ctagweave/v1/operations.proto\x1a\x1btagweave/v1/resources.proto\"Z\n\x0bObjectQuery\x12\x12\n\x08photo_id\x18\x01 \x01(\tH\x00\x12\x0f\n\x05image\x18\x02 \x01(\x0cH\x00\x12\x1d\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x10.tagweave.v1.BoxB\x07\n\x05photo\"X\n\x05Match\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12\x1d\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x10.tagweave.v1.Box\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x0f\n\x07\x63\x65rtain\x18\x04 \x01(\x08\"\x95\x02\n\x11\x46indObjectRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\'\n\x05query\x18\x02 \x01(\x0b\x32\x18.tagweave.v1.ObjectQuery\x12:\n\x06labels\x18\x03 \x03(\x0b\x32*.tagweave.v1.FindObjectRequest.LabelsEntry\x12\x16\n\tmin_score\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05limit\x18\x05 \x01(\x05\x12#\n\x06preset\x18\x06 \x01(\x0e\x32\x13.tagweave.v1.Preset\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0c\n\n_min_score\"O\n\x12\x46indObjectResponse\x12#\n\x07matches\x18\x01 \x03(\x0b\x32\x12.tagweave.v1.Match\x12\x14\n\x0c\x65mpty_reason\x18\x02 \x01(\t\"\xd0\x01\n\x14RecommendTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\'\n\x05query\x18\x02 \x01(\x0b\x32\x18.tagweave.v1.ObjectQuery\x12=\n\x06labels\x18\x03 \x03(\x0b\x32-.tagweave.v1.RecommendTagsRequest.LabelsEntry\x12\r\n\x05limit\x18\x04 \x01(\x05\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x83\x01\n\x08\x45vidence\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12\x0e\n\x06\x62ox_id\x18\x02 \x01(\t\x12\x1d\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x10.tagweave.v1.Box\x12\r\n\x05score\x18\x04 \x01(\x01\x12\'\n\x0b\x61\x63\x63\x65pted_by\x18\x05 \x01(\x0e\x32\x12.tagweave.v1.Actor\"m\n\x0eRecommendation\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\'\n\x08\x65vidence\x18\x03 \x03(\x0b\x32\x15.tagweave.v1.Evidence\x12\x16\n\x0e\x65vidence_count\x18\x04 \x01(\x05\"c\n\x15RecommendTagsResponse\x12\x34\n\x0frecommendations\x18\x01 \x03(\x0b\x32\x1b.tagweave.v1.Recommendation\x12\x14\n\x0c\x65mpty_reason\x18\x02 \x01(\t\"\xb2\x02\n\x13PropagateTagRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x1f\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x10.tagweave.v1.BoxH\x00\x12\x10\n\x06\x62ox_id\x18\x04 \x01(\tH\x00\x12\x0b\n\x03tag\x18\x05 \x01(\t\x12<\n\x06labels\x18\x06 \x03(\x0b\x32,.tagweave.v1.PropagateTagRequest.LabelsEntry\x12\x0f\n\x07\x64ry_run\x18\x07 \x01(\x08\x12\x0c\n\x04user\x18\x08 \x01(\t\x12\x12\n\nrequest_id\x18\t \x01(\t\x12\x0c\n\x04once\x18\n \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05place\"\xed\x01\n\x15PropagatePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12>\n\x06labels\x18\x03 \x03(\x0b\x32..tagweave.v1.PropagatePhotoRequest.LabelsEntry\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x0c\n\x04once\x18\x05 \x01(\x08\x12\x0c\n\x04user\x18\x06 \x01(\t\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"D\n\x16PropagatePhotoResponse\x12*\n\noperations\x18\x01 \x03(\x0b\x32\x16.tagweave.v1.Operation\"\x84\x02\n\x10PropagationMatch\x12!\n\x05match\x18\x01 \x01(\x0b\x32\x12.tagweave.v1.Match\x12\x36\n\x07outcome\x18\x02 \x01(\x0e\x32%.tagweave.v1.PropagationMatch.Outcome\x12\x12\n\ntagging_id\x18\x03 \x01(\t\"\x80\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n\x10OUTCOME_ACCEPTED\x10\x01\x12\x15\n\x11OUTCOME_SUGGESTED\x10\x02\x12\x1a\n\x16OUTCOME_ALREADY_TAGGED\x10\x03\x12\x13\n\x0fOUTCOME_BLOCKED\x10\x04\"\xe7\x01\n\x1dListPropagationMatchesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x14\n\x0coperation_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x46\n\x06labels\x18\x05 \x03(\x0b\x32\x36.tagweave.v1.ListPropagationMatchesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"i\n\x1eListPropagationMatchesResponse\x12.\n\x07matches\x18\x01 \x03(\x0b\x32\x1d.tagweave.v1.PropagationMatch\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*2\n\x06Preset\x12\x16\n\x12PRESET_UNSPECIFIED\x10\x00\x12\x10\n\x0cPRESET_PAPER\x10\x01\x32\xec\x03\n\rObjectService\x12S\n\nFindObject\x12\x1e.tagweave.v1.FindObjectRequest\x1a\x1f.tagweave.v1.FindObjectResponse\"\x04\x98\x84\x1c\x01\x12\\\n\rRecommendTags\x12!.tagweave.v1.RecommendTagsRequest\x1a\".tagweave.v1.RecommendTagsResponse\"\x04\x98\x84\x1c\x01\x12N\n\x0cPropagateTag\x12 .tagweave.v1.PropagateTagRequest\x1a\x16.tagweave.v1.Operation\"\x04\x98\x84\x1c\x02\x12_\n\x0ePropagatePhoto\x12\".tagweave.v1.PropagatePhotoRequest\x1a#.tagweave.v1.PropagatePhotoResponse\"\x04\x98\x84\x1c\x02\x12w\n\x16ListPropagationMatches\x12*.tagweave.v1.ListPropagationMatchesRequest\x1a+.tagweave.v1.ListPropagationMatchesResponse\"\x04\x98\x84\x1c\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19tagweave/v1/objects.proto\x12\x0btagweave.v1\x1a\x18tagweave/v1/access.proto\x1a\x18tagweave/v1/albums.proto\x1a\x1ctagweave/v1/operations.proto\x1a\x1btagweave/v1/resources.proto\"Z\n\x0bObjectQuery\x12\x12\n\x08photo_id\x18\x01 \x01(\tH\x00\x12\x0f\n\x05image\x18\x02 \x01(\x0cH\x00\x12\x1d\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x10.tagweave.v1.BoxB\x07\n\x05photo\"X\n\x05Match\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12\x1d\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x10.tagweave.v1.Box\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x0f\n\x07\x63\x65rtain\x18\x04 \x01(\x08\"\x95\x02\n\x11\x46indObjectRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\'\n\x05query\x18\x02 \x01(\x0b\x32\x18.tagweave.v1.ObjectQuery\x12:\n\x06labels\x18\x03 \x03(\x0b\x32*.tagweave.v1.FindObjectRequest.LabelsEntry\x12\x16\n\tmin_score\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\r\n\x05limit\x18\x05 \x01(\x05\x12#\n\x06preset\x18\x06 \x01(\x0e\x32\x13.tagweave.v1.Preset\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x0c\n\n_min_score\"O\n\x12\x46indObjectResponse\x12#\n\x07matches\x18\x01 \x03(\x0b\x32\x12.tagweave.v1.Match\x12\x14\n\x0c\x65mpty_reason\x18\x02 \x01(\t\"\xd0\x01\n\x14RecommendTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\'\n\x05query\x18\x02 \x01(\x0b\x32\x18.tagweave.v1.ObjectQuery\x12=\n\x06labels\x18\x03 \x03(\x0b\x32-.tagweave.v1.RecommendTagsRequest.LabelsEntry\x12\r\n\x05limit\x18\x04 \x01(\x05\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x83\x01\n\x08\x45vidence\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12\x0e\n\x06\x62ox_id\x18\x02 \x01(\t\x12\x1d\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x10.tagweave.v1.Box\x12\r\n\x05score\x18\x04 \x01(\x01\x12\'\n\x0b\x61\x63\x63\x65pted_by\x18\x05 \x01(\x0e\x32\x12.tagweave.v1.Actor\"m\n\x0eRecommendation\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\'\n\x08\x65vidence\x18\x03 \x03(\x0b\x32\x15.tagweave.v1.Evidence\x12\x16\n\x0e\x65vidence_count\x18\x04 \x01(\x05\"\x8c\x01\n\x15RecommendTagsResponse\x12\x34\n\x0frecommendations\x18\x01 \x03(\x0b\x32\x1b.tagweave.v1.Recommendation\x12\x14\n\x0c\x65mpty_reason\x18\x02 \x01(\t\x12\'\n\x07guesses\x18\x03 \x03(\x0b\x32\x16.tagweave.v1.ScoredTag\"\xb2\x02\n\x13PropagateTagRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x1f\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x10.tagweave.v1.BoxH\x00\x12\x10\n\x06\x62ox_id\x18\x04 \x01(\tH\x00\x12\x0b\n\x03tag\x18\x05 \x01(\t\x12<\n\x06labels\x18\x06 \x03(\x0b\x32,.tagweave.v1.PropagateTagRequest.LabelsEntry\x12\x0f\n\x07\x64ry_run\x18\x07 \x01(\x08\x12\x0c\n\x04user\x18\x08 \x01(\t\x12\x12\n\nrequest_id\x18\t \x01(\t\x12\x0c\n\x04once\x18\n \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05place\"\xed\x01\n\x15PropagatePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12>\n\x06labels\x18\x03 \x03(\x0b\x32..tagweave.v1.PropagatePhotoRequest.LabelsEntry\x12\x0f\n\x07\x64ry_run\x18\x04 \x01(\x08\x12\x0c\n\x04once\x18\x05 \x01(\x08\x12\x0c\n\x04user\x18\x06 \x01(\t\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"D\n\x16PropagatePhotoResponse\x12*\n\noperations\x18\x01 \x03(\x0b\x32\x16.tagweave.v1.Operation\"\x84\x02\n\x10PropagationMatch\x12!\n\x05match\x18\x01 \x01(\x0b\x32\x12.tagweave.v1.Match\x12\x36\n\x07outcome\x18\x02 \x01(\x0e\x32%.tagweave.v1.PropagationMatch.Outcome\x12\x12\n\ntagging_id\x18\x03 \x01(\t\"\x80\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x14\n\x10OUTCOME_ACCEPTED\x10\x01\x12\x15\n\x11OUTCOME_SUGGESTED\x10\x02\x12\x1a\n\x16OUTCOME_ALREADY_TAGGED\x10\x03\x12\x13\n\x0fOUTCOME_BLOCKED\x10\x04\"\xe7\x01\n\x1dListPropagationMatchesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x14\n\x0coperation_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x46\n\x06labels\x18\x05 \x03(\x0b\x32\x36.tagweave.v1.ListPropagationMatchesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"i\n\x1eListPropagationMatchesResponse\x12.\n\x07matches\x18\x01 \x03(\x0b\x32\x1d.tagweave.v1.PropagationMatch\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*2\n\x06Preset\x12\x16\n\x12PRESET_UNSPECIFIED\x10\x00\x12\x10\n\x0cPRESET_PAPER\x10\x01\x32\xec\x03\n\rObjectService\x12S\n\nFindObject\x12\x1e.tagweave.v1.FindObjectRequest\x1a\x1f.tagweave.v1.FindObjectResponse\"\x04\x98\x84\x1c\x01\x12\\\n\rRecommendTags\x12!.tagweave.v1.RecommendTagsRequest\x1a\".tagweave.v1.RecommendTagsResponse\"\x04\x98\x84\x1c\x01\x12N\n\x0cPropagateTag\x12 .tagweave.v1.PropagateTagRequest\x1a\x16.tagweave.v1.Operation\"\x04\x98\x84\x1c\x02\x12_\n\x0ePropagatePhoto\x12\".tagweave.v1.PropagatePhotoRequest\x1a#.tagweave.v1.PropagatePhotoResponse\"\x04\x98\x84\x1c\x02\x12w\n\x16ListPropagationMatches\x12*.tagweave.v1.ListPropagationMatchesRequest\x1a+.tagweave.v1.ListPropagationMatchesResponse\"\x04\x98\x84\x1c\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -54,48 +55,48 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_OBJECTSERVICE'].methods_by_name['PropagatePhoto']._serialized_options = b'\230\204\034\002'
   _globals['_OBJECTSERVICE'].methods_by_name['ListPropagationMatches']._loaded_options = None
   _globals['_OBJECTSERVICE'].methods_by_name['ListPropagationMatches']._serialized_options = b'\230\204\034\001'
-  _globals['_PRESET']._serialized_start=2450
-  _globals['_PRESET']._serialized_end=2500
-  _globals['_OBJECTQUERY']._serialized_start=127
-  _globals['_OBJECTQUERY']._serialized_end=217
-  _globals['_MATCH']._serialized_start=219
-  _globals['_MATCH']._serialized_end=307
-  _globals['_FINDOBJECTREQUEST']._serialized_start=310
-  _globals['_FINDOBJECTREQUEST']._serialized_end=587
-  _globals['_FINDOBJECTREQUEST_LABELSENTRY']._serialized_start=528
-  _globals['_FINDOBJECTREQUEST_LABELSENTRY']._serialized_end=573
-  _globals['_FINDOBJECTRESPONSE']._serialized_start=589
-  _globals['_FINDOBJECTRESPONSE']._serialized_end=668
-  _globals['_RECOMMENDTAGSREQUEST']._serialized_start=671
-  _globals['_RECOMMENDTAGSREQUEST']._serialized_end=879
-  _globals['_RECOMMENDTAGSREQUEST_LABELSENTRY']._serialized_start=528
-  _globals['_RECOMMENDTAGSREQUEST_LABELSENTRY']._serialized_end=573
-  _globals['_EVIDENCE']._serialized_start=882
-  _globals['_EVIDENCE']._serialized_end=1013
-  _globals['_RECOMMENDATION']._serialized_start=1015
-  _globals['_RECOMMENDATION']._serialized_end=1124
-  _globals['_RECOMMENDTAGSRESPONSE']._serialized_start=1126
-  _globals['_RECOMMENDTAGSRESPONSE']._serialized_end=1225
-  _globals['_PROPAGATETAGREQUEST']._serialized_start=1228
-  _globals['_PROPAGATETAGREQUEST']._serialized_end=1534
-  _globals['_PROPAGATETAGREQUEST_LABELSENTRY']._serialized_start=528
-  _globals['_PROPAGATETAGREQUEST_LABELSENTRY']._serialized_end=573
-  _globals['_PROPAGATEPHOTOREQUEST']._serialized_start=1537
-  _globals['_PROPAGATEPHOTOREQUEST']._serialized_end=1774
-  _globals['_PROPAGATEPHOTOREQUEST_LABELSENTRY']._serialized_start=528
-  _globals['_PROPAGATEPHOTOREQUEST_LABELSENTRY']._serialized_end=573
-  _globals['_PROPAGATEPHOTORESPONSE']._serialized_start=1776
-  _globals['_PROPAGATEPHOTORESPONSE']._serialized_end=1844
-  _globals['_PROPAGATIONMATCH']._serialized_start=1847
-  _globals['_PROPAGATIONMATCH']._serialized_end=2107
-  _globals['_PROPAGATIONMATCH_OUTCOME']._serialized_start=1979
-  _globals['_PROPAGATIONMATCH_OUTCOME']._serialized_end=2107
-  _globals['_LISTPROPAGATIONMATCHESREQUEST']._serialized_start=2110
-  _globals['_LISTPROPAGATIONMATCHESREQUEST']._serialized_end=2341
-  _globals['_LISTPROPAGATIONMATCHESREQUEST_LABELSENTRY']._serialized_start=528
-  _globals['_LISTPROPAGATIONMATCHESREQUEST_LABELSENTRY']._serialized_end=573
-  _globals['_LISTPROPAGATIONMATCHESRESPONSE']._serialized_start=2343
-  _globals['_LISTPROPAGATIONMATCHESRESPONSE']._serialized_end=2448
-  _globals['_OBJECTSERVICE']._serialized_start=2503
-  _globals['_OBJECTSERVICE']._serialized_end=2995
+  _globals['_PRESET']._serialized_start=2518
+  _globals['_PRESET']._serialized_end=2568
+  _globals['_OBJECTQUERY']._serialized_start=153
+  _globals['_OBJECTQUERY']._serialized_end=243
+  _globals['_MATCH']._serialized_start=245
+  _globals['_MATCH']._serialized_end=333
+  _globals['_FINDOBJECTREQUEST']._serialized_start=336
+  _globals['_FINDOBJECTREQUEST']._serialized_end=613
+  _globals['_FINDOBJECTREQUEST_LABELSENTRY']._serialized_start=554
+  _globals['_FINDOBJECTREQUEST_LABELSENTRY']._serialized_end=599
+  _globals['_FINDOBJECTRESPONSE']._serialized_start=615
+  _globals['_FINDOBJECTRESPONSE']._serialized_end=694
+  _globals['_RECOMMENDTAGSREQUEST']._serialized_start=697
+  _globals['_RECOMMENDTAGSREQUEST']._serialized_end=905
+  _globals['_RECOMMENDTAGSREQUEST_LABELSENTRY']._serialized_start=554
+  _globals['_RECOMMENDTAGSREQUEST_LABELSENTRY']._serialized_end=599
+  _globals['_EVIDENCE']._serialized_start=908
+  _globals['_EVIDENCE']._serialized_end=1039
+  _globals['_RECOMMENDATION']._serialized_start=1041
+  _globals['_RECOMMENDATION']._serialized_end=1150
+  _globals['_RECOMMENDTAGSRESPONSE']._serialized_start=1153
+  _globals['_RECOMMENDTAGSRESPONSE']._serialized_end=1293
+  _globals['_PROPAGATETAGREQUEST']._serialized_start=1296
+  _globals['_PROPAGATETAGREQUEST']._serialized_end=1602
+  _globals['_PROPAGATETAGREQUEST_LABELSENTRY']._serialized_start=554
+  _globals['_PROPAGATETAGREQUEST_LABELSENTRY']._serialized_end=599
+  _globals['_PROPAGATEPHOTOREQUEST']._serialized_start=1605
+  _globals['_PROPAGATEPHOTOREQUEST']._serialized_end=1842
+  _globals['_PROPAGATEPHOTOREQUEST_LABELSENTRY']._serialized_start=554
+  _globals['_PROPAGATEPHOTOREQUEST_LABELSENTRY']._serialized_end=599
+  _globals['_PROPAGATEPHOTORESPONSE']._serialized_start=1844
+  _globals['_PROPAGATEPHOTORESPONSE']._serialized_end=1912
+  _globals['_PROPAGATIONMATCH']._serialized_start=1915
+  _globals['_PROPAGATIONMATCH']._serialized_end=2175
+  _globals['_PROPAGATIONMATCH_OUTCOME']._serialized_start=2047
+  _globals['_PROPAGATIONMATCH_OUTCOME']._serialized_end=2175
+  _globals['_LISTPROPAGATIONMATCHESREQUEST']._serialized_start=2178
+  _globals['_LISTPROPAGATIONMATCHESREQUEST']._serialized_end=2409
+  _globals['_LISTPROPAGATIONMATCHESREQUEST_LABELSENTRY']._serialized_start=554
+  _globals['_LISTPROPAGATIONMATCHESREQUEST_LABELSENTRY']._serialized_end=599
+  _globals['_LISTPROPAGATIONMATCHESRESPONSE']._serialized_start=2411
+  _globals['_LISTPROPAGATIONMATCHESRESPONSE']._serialized_end=2516
+  _globals['_OBJECTSERVICE']._serialized_start=2571
+  _globals['_OBJECTSERVICE']._serialized_end=3063
 # @@protoc_insertion_point(module_scope)

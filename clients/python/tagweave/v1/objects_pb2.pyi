@@ -10,6 +10,7 @@ import google.protobuf.internal.containers
 import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import sys
+import tagweave.v1.albums_pb2
 import tagweave.v1.operations_pb2
 import tagweave.v1.resources_pb2
 import typing
@@ -286,19 +287,28 @@ class RecommendTagsResponse(google.protobuf.message.Message):
 
     RECOMMENDATIONS_FIELD_NUMBER: builtins.int
     EMPTY_REASON_FIELD_NUMBER: builtins.int
+    GUESSES_FIELD_NUMBER: builtins.int
     empty_reason: builtins.str
     """Why there are none."""
     @property
     def recommendations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Recommendation]:
         """Best first."""
 
+    @property
+    def guesses(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.v1.albums_pb2.ScoredTag]:
+        """Only if there are none: up to three built-in words for what the box seems to show, best first. No tagged photo
+        stands behind a guess. There are none for a blank box, with an encoder that reads no text, or while the service
+        that guesses is down.
+        """
+
     def __init__(
         self,
         *,
         recommendations: collections.abc.Iterable[global___Recommendation] | None = ...,
         empty_reason: builtins.str = ...,
+        guesses: collections.abc.Iterable[tagweave.v1.albums_pb2.ScoredTag] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["empty_reason", b"empty_reason", "recommendations", b"recommendations"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["empty_reason", b"empty_reason", "guesses", b"guesses", "recommendations", b"recommendations"]) -> None: ...
 
 global___RecommendTagsResponse = RecommendTagsResponse
 

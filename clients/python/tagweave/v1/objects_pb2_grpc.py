@@ -82,7 +82,7 @@ class ObjectServiceServicer(object):
 
     def RecommendTags(self, request, context):
         """The accepted tags of boxes that overlap another copy of the object (intersection over union above 0.5).
-        Stores nothing.
+        If there are none, it guesses what the thing is. Stores nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

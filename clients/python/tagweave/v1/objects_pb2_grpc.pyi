@@ -37,7 +37,7 @@ class ObjectServiceStub:
         tagweave.v1.objects_pb2.RecommendTagsResponse,
     ]
     """The accepted tags of boxes that overlap another copy of the object (intersection over union above 0.5).
-    Stores nothing.
+    If there are none, it guesses what the thing is. Stores nothing.
     """
 
     PropagateTag: grpc.UnaryUnaryMultiCallable[
@@ -81,7 +81,7 @@ class ObjectServiceAsyncStub:
         tagweave.v1.objects_pb2.RecommendTagsResponse,
     ]
     """The accepted tags of boxes that overlap another copy of the object (intersection over union above 0.5).
-    Stores nothing.
+    If there are none, it guesses what the thing is. Stores nothing.
     """
 
     PropagateTag: grpc.aio.UnaryUnaryMultiCallable[
@@ -129,7 +129,7 @@ class ObjectServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.objects_pb2.RecommendTagsResponse, collections.abc.Awaitable[tagweave.v1.objects_pb2.RecommendTagsResponse]]:
         """The accepted tags of boxes that overlap another copy of the object (intersection over union above 0.5).
-        Stores nothing.
+        If there are none, it guesses what the thing is. Stores nothing.
         """
 
     @abc.abstractmethod

@@ -67,6 +67,14 @@ class Proposals:
     def only(self, rows: NDArray[np.intp]) -> "Proposals":
         return replace(self, **{name: array[rows] for name, array in vars(self).items() if name != "centre"})
 
+    def distinct(self) -> list[int]:
+        """One row for each object, the clearest first."""
+        kept: list[int] = []
+        for row in np.argsort(-self.objectness, kind="stable").tolist():
+            if self.box(row).area and not any(self.box(row).is_same_object(self.box(other)) for other in kept):
+                kept.append(row)
+        return kept
+
     def within(self, part: Box) -> "Proposals":
         """As if the photo were only that part. There may be none."""
         boxes = [self.box(row) for row in range(len(self.boxes))]

@@ -6,8 +6,9 @@ from functools import cache, partial
 import grpc
 
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument, NotFound
-from tagweave.domain.tags.history import LIVE_STATES, State
+from tagweave.domain.tags.history import LIVE_STATES, Source, State
 from tagweave.domain.tags.identity import checked_tag, checked_text
+from tagweave.domain.tags.vocabulary import parents_of
 from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.tags import importing
@@ -93,7 +94,10 @@ def _incoming(photo: records.Photo, keyword: pb.Keyword) -> importing.Incoming:
 def _keyword(
     tx: Transaction, photo: records.Photo, tagging: records.Tagging, said: Sequence[records.ImportedTag]
 ) -> pb.Keyword:
-    parents = dict.fromkeys(tuple(names) for row in said for names in row.parents)
+    parents = list(dict.fromkeys(tuple(names) for row in said for names in row.parents))
+    # A person's word may mean anything, and a file's own hierarchy stands.
+    if tagging.source == Source.PREDICTED and not parents and (built_in := parents_of(tagging.identity)):
+        parents = [built_in]
     return pb.Keyword(
         tag=tagging.tag,
         box=messages.box(boxes.outline(tagging)) if tagging.box_id else None,

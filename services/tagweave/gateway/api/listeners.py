@@ -24,6 +24,7 @@ _WAITERS = 8  # for each call that runs: a full queue of searches drains in a fe
 _QUEUED = {
     "searches": ("ObjectService/FindObject", "ObjectService/RecommendTags"),
     "albums": ("AlbumService/AnnotateAlbum", "AlbumService/AnnotateUploads"),
+    "photos": ("RecognitionService/AnnotatePhoto", "RecognitionService/ListLikelyObjects"),
 }
 
 

@@ -1,16 +1,21 @@
 """ObjectService."""
 
+from contextlib import suppress
+
 import grpc
 
-from tagweave.domain.errors import FailedPrecondition, InvalidArgument
+from tagweave.domain.errors import FailedPrecondition, InvalidArgument, Unavailable
 from tagweave.domain.tags.identity import checked_tag
 from tagweave.domain.vision.matches import DEFAULT_MIN_SCORE, PAPER_MIN_SCORE
 from tagweave.gateway.api import fields, messages
+from tagweave.gateway.api.annotation import scored_tag
 from tagweave.gateway.api.paging import RequestedPage
-from tagweave.gateway.backends.connections import ObjectBackends
+from tagweave.gateway.backends.connections import ModelBackends, ObjectBackends
 from tagweave.gateway.objects import propagation, search
 from tagweave.gateway.operations.idempotency import write_idempotently
 from tagweave.gateway.operations.runner import Runner
+from tagweave.gateway.recognition import guesses
+from tagweave.gateway.recognition.subject import subject_of
 from tagweave.gateway.tags import tagging
 from tagweave.store.catalog import audiences, boxes, operations, photos, records
 from tagweave.store.catalog.database import Transaction
@@ -23,8 +28,9 @@ _EVIDENCE_SHOWN = 10
 
 
 class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
-    def __init__(self, backends: ObjectBackends, runner: Runner) -> None:
+    def __init__(self, backends: ObjectBackends, models: ModelBackends, runner: Runner) -> None:
         self._backends = backends
+        self._models = models
         self._runner = runner
 
     def FindObject(self, request: pb.FindObjectRequest, context: grpc.ServicerContext) -> pb.FindObjectResponse:
@@ -53,9 +59,16 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
         query = self._query(request)
         found = search.recommend(self._backends, query)[:limit]
         reason = self._backends.search.why_empty(query.region) or "No tagged copy of the object was found."
-        return pb.RecommendTagsResponse(
+        response = pb.RecommendTagsResponse(
             recommendations=map(_recommendation, found), empty_reason="" if found else reason
         )
+        if not (found or query.region.is_blank):
+            with self._backends.catalog.reading(query.library) as tx:
+                subject = subject_of(tx, query.photo_id or request.query.image, query.labels, confined=False)
+            with suppress(Unavailable):  # the answer stands without them
+                guessed = guesses.for_box(self._models, self._backends, subject, query.region.box)
+                response.guesses.extend(map(scored_tag, guessed[:limit]))
+        return response
 
     def PropagateTag(self, request: pb.PropagateTagRequest, context: grpc.ServicerContext) -> Operation:
         tag, terms = checked_tag(request.tag), _terms(request)

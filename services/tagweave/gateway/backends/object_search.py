@@ -81,13 +81,18 @@ class ObjectSearch:
                 yield table.hits_from(found.detections)
 
     def recognise(
-        self, scope: Scope, key: int, image: StoredImage, objects: Mapping[str, KnownObject]
+        self, scope: Scope, key: int, image: Image, objects: Mapping[str, KnownObject]
     ) -> dict[str, list[ExampleHit]]:
-        """The hits in one picture of each object that has any, by its id."""
+        """The hits in one picture of each object that has any, by its id. A file's `key` is not read."""
         table, part = _ExemplarTable(objects.values()), detector_pb2.RecogniseRequest
         known = [table.object_message(object_id, each) for object_id, each in objects.items()]
+        if isinstance(image, StoredImage):
+            first = part(scope=scope.request(), key=key, image=wire.stored_image_message(image))
+        else:
+            chunks = (features_pb2.DescribeFileRequest(image=each) for each in wire.image_parts(image))
+            first = part(scope=scope.request(), sent=upload(self._features.DescribeFile, chunks))
         parts = [
-            part(scope=scope.request(), key=key, image=wire.stored_image_message(image)),
+            first,
             *(part(exemplars=some) for some in batches(table.messages(), _ENTRIES_A_MESSAGE)),
             *(part(objects=some) for some in batches(known, _ENTRIES_A_MESSAGE)),
         ]

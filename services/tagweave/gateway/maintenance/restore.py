@@ -20,7 +20,7 @@ from tagweave.domain.photos.working_copies import is_intact
 from tagweave.runtime.process.background import Heartbeat
 from tagweave.store.blobs.archive import BLOB_NAME, DamagedBackup, Reader
 from tagweave.store.blobs.storage import Blobs
-from tagweave.store.catalog import garbage, schema, transfer
+from tagweave.store.catalog import backfills, garbage, schema, transfer
 from tagweave.store.catalog.database import Catalog, new_id
 
 _FOLDER = re.compile(r"libraries/([0-9a-f]{16})/(models|contents/[0-9a-f]{16})")
@@ -65,6 +65,7 @@ def restore(
                     garbage.keep(db, folder)
                 if chosen:
                     transfer.copy(source, db, list(chosen.values()), uids, keys=keys)
+                backfills.begin(db, uids.values())
         except BaseException:
             with suppress(TagweaveError), catalog.recording() as db:  # or they fall due within the hour
                 for folder in folders:

@@ -29,7 +29,7 @@ from tagweave.runtime.rpc.calls import call, stop_if_cancelled
 from tagweave.runtime.rpc.wire import stored_image_message
 from tagweave.store.blobs.arrays import DamagedArrays, unpacked
 from tagweave.store.blobs.storage import MissingBlob
-from tagweave.store.catalog import integrity, libraries, schema, transfer
+from tagweave.store.catalog import backfills, integrity, libraries, schema, transfer
 from tagweave.store.catalog.database import Library, Page
 from tagweave.store.catalog.records import Content, Indexed
 
@@ -109,7 +109,8 @@ class Verification:
         while True:
             with self._catalog.reading(library) as tx:
                 rows = Content.all(page.read(tx.db, tx.select(schema.contents), schema.contents.c.folder))
-            checks = map_concurrently(rows, self._picture, self._backends.photos_at_once)
+                pending = backfills.pending(tx, rows)
+            checks = map_concurrently(rows, partial(self._picture, pending), self._backends.photos_at_once)
             found = [(row, *finding) for row, check in checks for finding in check.result()]
             self.pictures += len(rows)
             with self._catalog.reading(library) as tx:
@@ -122,7 +123,8 @@ class Verification:
             if page.after is None:
                 return
 
-    def _picture(self, row: Content) -> list[tuple[str, bool]]:
+    def _picture(self, pending: Collection[str], row: Content) -> list[tuple[str, bool]]:
+        """`pending` folders are yet to get their region proposals."""
         blobs, image = self._backends.blobs, row.image
         keys = {f"{image.folder}/{name}" for name in blobs.names(image.folder)}
         if image.working_copy_key not in keys:
@@ -133,7 +135,8 @@ class Verification:
             return [(_LOST.format("damaged"), False)]
         damaged = sorted(key for key in keys if key.endswith(".safetensors") and self._is_damaged(key))
         faults = [f"{key.rpartition('/')[2]} is damaged" for key in damaged]
-        needed = (image.local_features_key, image.token_grid_key) if row.searchable else ()
+        needed = [image.local_features_key, image.token_grid_key] if row.searchable else []
+        needed += [image.proposals_key] if row.searchable and row.folder not in pending else []
         faults += [f"{key.rpartition('/')[2]} is missing" for key in needed if key not in keys]
         # Any encoder's will do: while the encoder changes, photos are embedded anew in the background.
         if not any(key.startswith(f"{image.folder}/embedding-") for key in keys):

@@ -4,7 +4,7 @@ Comparing pictures takes calls to the features service, so pairs are found outsi
 They are found from both ends: before the machine tags a photo, and after a person has refused a tag.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -80,6 +80,15 @@ def inherit(tx: Transaction, pairs: Sequence[Pair]) -> None:
 def refused_on_copies(tx: Transaction, found: Survey, box: Box) -> set[str]:
     """The tags that the surveyed photo would have blocked on a box, for a call that stores nothing."""
     return {row.identity for pair in found.pairs for row, place in _carried(tx, pair) if blocking.covers(place, box)}
+
+
+def refusals(tx: Transaction, found: Survey, photo_ids: Sequence[str]) -> Callable[[str, Box | None], bool]:
+    """A test of whether an identity is blocked on a box of the surveyed photos, or of their near duplicates."""
+    places: dict[str, list[Box | None]] = {}
+    own = [(row, boxes.outline_if_any(row)) for name in photo_ids for row in blocks.on_photo(tx, name)]
+    for row, place in [*own, *(each for pair in found.pairs for each in _carried(tx, pair))]:
+        places.setdefault(row.identity, []).append(place)
+    return lambda identity, box: any(blocking.covers(place, box) for place in places.get(identity, ()))
 
 
 def is_current(tx: Transaction, picture: Picture) -> bool:

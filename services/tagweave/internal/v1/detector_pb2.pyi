@@ -170,6 +170,7 @@ class RecogniseRequest(google.protobuf.message.Message):
     IMAGE_FIELD_NUMBER: builtins.int
     EXEMPLARS_FIELD_NUMBER: builtins.int
     OBJECTS_FIELD_NUMBER: builtins.int
+    SENT_FIELD_NUMBER: builtins.int
     key: builtins.int
     """Of the picture."""
     @property
@@ -182,6 +183,10 @@ class RecogniseRequest(google.protobuf.message.Message):
     def exemplars(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Exemplar]: ...
     @property
     def objects(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___KnownObject]: ...
+    @property
+    def sent(self) -> tagweave.internal.v1.records_pb2.SentPicture:
+        """In place of `key` and `image`."""
+
     def __init__(
         self,
         *,
@@ -190,9 +195,10 @@ class RecogniseRequest(google.protobuf.message.Message):
         image: tagweave.internal.v1.records_pb2.StoredImage | None = ...,
         exemplars: collections.abc.Iterable[global___Exemplar] | None = ...,
         objects: collections.abc.Iterable[global___KnownObject] | None = ...,
+        sent: tagweave.internal.v1.records_pb2.SentPicture | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["image", b"image", "scope", b"scope"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["exemplars", b"exemplars", "image", b"image", "key", b"key", "objects", b"objects", "scope", b"scope"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["image", b"image", "scope", b"scope", "sent", b"sent"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["exemplars", b"exemplars", "image", b"image", "key", b"key", "objects", b"objects", "scope", b"scope", "sent", b"sent"]) -> None: ...
 
 global___RecogniseRequest = RecogniseRequest
 

@@ -136,6 +136,23 @@ class DescribeRegionRequest(google.protobuf.message.Message):
 global___DescribeRegionRequest = DescribeRegionRequest
 
 @typing.final
+class DescribeFileRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    IMAGE_FIELD_NUMBER: builtins.int
+    @property
+    def image(self) -> tagweave.internal.v1.records_pb2.ImagePart: ...
+    def __init__(
+        self,
+        *,
+        image: tagweave.internal.v1.records_pb2.ImagePart | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["image", b"image"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["image", b"image"]) -> None: ...
+
+global___DescribeFileRequest = DescribeFileRequest
+
+@typing.final
 class EmbedImageRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

@@ -56,6 +56,11 @@ class FeatureServiceStub(object):
                 request_serializer=tagweave_dot_internal_dot_v1_dot_features__pb2.DescribeRegionRequest.SerializeToString,
                 response_deserializer=tagweave_dot_internal_dot_v1_dot_records__pb2.Region.FromString,
                 _registered_method=True)
+        self.DescribeFile = channel.stream_unary(
+                '/tagweave.internal.v1.FeatureService/DescribeFile',
+                request_serializer=tagweave_dot_internal_dot_v1_dot_features__pb2.DescribeFileRequest.SerializeToString,
+                response_deserializer=tagweave_dot_internal_dot_v1_dot_records__pb2.SentPicture.FromString,
+                _registered_method=True)
         self.EmbedImage = channel.stream_unary(
                 '/tagweave.internal.v1.FeatureService/EmbedImage',
                 request_serializer=tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedImageRequest.SerializeToString,
@@ -113,6 +118,13 @@ class FeatureServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DescribeFile(self, request_iterator, context):
+        """What Ingest would store of a file for object search. It writes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def EmbedImage(self, request_iterator, context):
         """The embedding and region proposals of a picture. A file gives the same ones as it would once stored.
         """
@@ -164,6 +176,11 @@ def add_FeatureServiceServicer_to_server(servicer, server):
                     servicer.DescribeRegion,
                     request_deserializer=tagweave_dot_internal_dot_v1_dot_features__pb2.DescribeRegionRequest.FromString,
                     response_serializer=tagweave_dot_internal_dot_v1_dot_records__pb2.Region.SerializeToString,
+            ),
+            'DescribeFile': grpc.stream_unary_rpc_method_handler(
+                    servicer.DescribeFile,
+                    request_deserializer=tagweave_dot_internal_dot_v1_dot_features__pb2.DescribeFileRequest.FromString,
+                    response_serializer=tagweave_dot_internal_dot_v1_dot_records__pb2.SentPicture.SerializeToString,
             ),
             'EmbedImage': grpc.stream_unary_rpc_method_handler(
                     servicer.EmbedImage,
@@ -278,6 +295,33 @@ class FeatureService(object):
             '/tagweave.internal.v1.FeatureService/DescribeRegion',
             tagweave_dot_internal_dot_v1_dot_features__pb2.DescribeRegionRequest.SerializeToString,
             tagweave_dot_internal_dot_v1_dot_records__pb2.Region.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DescribeFile(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/tagweave.internal.v1.FeatureService/DescribeFile',
+            tagweave_dot_internal_dot_v1_dot_features__pb2.DescribeFileRequest.SerializeToString,
+            tagweave_dot_internal_dot_v1_dot_records__pb2.SentPicture.FromString,
             options,
             channel_credentials,
             insecure,

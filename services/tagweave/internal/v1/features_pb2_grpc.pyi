@@ -46,6 +46,12 @@ class FeatureServiceStub:
     ]
     """The local features in a box, and its look. INVALID_ARGUMENT if the box has no area or is outside the photo."""
 
+    DescribeFile: grpc.StreamUnaryMultiCallable[
+        tagweave.internal.v1.features_pb2.DescribeFileRequest,
+        tagweave.internal.v1.records_pb2.SentPicture,
+    ]
+    """What Ingest would store of a file for object search. It writes nothing."""
+
     EmbedImage: grpc.StreamUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.EmbedImageRequest,
         tagweave.internal.v1.features_pb2.EmbedImageResponse,
@@ -101,6 +107,12 @@ class FeatureServiceAsyncStub:
         tagweave.internal.v1.records_pb2.Region,
     ]
     """The local features in a box, and its look. INVALID_ARGUMENT if the box has no area or is outside the photo."""
+
+    DescribeFile: grpc.aio.StreamUnaryMultiCallable[
+        tagweave.internal.v1.features_pb2.DescribeFileRequest,
+        tagweave.internal.v1.records_pb2.SentPicture,
+    ]
+    """What Ingest would store of a file for object search. It writes nothing."""
 
     EmbedImage: grpc.aio.StreamUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.EmbedImageRequest,
@@ -163,6 +175,14 @@ class FeatureServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tagweave.internal.v1.records_pb2.Region, collections.abc.Awaitable[tagweave.internal.v1.records_pb2.Region]]:
         """The local features in a box, and its look. INVALID_ARGUMENT if the box has no area or is outside the photo."""
+
+    @abc.abstractmethod
+    def DescribeFile(
+        self,
+        request_iterator: _MaybeAsyncIterator[tagweave.internal.v1.features_pb2.DescribeFileRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.internal.v1.records_pb2.SentPicture, collections.abc.Awaitable[tagweave.internal.v1.records_pb2.SentPicture]]:
+        """What Ingest would store of a file for object search. It writes nothing."""
 
     @abc.abstractmethod
     def EmbedImage(

@@ -242,3 +242,33 @@ class Region(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["appearance", b"appearance", "box", b"box", "features", b"features"]) -> None: ...
 
 global___Region = Region
+
+@typing.final
+class SentPicture(google.protobuf.message.Message):
+    """A picture that is not stored, as object search needs it."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    WIDTH_FIELD_NUMBER: builtins.int
+    HEIGHT_FIELD_NUMBER: builtins.int
+    LOCAL_FEATURES_FIELD_NUMBER: builtins.int
+    TOKEN_GRID_FIELD_NUMBER: builtins.int
+    width: builtins.int
+    """Of the upright, full-size photo."""
+    height: builtins.int
+    @property
+    def local_features(self) -> global___Record: ...
+    @property
+    def token_grid(self) -> global___Record: ...
+    def __init__(
+        self,
+        *,
+        width: builtins.int = ...,
+        height: builtins.int = ...,
+        local_features: global___Record | None = ...,
+        token_grid: global___Record | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["local_features", b"local_features", "token_grid", b"token_grid"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["height", b"height", "local_features", b"local_features", "token_grid", b"token_grid", "width", b"width"]) -> None: ...
+
+global___SentPicture = SentPicture

@@ -104,6 +104,10 @@ def libraries_behind(db: sql.Connection) -> list[str]:
     return list(db.scalars(sql.select(libraries.c.uid).where(behind)))
 
 
+def active(tx: Transaction) -> list[StandingObject]:
+    return StandingObject.all(tx.rows(_spelled(tx, state=ACTIVE)))
+
+
 def behind(tx: Transaction, number: int) -> list[StandingObject]:
     """The active objects that have not seen all arrivals up to a change."""
     return StandingObject.all(tx.rows(_spelled(tx, state=ACTIVE).where(standing_objects.c.cursor < number)))

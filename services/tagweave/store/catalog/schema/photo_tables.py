@@ -90,3 +90,7 @@ credits = library_table(
     part_of("contents", "folder"),
     Index("credits_by_url", "library", "url", "folder"),
 )
+
+
+# A library whose pictures after `done_folder` may lack region proposals. One gateway works on it until `lease_end`.
+backfills = library_table("backfills", required("done_folder"), required("lease_end", BigInteger))

@@ -1,0 +1,1 @@
+"""Says what one photo shows, and stores nothing."""

@@ -1,0 +1,57 @@
+"""The standing objects that one photo shows."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cache
+
+from tagweave.domain.vision.matches import Hit, distinct
+from tagweave.gateway.backends.connections import ObjectBackends
+from tagweave.gateway.backends.object_search import KnownObject
+from tagweave.gateway.backends.scope import Scope
+from tagweave.gateway.recognition.subject import Subject, refusals
+from tagweave.gateway.tags.trust import Trusts
+from tagweave.store.catalog import examples, standing_objects, tags
+from tagweave.store.catalog.database import Transaction
+
+
+@dataclass(frozen=True)
+class Recognised:
+    tag: str
+    hit: Hit
+
+
+def recognise(backends: ObjectBackends, subject: Subject) -> list[Recognised]:
+    """What the photo's arrival would tag, whether or not that has happened. Best first."""
+    with backends.catalog.reading(subject.library) as tx:
+        scope, known = Scope(tx.library.uid, tx.library.index_number), _sought(tx, subject)
+    if not known:
+        return []
+    found = backends.search.recognise(scope, subject.key, subject.image, known)
+    by_tag: defaultdict[str, list[Hit]] = defaultdict(list)  # several objects may have one tag
+    with backends.catalog.reading(subject.library) as tx:
+        trusts = Trusts(tx)
+        for row in standing_objects.active(tx):
+            if row.object_id in found and not tags.is_blocked(tx, row.identity):
+                trusted = any(trusts.of(each.user).trusted for each in standing_objects.propagations(tx, row.object_id))
+                by_tag[row.tag] += [
+                    replace(each.hit, certain=trusted and trusts.allow_accepting(each.hit.certain, each.example))
+                    for each in found[row.object_id]
+                ]
+    is_refused = refusals(backends, subject, by_tag)
+    kept = [
+        Recognised(tag, hit) for tag, hits in by_tag.items() for hit in distinct(hits) if not is_refused(tag, hit.box)
+    ]
+    return sorted(kept, key=lambda each: (-each.hit.score, each.tag))
+
+
+def _sought(tx: Transaction, subject: Subject) -> dict[str, KnownObject]:
+    @cache
+    def refused(labels: frozenset[tuple[str, str]]) -> dict[str, list[examples.Example]]:
+        return dict(examples.rejections_by_tag(tx, None, dict(labels)))
+
+    shown = examples.by_object(tx)
+    return {
+        row.object_id: KnownObject(shown[row.object_id], refused(frozenset(row.labels.items())).get(row.identity, []))
+        for row in standing_objects.active(tx)
+        if row.object_id in shown and row.labels.items() <= subject.labels.items()
+    }
