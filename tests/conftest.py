@@ -55,3 +55,10 @@ def library(stack):
 def client(stack, library):
     with stack.client(library) as connected:
         yield connected
+
+
+@pytest.fixture(scope="session")
+def word_stack(tmp_path_factory):
+    """With the default encoder, which reads text."""
+    with Stack(tmp_path_factory.mktemp("words") / "data", encoder="siglip") as running:
+        yield running

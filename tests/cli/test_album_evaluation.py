@@ -2,7 +2,6 @@ import json
 
 from tagweave.domain.photos.images import library_folder
 from tests.support.scenes import view
-from tests.support.stack import Stack
 
 SUBJECTS = {"pets": [("chelsea.png", "Cat")], "space": [("rocket.jpg", "rocket"), ("astronaut.png", "astronaut")]}
 
@@ -44,7 +43,7 @@ def test_every_experiment_is_run_and_plotted_with_each_photo_stored_once(stack, 
     )
 
 
-def test_untrained_tagging_is_scored_with_no_training_photo_sent(tmp_path):
+def test_untrained_tagging_is_scored_with_no_training_photo_sent(word_stack, tmp_path):
     subjects = {"chelsea.png": "cat", "rocket.jpg": "rocket", "coffee.png": "coffee"}
     for seed, sample in enumerate(subjects):
         (tmp_path / sample).write_bytes(view(sample, seed))
@@ -54,9 +53,8 @@ def test_untrained_tagging_is_scored_with_no_training_photo_sent(tmp_path):
     rows = (f"{name},all,{tag}" for name, tag in subjects.items())
     (tmp_path / "truth.csv").write_text("\n".join(["photo,group,tags", *rows]))
 
-    with Stack(tmp_path / "data", encoder="siglip") as stack:
-        done = stack.run("eval", "albums", tmp_path, "--untrained", "--json")
-        refused = stack.run("eval", "albums", tmp_path, "--untrained", "--model", "plsa", check=False)
+    done = word_stack.run("eval", "albums", tmp_path, "--untrained", "--json")
+    refused = word_stack.run("eval", "albums", tmp_path, "--untrained", "--model", "plsa", check=False)
 
     figures = json.loads(done.stdout)
     assert (figures["experiment"], figures["map"], figures["group_accuracy"]) == ("untrained", 1, None)

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 
+from tagweave.client import GroupPhoto
 from tagweave.domain.vision.box import Box
 from tagweave.interchange.records import Keyword
 from tagweave.v1 import interchange_pb2 as pb
@@ -16,6 +17,7 @@ from tagweave.v1.tags_pb2 import TAG_SOURCE_IMPORTED
 from tests.support.folders import described, save
 from tests.support.packets import bag, packet, regions, subjects
 from tests.support.scenes import HERE, THERE, encoded, scene
+from tests.support.teaching import train
 
 
 def picture(colour, orientation=1, **options):
@@ -190,3 +192,27 @@ def test_a_bad_tag_fails_alone_in_its_batch(client):
     tags = (pb.ImportedTag(photo_id=name, checksum=checksum, keyword={"tag": tag}) for name, checksum, tag in sent)
     assert [each.error.code for each in client.interchange.import_tags(tags)] == [5, 9, 3, 0]
     assert tags_of(client) == {"a": {Keyword("good")}}
+
+
+def test_a_predicted_tag_goes_out_with_its_path_and_brings_nothing_back(command, client, tmp_path):
+    assert {each.outcome for each in client.groups.add_all([GroupPhoto("pets", picture("red"), ["puppy"])])} == {
+        "added"
+    }
+    train(client)
+    folder = save(tmp_path / "photos", {"a.jpg": picture("red")})
+    command("import", folder)
+    client.operations.wait(client.suggestions.start(top=1))
+    client.tags.review(accept=[each.tagging_id for each in client.tags.list()])
+    client.tags.create("a.jpg", "kitten")  # a person's word gets no path
+    before = list(client.tags.list())
+    paths = {
+        folder: "animal|dog|puppy",
+        tmp_path / "a.csv": "animal|dog|puppy",
+        tmp_path / "a.json": '["animal", "dog"]',
+    }
+    for target, path in paths.items():
+        command("export", target)
+        text = (next(folder.glob("*.xmp")) if target == folder else target).read_text()
+        assert path in text and "cat" not in re.findall(r"\w+", text)
+        command("import", target)
+        assert list(client.tags.list()) == before

@@ -11,7 +11,7 @@ import pytest
 from docs.demo import copy_samples
 from tests.docs.pages import ROOT, blocks
 from tests.support import needs
-from tests.support.stack import TAGWEAVE, Stack
+from tests.support.stack import TAGWEAVE
 
 README, TUTORIAL = ROOT / "README.md", ROOT / "docs/getting-started/tutorial.md"
 # These install tagweave and start the server, which the fixtures do here.
@@ -19,10 +19,9 @@ SET_UP = re.compile(r"^(make |\. \.venv/bin/activate).*$", re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """With the default encoder, since the pages tag from words alone."""
-    with Stack(tmp_path_factory.mktemp("manual") / "data", encoder="siglip") as running:
-        yield running
+def server(word_stack):
+    """The pages tag from words alone. No other test uses its default library."""
+    return word_stack
 
 
 @pytest.fixture(scope="module")

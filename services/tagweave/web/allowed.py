@@ -1,12 +1,16 @@
 """The calls that the page may make. Whatever the key could do besides is out of its reach."""
 
 _METHODS = {
-    "LibraryService": "GetLibrary ListLibraries",
+    "LibraryService": "GetLibrary ListLibraries UpdateLibrary",
     "PhotoService": "GetPhoto ListPhotos SearchPhotos DeletePhoto",
     "AlbumService": "GetAlbum ListAlbums",
-    "TagService": "ListBoxes RedrawBox DeleteBox CreateTagging ListTaggings RenameTagging DeleteTagging ReviewTaggings",
+    "TagService": (
+        "ListBoxes RedrawBox DeleteBox "
+        "CreateTagging ListTaggings ListQuestions RenameTagging DeleteTagging ReviewTaggings"
+    ),
     "TagListService": "ListTags RenameTag MergeTags BlockTag UnblockTag",
     "ObjectService": "RecommendTags PropagateTag",
+    "RecognitionService": "ListLikelyObjects",
     "SuggestionService": "SuggestTags",
     "OperationService": "GetOperation ListOperations WaitOperation CancelOperation UndoOperation",
 }

@@ -96,6 +96,7 @@ def reads(owner):
         "ListStandingObjects": [{}],
         "WaitStandingObjects": [{}],
         "ListTaggings": [*albums, {"states": TagState.values()[1:]}, {"best_first": True}],
+        "ListQuestions": albums,
         "ListTags": [{}, {"contains": MARK}, {"blocked_only": True}, {"most_used_first": True}],
         "ListTagAliases": [{}],
         "GetTrust": [{"user": f"{name} tagger"}, {"user": "everyone's tagger"}],

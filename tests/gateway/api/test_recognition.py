@@ -1,4 +1,4 @@
-"""What one photo shows, with an encoder that reads no text. `test_words.py` has the everyday tags."""
+"""What one photo shows, with an encoder that reads no text. `test_everyday_tags.py` has the everyday tags."""
 
 import itertools
 

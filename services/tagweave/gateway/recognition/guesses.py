@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tagweave.domain.tags.forms import idea_of
 from tagweave.domain.tags.identity import tag_identity
-from tagweave.domain.tags.vocabulary import concept_of, parents_of
+from tagweave.domain.tags.vocabulary import parents_of
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.albums.audience_tagger import AudienceTagger
 from tagweave.gateway.albums.tag_mapping import TagMapping
 from tagweave.gateway.backends.album_tagger import Description, ScoredTag
 from tagweave.gateway.backends.connections import ModelBackends, ObjectBackends
 from tagweave.gateway.backends.likely_objects import LikelyObject
-from tagweave.gateway.recognition.subject import Subject, refusals
+from tagweave.gateway.recognition.subject import Refusals, Subject
 from tagweave.store.catalog.audiences import Audience
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.submodels import Selection, Selections
@@ -52,7 +53,7 @@ def most_specific(tags: Sequence[ScoredTag]) -> list[ScoredTag]:
     """The good ones among tags that come best first. `animal` scores at least as high as `dog`, and says less."""
     good = [each for each in tags if each.score >= min(_LIKELY, _NEARLY_BEST * tags[0].score)]
     implied = {parent for each in good for parent in parents_of(tag_identity(each.tag))}
-    return [each for each in good if not ((idea := concept_of(tag_identity(each.tag))) and idea.word in implied)]
+    return [each for each in good if idea_of(tag_identity(each.tag)) not in implied]
 
 
 def _scored(
@@ -63,8 +64,8 @@ def _scored(
         mapping = TagMapping(tx, None, (), _CONSIDERED)
     annotation = tagger.annotate([part for _, part in parts], mapping, use_context=False)
     scored = list(annotation.photos) if annotation else [[] for _ in parts]
-    is_refused = refusals(objects, subject, (each.tag for tags in scored for each in tags))
+    refused = Refusals(objects, subject, (each.tag for tags in scored for each in tags))
     return [
-        [each for each in tags if not (is_refused(each.tag, None) or is_refused(each.tag, box))]
+        [each for each in tags if not refused.of_prediction(each.tag, box)]
         for (box, _), tags in zip(parts, scored, strict=True)
     ]

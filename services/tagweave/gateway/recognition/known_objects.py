@@ -8,7 +8,7 @@ from tagweave.domain.vision.matches import Hit, distinct
 from tagweave.gateway.backends.connections import ObjectBackends
 from tagweave.gateway.backends.object_search import KnownObject
 from tagweave.gateway.backends.scope import Scope
-from tagweave.gateway.recognition.subject import Subject, refusals
+from tagweave.gateway.recognition.subject import Refusals, Subject
 from tagweave.gateway.tags.trust import Trusts
 from tagweave.store.catalog import examples, standing_objects, tags
 from tagweave.store.catalog.database import Transaction
@@ -37,9 +37,12 @@ def recognise(backends: ObjectBackends, subject: Subject) -> list[Recognised]:
                     replace(each.hit, certain=trusted and trusts.allow_accepting(each.hit.certain, each.example))
                     for each in found[row.object_id]
                 ]
-    is_refused = refusals(backends, subject, by_tag)
+    refused = Refusals(backends, subject, by_tag)
     kept = [
-        Recognised(tag, hit) for tag, hits in by_tag.items() for hit in distinct(hits) if not is_refused(tag, hit.box)
+        Recognised(tag, hit)
+        for tag, hits in by_tag.items()
+        for hit in distinct(hits)
+        if not refused.on_box(tag, hit.box)
     ]
     return sorted(kept, key=lambda each: (-each.hit.score, each.tag))
 

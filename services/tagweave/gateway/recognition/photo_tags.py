@@ -8,7 +8,7 @@ from tagweave.gateway.albums.audience_tagger import AudienceTagger
 from tagweave.gateway.albums.tag_mapping import TagMapping
 from tagweave.gateway.backends.album_tagger import ScoredTag
 from tagweave.gateway.backends.connections import ModelBackends, ObjectBackends
-from tagweave.gateway.recognition.subject import Subject, refusals
+from tagweave.gateway.recognition.subject import Refusals, Subject
 from tagweave.store.catalog.submodels import Selections
 
 
@@ -30,6 +30,6 @@ def predict(
         mapping = TagMapping(tx, tagger.model, vocabulary, top)
     annotation = tagger.annotate([description], mapping, use_context=False)
     [tags] = annotation.photos if annotation else [[]]
-    is_refused = refusals(objects, subject, (each.tag for each in tags))
-    kept = [each for each in tags if not (is_refused(each.tag, None) or is_refused(each.tag, each.box))]
+    refused = Refusals(objects, subject, (each.tag for each in tags))
+    kept = [each for each in tags if not refused.of_prediction(each.tag, each.box)]
     return PhotoTags(kept, tagger.version or "")

@@ -1,11 +1,12 @@
 """The photo that a call asks about, stored or sent, and the tags that people have refused on it."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tagweave.domain.errors import NotFound
 from tagweave.domain.photos.images import Image
+from tagweave.domain.tags.forms import ruled_out_by
 from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.connections import ObjectBackends
@@ -38,10 +39,19 @@ def subject_of(tx: Transaction, photo: str | bytes, labels: Mapping[str, str], *
     return Subject(tx.library, row.image, row.key, photos.details(tx, [photo])[photo].labels, own or audience, [photo])
 
 
-def refusals(backends: ObjectBackends, subject: Subject, tags: Iterable[str]) -> Callable[[str, Box | None], bool]:
-    """A test of whether one of these tags is blocked on a box. None is the photo as a whole."""
-    identities = dict.fromkeys(subject.photo_ids, frozenset(map(tag_identity, tags)))
-    copies = near_duplicates.survey(backends.catalog, backends.comparer, subject.library, identities)
-    with backends.catalog.reading(subject.library) as tx:
-        refused = near_duplicates.refusals(tx, copies, subject.photo_ids)
-    return lambda tag, box: refused(tag_identity(tag), box)
+class Refusals:
+    """What people have refused on a photo and its near duplicates, of some tags."""
+
+    def __init__(self, backends: ObjectBackends, subject: Subject, tags: Iterable[str]) -> None:
+        wanted = frozenset(name for tag in tags for name in ruled_out_by(tag_identity(tag)))
+        identities = dict.fromkeys(subject.photo_ids, wanted)
+        copies = near_duplicates.survey(backends.catalog, backends.comparer, subject.library, identities)
+        with backends.catalog.reading(subject.library) as tx:
+            self._is_blocked = near_duplicates.refusals(tx, copies, subject.photo_ids)
+
+    def on_box(self, tag: str, box: Box) -> bool:
+        return self._is_blocked(tag_identity(tag), box)
+
+    def of_prediction(self, tag: str, box: Box | None) -> bool:
+        """A refused prediction rules out its other forms and its kinds, anywhere on the photo."""
+        return any(self._is_blocked(name, place) for name in ruled_out_by(tag_identity(tag)) for place in {None, box})

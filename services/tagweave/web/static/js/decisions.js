@@ -23,6 +23,9 @@ export function standing({ state, decided_by }) {
 
 export const undecided = (tagging) => ["suggested", "certain"].includes(standing(tagging));
 
+/** A prediction that nobody has accepted. It is shown apart from the photo's tags, and is no chore. */
+export const isPrediction = (tagging) => word(tagging.source) === "predicted" && word(tagging.state) !== "accepted";
+
 /** In place of a tagging that was just read: the copy that bears an unsaved decision, if there is one. */
 export function asDecided(tagging) {
   const copies = unsaved().flatMap(({ before }) => [...before.keys()]);

@@ -11,13 +11,14 @@ export class PagedList {
   #fetching = null;
   #fetchPage;
 
-  /** `expected` is its length, if that is known beforehand. */
-  constructor(method, fields, name, { expected = 0, convert = (item) => item } = {}) {
+  /** `expected` is its length, if that is known beforehand. `last({library_id})` fetches items to end it with. */
+  constructor(method, fields, name, { expected = 0, convert = (item) => item, last } = {}) {
     const request = { library_id: session.library, ...fields };
     this.expected = Number(expected);
     this.#fetchPage = async (page_size) => {
       const page = await call(method, { ...request, page_size, page_token: this.#token });
-      this.items.push(...page[name].map(convert));
+      const ending = last && !page.next_page_token ? await last({ library_id: request.library_id }) : [];
+      this.items.push(...page[name].map(convert), ...ending);
       this.lastPage = page;
       this.#token = page.next_page_token;
       this.complete = !this.#token;

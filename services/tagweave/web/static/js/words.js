@@ -9,6 +9,9 @@ export const percent = (score) => `${Math.floor(score * 100)}%`;
 
 export const quoted = (text) => `“${text}”`;
 
+/** "animal › dog" for a puppy. */
+export const lineage = (parents) => parents.join(" › ");
+
 export const fileName = (photoId) => photoId.split("/").findLast(Boolean) ?? photoId;
 
 export const moment = (time, timeZone) =>

@@ -12,11 +12,15 @@ const area = ({ x0, y0, x1, y1 }) => (x1 - x0) * (y1 - y0);
 export class Canvas {
   #layer = h("div.boxes");
   #elements = new Map(); // by region
+  #preview = h("div.box.preview", { "data-state": "suggested" }, h("bdi.label"));
   #selected = null;
   #photo;
   #events;
 
-  /** `events` has `select(region)`, `draw(box)` and `reshape(region)`. Boxes are in pixels of the full-size photo. */
+  /**
+   * `events` has `select(region)`, `draw(box)`, `reshape(region)`, and `point(x, y)` for a click on the bare photo.
+   * Boxes are in pixels of the full-size photo.
+   */
   constructor(photo, src, events) {
     [this.#photo, this.#events] = [photo, events];
     const image = h("img", { src, alt: photo.photo_id, draggable: "false" });
@@ -27,6 +31,7 @@ export class Canvas {
   /** A region has a `box`, a `label` and a `state`, and may be `fixed`. Elements are kept, and with them the focus. */
   show(regions, selected) {
     this.#selected = selected;
+    this.preview(null);
     for (const [region, element] of this.#elements) {
       if (!regions.includes(region) && this.#elements.delete(region)) element.remove();
     }
@@ -40,6 +45,13 @@ export class Canvas {
       fill(element.firstChild, region.label);
       this.#place(element, region.box);
     }
+  }
+
+  /** Outlines a box that is not drawn, or with none, stops. */
+  preview(box, label) {
+    if (!box) return this.#preview.remove();
+    fill(this.#preview.firstChild, label);
+    this.#place(this.#layer.appendChild(this.#preview), box);
   }
 
   focus(region) {
@@ -117,6 +129,7 @@ export class Canvas {
     const around = regions.filter(({ box }) => box.x0 <= x && x <= box.x1 && box.y0 <= y && y <= box.y1);
     const labelled = regions.find((region) => this.#elements.get(region).firstChild === target);
     const region = labelled ?? around.sort((a, b) => area(a.box) - area(b.box))[0] ?? null;
+    if (!region && !this.#selected) return this.#events.point(x, y);
     this.#events.select(region);
     this.focus(region);
   }

@@ -1,12 +1,13 @@
 // Beside the photo: the tags of the selected box, or else of the whole photo.
 
-import { decide, reviewed, standing, undecided } from "../decisions.js";
+import { decide, isPrediction, reviewed, standing, undecided } from "../decisions.js";
 import { fill, h } from "../dom.js";
 import { go, href } from "../routes.js";
 import { button, field, iconButton, keycap, writing } from "../widgets/controls.js";
 import { dialog } from "../widgets/dialogs.js";
 import { typeahead } from "../widgets/typeahead.js";
-import { moment, number, percent, quoted, word } from "../words.js";
+import { lineage, moment, number, percent, quoted, word } from "../words.js";
+import { Predictions } from "./predictions.js";
 import { Recommendations } from "./recommendations.js";
 
 export class Panel {
@@ -15,6 +16,7 @@ export class Panel {
   #tags = h("ul.taggings", { "aria-label": "Tags" });
   #boxes = h("div.chips");
   #entry = typeahead({ "aria-label": "Add a tag", placeholder: "Add a tag" }, () => this.#add());
+  #predictions;
   #recommendations;
   #ofBox;
   #ofPhoto;
@@ -24,11 +26,12 @@ export class Panel {
   #pressed = false;
   #outdated = false;
 
-  /** `actions` has `choose(region)`, `newBox()` and `deleteBox()`. */
+  /** `actions` has `choose(region)`, `newBox()`, `deleteBox()`, `draw(box)` and `preview(box, label)`. */
   constructor(photo, regions, actions, signal) {
     [this.#regions, this.#actions, this.#signal] = [regions, actions, signal];
     const pick = (tag) => regions.tag(regions.selected, tag).then(() => this.focusEntry());
     this.#recommendations = new Recommendations(photo.photo_id, pick, signal);
+    this.#predictions = new Predictions(regions, { ...actions, rule: (...ruling) => this.rule(...ruling) });
     const onsubmit = (event) => {
       event.preventDefault();
       this.#add();
@@ -42,7 +45,7 @@ export class Panel {
     const keys = h("p.hint.writing", {}, keycap("←↑↓→"), "move", keycap("Shift"), "resize", keycap("Esc"), "done");
     this.#ofBox = h("section", {}, h("h2", {}, "Recommended"), this.#recommendations.element, keys);
     const boxes = h("header", {}, h("h2", {}, "Boxes"), button("New box", actions.newBox, { symbol: "box", key: "N" }));
-    this.#ofPhoto = h("div", {}, h("section", {}, boxes, this.#boxes), details(photo));
+    this.#ofPhoto = h("div", {}, this.#predictions.element, h("section", {}, boxes, this.#boxes), details(photo));
     const tags = h("section", {}, h("header", {}, this.#title, this.#tools), this.#tags, form);
     this.element = h("aside.panel", { "aria-label": "Boxes and tags" }, tags, this.#ofBox, this.#ofPhoto);
     this.element.onpointerdown = ({ button }) => (this.#pressed = button === 0);
@@ -55,6 +58,11 @@ export class Panel {
 
   get #region() {
     return this.#regions.selected ?? this.#regions.whole;
+  }
+
+  /** Predictions have a list of their own. */
+  get #listed() {
+    return this.#region.taggings.filter((tagging) => !isPrediction(tagging));
   }
 
   focusEntry() {
@@ -72,12 +80,13 @@ export class Panel {
     fill(this.#tools, selected && [writing(iconButton("trash", "Delete the box", this.#actions.deleteBox)), done]);
     fill(
       this.#tags,
-      this.#region.taggings.map((tagging) => this.#row(tagging)),
+      this.#listed.map((tagging) => this.#row(tagging)),
     );
+    this.#predictions.draw();
     [this.#ofBox.hidden, this.#ofPhoto.hidden] = [!selected, Boolean(selected)];
     const chip = (region) =>
       h("button.chip", { "data-state": region.state, onclick: () => this.#actions.choose(region) }, region.label);
-    fill(this.#boxes, all.length ? all.map(chip) : h("p.quiet", {}, "Drag across an object to box it."));
+    fill(this.#boxes, all.length ? all.map(chip) : h("p.quiet", {}, "Click an object, or drag across it."));
     if (selected) this.#recommendations.show(selected);
     if (focused && document.activeElement === document.body) this.element.closest("main").focus();
   }
@@ -100,7 +109,7 @@ export class Panel {
     if (!this.#signal.aborted) go("operation", { id: operation_id });
   }
 
-  rule(verdict, taggings = this.#region.taggings.filter(undecided)) {
+  rule(verdict, taggings = this.#listed.filter(undecided)) {
     decide(taggings, verdict, (_, outdated) => (outdated ? this.#regions.load() : this.#regions.changed()));
   }
 
@@ -111,11 +120,11 @@ export class Panel {
   }
 
   #row(tagging) {
-    const { tag, source, user, score } = tagging;
+    const { tag, source, user, score, parents } = tagging;
     const state = standing(tagging);
     const machine = ["propagated", "predicted"].includes(word(source));
     const origin = [machine ? `${word(source)}, ${percent(score)}` : word(source) === "imported" && "imported", user];
-    const about = h("small", {}, [...origin, reviewed(tagging)].filter(Boolean).join(" · "));
+    const about = h("small", {}, [lineage(parents), ...origin, reviewed(tagging)].filter(Boolean).join(" · "));
     const name = h("div", {}, h("a", { href: href("photos", { tag }) }, h("bdi", {}, tag)), about);
     // The photo may have been read again during the press.
     const same = (each) => each.tagging_id === tagging.tagging_id;
@@ -130,7 +139,7 @@ export class Panel {
     const look = { symbol: "propagate", kind: "primary", name: `Propagate ${tag}` };
     const spread = tagging.box_id && state === "accepted" && button("Propagate", () => this.propagate(tagging), look);
     const badge = state !== "accepted" && h("span.badge", { "data-state": state }, state);
-    return h("li", {}, name, badge, [...tools, spread].filter(Boolean).map(writing));
+    return h("li", this.#predictions.pointing(tagging), name, badge, [...tools, spread].filter(Boolean).map(writing));
   }
 }
 

@@ -1,11 +1,11 @@
-// The tags that other copies of a boxed object carry, each with the crops behind it.
+// The tags that other copies of a boxed object carry, each with the crops behind it. With none, guesses.
 
 import { call, thumbnailUrl } from "../api.js";
 import { fill, h } from "../dom.js";
 import { session } from "../session.js";
 import { button, picture } from "../widgets/controls.js";
 import { loading } from "../widgets/notices.js";
-import { counted, percent } from "../words.js";
+import { counted, lineage, percent } from "../words.js";
 
 export class Recommendations {
   element = h("div.recommendations", { "aria-live": "polite" });
@@ -44,19 +44,31 @@ export class Recommendations {
 
   #draw() {
     if (!this.#answer) return;
-    const { recommendations, empty_reason } = this.#answer;
+    const { recommendations, guesses, empty_reason } = this.#answer;
     const accepted = this.#asked.region.taggings.filter((tagging) => tagging.state === "TAG_STATE_ACCEPTED");
-    const offers = recommendations.filter((offer) => !accepted.some((tagging) => tagging.tag === offer.tag));
+    const isNew = (offer) => !accepted.some((tagging) => tagging.tag === offer.tag);
+    const offers = recommendations.filter(isNew).map((offer) => this.#offer(offer));
     const reason = recommendations.length ? "Its copies carry no other tag." : empty_reason;
-    fill(this.element, offers.length ? offers.map((offer) => this.#offer(offer)) : h("p.quiet", {}, reason));
+    const guessed = guesses.filter(isNew).map((guess) => this.#guess(guess));
+    fill(this.element, offers.length ? offers : h("p.quiet", {}, reason), guessed);
+  }
+
+  #adding(tag, about) {
+    const adding = { "aria-label": `Add ${tag}, ${about}`, onclick: () => this.#pick(tag) };
+    return { type: "button", ...(session.readOnly ? { disabled: true } : adding) };
+  }
+
+  #guess({ tag, score, parents }) {
+    const about = `a guess, ${percent(score)}`;
+    const words = h("span.caption", {}, h("bdi", {}, tag), h("small", {}, about));
+    const above = parents.length > 0 && h("small", {}, lineage(parents));
+    return h("button.offer.guess", this.#adding(tag, about), words, above);
   }
 
   #offer({ tag, score, evidence, evidence_count }) {
     const crops = evidence.slice(0, 4).map((each) => picture(thumbnailUrl(each.photo_id, each.box_id, 160, each.box)));
     const support = `${percent(score)} · ${counted(evidence_count, "copy", "copies")}`;
-    const adding = { "aria-label": `Add ${tag}, ${support}`, onclick: () => this.#pick(tag) };
-    const attributes = { type: "button", ...(session.readOnly ? { disabled: true } : adding) };
     const words = h("span.caption", {}, h("bdi", {}, tag), h("small", {}, support));
-    return h("button.offer", attributes, words, h("span.crops", {}, crops));
+    return h("button.offer", this.#adding(tag, support), words, h("span.crops", {}, crops));
   }
 }

@@ -1,15 +1,16 @@
 // What surrounds every view: the sections, the library, the search field and the user.
 
-import { call } from "../api.js";
 import { takeBack } from "../decisions.js";
 import { debounced, fill, h, shortcuts } from "../dom.js";
 import { icon } from "../icons.js";
 import { go, href, route } from "../routes.js";
 import { news, READ_ONLY, session } from "../session.js";
 import { pick, uploads } from "../uploads/tray.js";
-import { button, select, writing } from "../widgets/controls.js";
+import { waitingCount } from "../waiting.js";
+import { admin, button, select, writing } from "../widgets/controls.js";
 import { typeahead } from "../widgets/typeahead.js";
 import { showKeys } from "./help.js";
+import { editLibrary } from "./library-settings.js";
 import { editPreferences } from "./preferences.js";
 
 const SECTIONS = { photos: "Photos", albums: "Albums", inbox: "Inbox", tags: "Tags", activity: "Activity" };
@@ -35,6 +36,7 @@ export class Frame {
       "div.foot",
       {},
       button("Keyboard", showKeys, { symbol: "keys", kind: "quiet", key: "?" }),
+      admin(button("Library settings", editLibrary, { symbol: "suggest", kind: "quiet" })),
       this.#user,
     );
     const side = h(
@@ -98,8 +100,7 @@ export class Frame {
   }
 
   #count = debounced(async () => {
-    const request = { states: ["TAG_STATE_SUGGESTED"], best_first: true, page_size: COUNTED };
-    const page = await call("ListTaggings", request).catch(() => null); // the view reports what is wrong
-    this.#waiting.textContent = page?.next_page_token ? `${COUNTED}+` : page?.taggings.length || "";
+    const count = await waitingCount(COUNTED).catch(() => 0); // the view reports what is wrong
+    this.#waiting.textContent = count > COUNTED ? `${COUNTED}+` : count || "";
   }, 300);
 }

@@ -1,4 +1,4 @@
-// Everything that waits for review, best first.
+// What waits for review. Under a filter, every tag that passes, best first.
 
 import { call } from "../api.js";
 import { settle } from "../decisions.js";
@@ -7,6 +7,7 @@ import { taggingWork, titleOf } from "../operations.js";
 import { PagedList } from "../pages.js";
 import { amend, href } from "../routes.js";
 import { resumed } from "../trail.js";
+import { waitingList } from "../waiting.js";
 import { button, field, heading, select } from "../widgets/controls.js";
 import { empty, failure } from "../widgets/notices.js";
 import { reviewGrid } from "../widgets/review.js";
@@ -31,7 +32,8 @@ export async function inboxView(query, signal) {
     const values = Object.fromEntries(new FormData(form));
     if (form.isConnected) amend("inbox", values);
     await settle();
-    const content = await new PagedList("ListTaggings", requestOf(values), "taggings").reach(cursor + 1).then(
+    const found = isFiltered(values) ? new PagedList("ListTaggings", requestOf(values), "taggings") : waitingList();
+    const content = await found.reach(cursor + 1).then(
       (list) => (list.length ? reviewGrid(list, Math.min(cursor, list.length - 1), own) : nothing(values)),
       (error) => failure(error, button("Try again", show)),
     );
@@ -39,8 +41,11 @@ export async function inboxView(query, signal) {
   }
 
   await show(resumed()?.index);
-  return [heading("Inbox", "What the machine suggests, best first."), form, results];
+  const about = "Unsure matches, then a few predictions to learn from. A filter shows every tag that passes it.";
+  return [heading("Inbox", about), form, results];
 }
+
+const isFiltered = (values) => Object.values(values).some(Boolean);
 
 function requestOf({ tag, user, operation, album, least, most, state, reviewer, since }) {
   const score = (text) => (text === "" ? undefined : text / 100);
@@ -105,7 +110,7 @@ async function filters(query, apply) {
 }
 
 function nothing(values) {
-  if (Object.values(values).some(Boolean)) {
+  if (isFiltered(values)) {
     const clear = h("a.button.plain", { href: href("inbox") }, "Clear the filters");
     return empty("search", "Nothing matches", "No tag passes all of these filters.", clear);
   }

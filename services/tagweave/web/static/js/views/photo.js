@@ -18,18 +18,28 @@ export async function photoView(query, signal) {
   const list = trail.list?.items[trail.index]?.photo_id === photo_id ? trail.list : null;
   const back = () => location.assign(list ? trail.address : href("photos"));
 
+  let likely = null;
+  const likelyObjects = async () => (likely ??= await call("ListLikelyObjects", { photo_id }));
+
   const settled = debounced(() => regions.saveOutlines().then(() => signal.aborted || panel.draw()), 300);
   const canvas = new Canvas(photo, thumbnailUrl(photo_id, photo.checksum, 2048), {
     select: (region) => regions.select(region),
-    draw(box) {
-      regions.draw(box);
-      panel.focusEntry();
-    },
+    draw,
     reshape(region) {
       region.moved = true;
       settled();
     },
+    async point(x, y) {
+      const { objects } = await likelyObjects();
+      const found = objects.find(({ box }) => box.x0 <= x && x <= box.x1 && box.y0 <= y && y <= box.y1);
+      if (found && !regions.selected && !signal.aborted) draw(found.box);
+    },
   });
+
+  function draw(box) {
+    regions.draw(box);
+    panel.focusEntry();
+  }
 
   function choose(region) {
     regions.select(region);
@@ -69,7 +79,8 @@ export async function photoView(query, signal) {
     location.replace(href("photo", { id: item.photo_id, box: item.box_id }));
   }
 
-  const panel = new Panel(photo, regions, { choose, newBox, deleteBox }, signal);
+  const preview = (box, label) => canvas.preview(box, label);
+  const panel = new Panel(photo, regions, { choose, newBox, deleteBox, draw, preview }, signal);
   regions.selected = regions.all.find((region) => region.id === query.get("box")) ?? null;
   regions.changed = () => {
     if (signal.aborted) return;
