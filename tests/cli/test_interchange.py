@@ -201,8 +201,8 @@ def test_a_predicted_tag_goes_out_with_its_path_and_brings_nothing_back(command,
     train(client)
     folder = save(tmp_path / "photos", {"a.jpg": picture("red")})
     command("import", folder)
+    client.libraries.update(client.photos.library, accept_above=0.5)  # so that a round trip could make it a person's
     client.operations.wait(client.suggestions.start(top=1))
-    client.tags.review(accept=[each.tagging_id for each in client.tags.list()])
     client.tags.create("a.jpg", "kitten")  # a person's word gets no path
     before = list(client.tags.list())
     paths = {

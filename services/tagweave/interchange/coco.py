@@ -24,6 +24,7 @@ class TagFacts(pydantic.BaseModel):
     parents: list[list[str]] = []
     box_kind: str = ""
     suggested: bool = False
+    predicted: bool = False
 
 
 class PhotoTag(TagFacts):

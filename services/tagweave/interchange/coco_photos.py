@@ -67,7 +67,9 @@ def write_coco(file: TextIO, photos: Iterable[Exported]) -> None:
 
 def _facts(keyword: Keyword) -> TagFacts:
     parents = [list(each) for each in keyword.parents]
-    return TagFacts(parents=parents, box_kind=keyword.box_kind, suggested=keyword.suggested)
+    return TagFacts(
+        parents=parents, box_kind=keyword.box_kind, suggested=keyword.suggested, predicted=keyword.predicted
+    )
 
 
 def _keyword(annotation: CocoAnnotation) -> Keyword:
@@ -82,4 +84,6 @@ def _keyword(annotation: CocoAnnotation) -> Keyword:
 
 def _with_facts(tag: str, box: Box | None, facts: TagFacts) -> Keyword:
     parents = tuple(tuple(each) for each in facts.parents if each)
-    return Keyword(tag, box, parents, facts.box_kind if box else "", suggested=facts.suggested)
+    return Keyword(
+        tag, box, parents, facts.box_kind if box else "", suggested=facts.suggested, predicted=facts.predicted
+    )

@@ -118,10 +118,11 @@ def _keywords(cells: Mapping[str, str]) -> list[Keyword]:
     box, state = _box(cells), cells["state"].casefold()
     if box and not keywords:
         raise InvalidArgument("tags", "is empty, and a box needs a tag")
-    if state not in ("", "accepted", "suggested"):
-        raise InvalidArgument("state", f"{cells['state']!r} is neither accepted nor suggested")
+    if state not in ("", "accepted", "suggested", "predicted"):
+        raise InvalidArgument("state", f"{cells['state']!r} is neither accepted nor suggested nor predicted")
     kind = unquoted(cells["box_kind"]) if box else ""
-    return [replace(each, box=box, box_kind=kind, suggested=state == "suggested") for each in keywords]
+    suggested, predicted = state == "suggested", state == "predicted"
+    return [replace(each, box=box, box_kind=kind, suggested=suggested, predicted=predicted) for each in keywords]
 
 
 def _box(cells: Mapping[str, str]) -> Box | None:
@@ -158,14 +159,15 @@ def _canvas(cell: str) -> Canvas | None:
 
 
 def _rows(entry: Entry) -> Iterator[dict[str, str]]:
-    places: dict[tuple[Box | None, str, bool], list[Keyword]] = {(None, "", False): []}
+    places: dict[tuple[Box | None, str, str], list[Keyword]] = {(None, "", "accepted"): []}
     for keyword in entry.keywords:
-        places.setdefault((keyword.box, keyword.box_kind, keyword.suggested), []).append(keyword)
+        state = "suggested" if keyword.suggested else "predicted" if keyword.predicted else "accepted"
+        places.setdefault((keyword.box, keyword.box_kind, state), []).append(keyword)
     described = {"albums": listed(entry.albums), "labels": _labels_cell(entry.labels)}
-    for (box, kind, suggested), keywords in places.items():
+    for (box, kind, state), keywords in places.items():
         row = {"id": quoted(entry.photo_id), **described, "tags": listed_tags([each.tag for each in keywords])}
         row["hierarchy"] = listed(listed(path, "|") for each in keywords for path in each.paths)
-        row["state"] = "suggested" if suggested else "accepted" if keywords else ""
+        row["state"] = state if keywords else ""
         if box:
             row |= {name: _number(edge) for name, edge in zip(_EDGES, box, strict=True)}
             row |= {"box_kind": quoted(kind), "drawn_on": _canvas_cell(entry.canvas)}

@@ -23,13 +23,14 @@ class Keyword:
     box_kind: str = ""
     receipt: str = ""
     suggested: bool = False
+    predicted: bool = False
 
     @classmethod
     def of(cls, message: pb.Keyword) -> "Keyword":
         edges = message.box
         box = Box(edges.x0, edges.y0, edges.x1, edges.y1) if message.HasField("box") else None
         parents = tuple(tuple(each.names) for each in message.parents)
-        return cls(message.tag, box, parents, message.box_kind, message.receipt, message.suggested)
+        return cls(message.tag, box, parents, message.box_kind, message.receipt, message.suggested, message.predicted)
 
     @property
     def paths(self) -> list[tuple[str, ...]]:
@@ -43,6 +44,7 @@ class Keyword:
             box_kind=self.box_kind,
             receipt=self.receipt,
             suggested=self.suggested,
+            predicted=self.predicted,
         )
 
 

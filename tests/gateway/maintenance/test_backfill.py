@@ -2,8 +2,6 @@
 
 from unittest.mock import Mock
 
-import pytest
-
 from tagweave.domain.errors import Unavailable
 from tagweave.gateway.maintenance.backfill import Backfill
 from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
@@ -20,7 +18,8 @@ def stored_proposals(stack, client, count):
     return sorted(path for path in stack.blobs() - before if path.name.startswith("proposals-"))
 
 
-def test_it_passes_over_a_lost_picture_and_resumes_after_an_outage(stack, client, catalog):
+def test_it_passes_over_a_lost_picture_and_resumes_after_an_outage(stack, client, catalog, monkeypatch):
+    monkeypatch.setattr("tagweave.gateway.maintenance.backfill._PICTURES_A_WORKER", 2)
     lost, first, second = files = stored_proposals(stack, client, 3)
     with catalog.writing("one") as tx:
         for file in files:
@@ -42,12 +41,14 @@ def test_it_passes_over_a_lost_picture_and_resumes_after_an_outage(stack, client
             return derive(request, timeout=timeout)
 
         backends.features.Derive.future = down_once
-        with pytest.raises(Unavailable):
-            Backfill(backends, 1).round()
+        stopped = Backfill(backends, 1)
+        assert [stopped.round() for _ in range(2)] == [True, False]
         with catalog.reading("one") as tx:
             assert backfills.pending(tx, pictures) == {pictures[2].folder}
         restarted = Backfill(backends, 1)
-        assert [restarted.round() for _ in range(3)] == [True, True, False]
+        assert [restarted.round() for _ in range(2)] == [True, False]
+    with catalog.snapshot() as db:
+        assert backfills.under_way(db) == []
     assert asked == [each.folder for each in (*pictures, pictures[2])]
     assert [file.exists() for file in (lost, first, second)] == [False, True, True]
 

@@ -60,6 +60,7 @@ class Keyword(google.protobuf.message.Message):
     BOX_KIND_FIELD_NUMBER: builtins.int
     RECEIPT_FIELD_NUMBER: builtins.int
     SUGGESTED_FIELD_NUMBER: builtins.int
+    PREDICTED_FIELD_NUMBER: builtins.int
     tag: builtins.str
     """Up to 256 characters."""
     box_kind: builtins.str
@@ -70,6 +71,10 @@ class Keyword(google.protobuf.message.Message):
     """
     suggested: builtins.bool
     """Set by ExportTags on a tag that waits for review. ImportTags leaves such a tag out."""
+    predicted: builtins.bool
+    """Set by ExportTags on a prediction that only the machine has accepted. ImportTags changes nothing on a photo for
+    which this library has predicted the tag, so a round trip does not make it a person's.
+    """
     @property
     def box(self) -> tagweave.v1.resources_pb2.Box:
         """The whole photo if absent."""
@@ -89,9 +94,10 @@ class Keyword(google.protobuf.message.Message):
         box_kind: builtins.str = ...,
         receipt: builtins.str = ...,
         suggested: builtins.bool = ...,
+        predicted: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "box_kind", b"box_kind", "parents", b"parents", "receipt", b"receipt", "suggested", b"suggested", "tag", b"tag"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "box_kind", b"box_kind", "parents", b"parents", "predicted", b"predicted", "receipt", b"receipt", "suggested", b"suggested", "tag", b"tag"]) -> None: ...
 
 global___Keyword = Keyword
 

@@ -88,6 +88,7 @@ def _incoming(photo: records.Photo, keyword: pb.Keyword) -> importing.Incoming:
         parents,
         keyword.box_kind and checked_text(keyword.box_kind, "box_kind", 64),
         keyword.receipt,
+        keyword.predicted,
     )
 
 
@@ -105,4 +106,5 @@ def _keyword(
         box_kind=next((row.box_kind for row in said if row.box_kind), ""),
         receipt=importing.receipt(tx, photo, tagging.tagging_id),
         suggested=tagging.state == State.SUGGESTED,
+        predicted=tagging.state == State.ACCEPTED and tagging.is_open_prediction,
     )

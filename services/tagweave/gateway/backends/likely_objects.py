@@ -1,7 +1,7 @@
 """Divides a described photo into its likely objects, each of which can be tagged like a photo."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def likely_objects(describer: Describer, image: Image, limit: int) -> list[Likel
     embedding, proposals = array_from(seen.embedding), record_from(Proposals, seen.proposals)
 
     def likely(row: int) -> LikelyObject:
-        alone = replace(proposals.only(np.array([row])), shares=np.ones(1, np.float32))
+        alone = proposals.only(np.array([row]))
         score = 1 / (1 + math.exp(-proposals.objectness[row]))
         return LikelyObject(proposals.box(row), score, Description(embedding, basis, record_message(alone)))
 

@@ -30,6 +30,7 @@ class Incoming:
     parents: list[list[str]]
     box_kind: str
     receipt: str
+    predicted: bool = False  # and accepted by the machine alone
 
     @property
     def digest(self) -> str:
@@ -52,6 +53,8 @@ def take(tx: Transaction, photo: Photo, incoming: Incoming, user: str, vacated: 
         return Outcome.UNCHANGED if own.state in LIVE_STATES else Outcome.REFUSED
     identity = tags.identity_of(tx, incoming.tag)
     same_tag = [row for row in rows if row.identity == identity]
+    if incoming.predicted and (own := next((row for row in same_tag if row.source == Source.PREDICTED), None)):
+        return Outcome.UNCHANGED if own.state in LIVE_STATES else Outcome.REFUSED
     earlier = imports.find(tx, photo.photo_id, incoming.digest) or _before_an_edit(tx, photo, incoming, same_tag)
     if not earlier and _is_of_another_picture(tx, photo, incoming.receipt, vacated):
         return Outcome.REFUSED

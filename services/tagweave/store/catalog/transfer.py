@@ -19,6 +19,7 @@ from tagweave.store.versions import CATALOG_FORMAT
 
 # About one server and its blobs, and of no use to another.
 _LEFT_OUT = {
+    schema.backfill_leases,
     schema.backfills,
     schema.catalog_format,
     schema.garbage,

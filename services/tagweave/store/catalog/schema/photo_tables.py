@@ -92,5 +92,6 @@ credits = library_table(
 )
 
 
-# A library whose pictures after `done_folder` may lack region proposals. One gateway works on it until `lease_end`.
-backfills = library_table("backfills", required("done_folder"), required("lease_end", BigInteger))
+# A library whose pictures after `done_folder` may lack region proposals.
+backfills = library_table("backfills", required("done_folder"))
+backfill_leases = library_table("backfill_leases", required("holder"), required("end_time", BigInteger))

@@ -1,4 +1,4 @@
-"""Photos gain what lets them be moved and edited, ids get the form that is searched now, and proposals fall due."""
+"""Photos gain what lets them be moved and edited, and ids get the form that is searched now."""
 
 import sqlalchemy as sql
 from alembic import op
@@ -14,15 +14,6 @@ def upgrade() -> None:
     op.add_column("albums", sql.Column("folded_id", Text, nullable=False, server_default=""))
     _fold("albums", "album_id")
     _fold("photos", "photo_id")
-    op.create_table(
-        "backfills",
-        sql.Column("library", Text, nullable=False),
-        sql.Column("done_folder", Text, nullable=False),
-        sql.Column("lease_end", sql.BigInteger(), nullable=False),
-        sql.ForeignKeyConstraint(["library"], ["libraries.uid"], ondelete="CASCADE"),
-        sql.PrimaryKeyConstraint("library"),
-    )
-    op.execute("INSERT INTO backfills SELECT DISTINCT library, '', 0 FROM contents WHERE searchable")
 
 
 def _fold(table: str, name: str) -> None:

@@ -24,6 +24,15 @@ def upgrade() -> None:
         sql.Column("holder", Text, nullable=False),
         sql.Column("end_time", sql.BigInteger(), nullable=False),
     )
+    _create("backfills", sql.Column("done_folder", Text, nullable=False))
+    _create(
+        "backfill_leases",
+        sql.Column("holder", Text, nullable=False),
+        sql.Column("end_time", sql.BigInteger(), nullable=False),
+    )
+    op.execute(
+        "INSERT INTO backfills (library, done_folder) SELECT DISTINCT library, '' FROM contents WHERE searchable"
+    )
 
 
 def _create(name: str, *columns: sql.schema.SchemaItem) -> None:
