@@ -1,6 +1,7 @@
 """Tagging from words and text search, on made-up vectors with the real calibration."""
 
 import json
+from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
@@ -25,7 +26,11 @@ class Scene:
         vectors = self._world.words("wombat", "beach dog")
         detector_vectors = np.array([self._detector.direction(word) for word in vectors])
         self.words = Lexicon(list(vectors), np.array(list(vectors.values())), detector_vectors)
-        self.model = WordModel(self.words.only(built_in_vocabulary()), calibration_for("siglip"))
+        real = calibration_for("siglip")
+        traits = replace(
+            real.traits, bounds=np.tile(real.traits.bounds.mean(axis=0), (2, 1))
+        )  # made-up words have none
+        self.model = WordModel(self.words.only(built_in_vocabulary()), replace(real, traits=traits))
 
     def photo(self, scene, *things):
         """A box for the scene, and then one for each thing."""
