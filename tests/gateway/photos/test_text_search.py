@@ -10,17 +10,18 @@ from tagweave.domain.encoders import ENCODERS
 from tagweave.domain.errors import Unavailable
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.photos.working_copies import sealed
+from tagweave.domain.tags.history import Action, Event, Source
 from tagweave.domain.vision.text_query import TEXT_CHANNEL
 from tagweave.gateway.api.change_log import ChangeLogServicer
 from tagweave.gateway.backends import album_tagger
 from tagweave.gateway.backends.alignment import Comparisons
 from tagweave.gateway.photos import deletion, photo_writes, text_search
-from tagweave.gateway.tags import tagging
+from tagweave.gateway.tags import predictions, tagging
 from tagweave.gateway.wiring import Wiring
 from tagweave.index import servicer as index
 from tagweave.internal.v1.change_log_pb2_grpc import add_ChangeLogServiceServicer_to_server
 from tagweave.runtime.rpc.serving import listening
-from tagweave.store.catalog import contents, garbage, libraries, photos, upkeep
+from tagweave.store.catalog import blocks, contents, garbage, libraries, photos, upkeep
 from tagweave.store.catalog.database import Page
 from tests.support.features_service import features_serving
 from tests.support.index_cluster import channels_made, eventually
@@ -104,6 +105,24 @@ def test_matches_by_appearance_follow_the_words_and_nonsense_finds_nothing(backe
     with backends.catalog.writing(library) as tx:
         tagging.tag_by_person(tx, "p1", None, "Cat", "")
     assert found(backends, library, "cat") == [("p1", "tags"), ("p2", "tags"), ("p4", "looks")]
+
+
+def test_predictions_and_kinds_are_found_once_and_a_refused_word_is_not(backends):
+    cat = view("chelsea.png", 1)
+    library = library_of(backends, p1=cat, p2=cat, p3=view("coffee.png", 1), p4=view("rocket.jpg", 1))
+    claim = Event(Action.SUGGESTED, "", Source.PREDICTED, operation_id="predicting")
+    with backends.catalog.writing(library) as tx:
+        predictions.store(tx, "p1", {"cats": 0.6, "Tom": 0.8}, claim)
+        predictions.store(tx, "p3", {"kitten": 0.7, "carrot": 0.9}, claim)
+        tagging.tag_by_person(tx, "p4", None, "kitten", "")
+        blocks.add(tx, "p2", "animals", None)
+
+    whole, page = found(backends, library, "cat"), Page(1)
+    assert whole == [(name, "looks") for name in ("p4", "p3", "p1")]
+    assert [found(backends, library, "cat", page)[0] for _ in whole] == whole
+    assert page.after is None
+    assert [found(backends, library, text) for text in ("tom", "p1 cat", "car")] == [[("p1", "looks")]] * 2 + [[]]
+    assert found(backends, library, "tom", name="p3") == []
 
 
 def test_matches_are_paged_to_their_end_and_only_photos_inside_the_filter_are_pending(backends, monkeypatch):

@@ -29,9 +29,9 @@ class Boxes(NamedTuple):
 
 
 class Detections(NamedTuple):
-    """Of each word's best box."""
+    """Of the box that speaks most for each word."""
 
-    rows: NDArray[np.intp]
+    outlines: NDArray[np.intp]  # rows of the boxes that fit the words best, which are more often whole things
     strengths: NDArray[np.float32]
     lags: NDArray[np.float32]  # of its logit behind that of the built-in word that fits the box best; at most 0
     log_shares: NDArray[np.float32]
@@ -51,7 +51,8 @@ def detections(logits: NDArray[np.float32], boxes: Boxes) -> Detections:
     rows = strengths.argmax(axis=-2)
     best = np.take_along_axis(logits, rows[..., None, :], axis=-2)[..., 0, :]
     lags = np.minimum(best - np.take_along_axis(boxes.objectness, rows, axis=-1), 0)
-    return Detections(rows, strengths.max(axis=-2), lags, np.take_along_axis(boxes.log_shares, rows, axis=-1))
+    outlines = (logits + smallness[..., None] / 2).argmax(axis=-2)
+    return Detections(outlines, strengths.max(axis=-2), lags, np.take_along_axis(boxes.log_shares, rows, axis=-1))
 
 
 def detect(proposals: Proposals, detector_vectors: NDArray[np.float32]) -> Detections:

@@ -113,9 +113,9 @@ class WordScorer:
         self, words: PreparedWords, proposals: Proposals, setting: Setting, cosines: NDArray[np.float32]
     ) -> WordScores:
         found = detect(proposals, words.lexicon.detector_vectors)
-        boxed = words.things & (found.lags >= _BOX_LAG) & (found.rows < len(proposals.boxes))
+        boxed = words.things & (found.lags >= _BOX_LAG) & (found.outlines < len(proposals.boxes))
         chances = self._model.chances(words, setting, cosines, found)
-        return WordScores(chances, np.where(boxed, found.rows, NO_BOX))
+        return WordScores(chances, np.where(boxed, found.outlines, NO_BOX))
 
 
 @cache

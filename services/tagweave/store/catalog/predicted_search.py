@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 import sqlalchemy as sql
 
+from tagweave.domain.tags.forms import ruled_out_by
 from tagweave.domain.tags.history import Source, State
-from tagweave.domain.tags.vocabulary import concept_of, kinds_of, parents_of
+from tagweave.domain.tags.vocabulary import concept_of, kinds_of
 from tagweave.store.catalog import schema
 from tagweave.store.catalog.database import Condition, Query, Transaction
 from tagweave.store.catalog.schema import blocks, taggings
@@ -40,8 +41,7 @@ def predicted(
 
 def refused(tx: Transaction, terms: Sequence[str], photo_ids: Collection[str]) -> set[str]:
     """Those of the photos on which a person has refused one of the terms, or what it is a kind of."""
-    general = [word for term in terms for word in (term, *parents_of(term))]
-    forms = {*general, *(form for concept in map(concept_of, general) if concept for form in concept.forms)}
+    forms = sorted({form for term in terms for form in ruled_out_by(term)})
     whole = [tx.where(blocks), blocks.c.x0.is_(None), blocks.c.identity.in_(forms)]
     return set(tx.db.scalars(sql.select(blocks.c.photo_id).where(*whole, blocks.c.photo_id.in_(photo_ids))))
 
