@@ -12,12 +12,12 @@ from tests.support import needs
 
 
 @contextmanager
-def features_serving(encoder, data):
+def features_serving(encoder, data, **more):
     try:
         fetch_encoder(encoder, Settings().models)
     except FailedPrecondition as error:
         needs.missing(str(error))
     with tempfile.TemporaryDirectory() as sockets:  # a socket's path must be short
-        settings = Settings(data=data, sockets=Path(sockets), encoder=encoder, redis_url=None)
+        settings = Settings(data=data, sockets=Path(sockets), encoder=encoder, redis_url=None, **more)
         with features.serving(settings):
             yield settings

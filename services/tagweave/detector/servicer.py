@@ -106,7 +106,8 @@ def _exemplars(messages: Iterable[pb.Exemplar]) -> list[Exemplar]:
 
 
 def _known(message: pb.KnownObject, exemplars: Sequence[Exemplar]) -> KnownObject:
-    return KnownObject([exemplars[each] for each in message.examples], [exemplars[each] for each in message.rejections])
+    lists = message.examples, message.rejections, message.others
+    return KnownObject(*([exemplars[each] for each in places] for places in lists))
 
 
 def _detection(found: ExampleHit) -> pb.ExampleDetection:

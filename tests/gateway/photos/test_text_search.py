@@ -31,7 +31,7 @@ from tests.support.stack import until
 
 @pytest.fixture(scope="module")
 def settings(tmp_path_factory):
-    with features_serving("siglip", tmp_path_factory.mktemp("data")) as settings:
+    with features_serving("siglip", tmp_path_factory.mktemp("data"), proposal_grid=16) as settings:
         yield settings
 
 

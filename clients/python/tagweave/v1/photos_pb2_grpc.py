@@ -114,8 +114,9 @@ class PhotoServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def SearchPhotos(self, request, context):
-        """Free-text search. First come the photos whose accepted tags, id and albums hold every word of the text. Then, if
-        the encoder reads text, come the others that look like what it says, the likeliest first.
+        """Free-text search. First come the photos whose accepted tags, id and albums hold every word of the text. Then come
+        the others that look like what it says, the likeliest first: by their predicted tags and, if the encoder reads
+        text, by the evidence that tagging uses. Several built-in words, as in "beach dog", ask for each.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -45,8 +45,9 @@ class PhotoServiceStub:
         tagweave.v1.photos_pb2.SearchPhotosRequest,
         tagweave.v1.photos_pb2.SearchPhotosResponse,
     ]
-    """Free-text search. First come the photos whose accepted tags, id and albums hold every word of the text. Then, if
-    the encoder reads text, come the others that look like what it says, the likeliest first.
+    """Free-text search. First come the photos whose accepted tags, id and albums hold every word of the text. Then come
+    the others that look like what it says, the likeliest first: by their predicted tags and, if the encoder reads
+    text, by the evidence that tagging uses. Several built-in words, as in "beach dog", ask for each.
     """
 
     UpdatePhoto: grpc.UnaryUnaryMultiCallable[
@@ -113,8 +114,9 @@ class PhotoServiceAsyncStub:
         tagweave.v1.photos_pb2.SearchPhotosRequest,
         tagweave.v1.photos_pb2.SearchPhotosResponse,
     ]
-    """Free-text search. First come the photos whose accepted tags, id and albums hold every word of the text. Then, if
-    the encoder reads text, come the others that look like what it says, the likeliest first.
+    """Free-text search. First come the photos whose accepted tags, id and albums hold every word of the text. Then come
+    the others that look like what it says, the likeliest first: by their predicted tags and, if the encoder reads
+    text, by the evidence that tagging uses. Several built-in words, as in "beach dog", ask for each.
     """
 
     UpdatePhoto: grpc.aio.UnaryUnaryMultiCallable[
@@ -189,8 +191,9 @@ class PhotoServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.photos_pb2.SearchPhotosRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.photos_pb2.SearchPhotosResponse, collections.abc.Awaitable[tagweave.v1.photos_pb2.SearchPhotosResponse]]:
-        """Free-text search. First come the photos whose accepted tags, id and albums hold every word of the text. Then, if
-        the encoder reads text, come the others that look like what it says, the likeliest first.
+        """Free-text search. First come the photos whose accepted tags, id and albums hold every word of the text. Then come
+        the others that look like what it says, the likeliest first: by their predicted tags and, if the encoder reads
+        text, by the evidence that tagging uses. Several built-in words, as in "beach dog", ask for each.
         """
 
     @abc.abstractmethod

@@ -22,6 +22,7 @@ class Exemplar:
 class KnownObject:
     examples: Sequence[Exemplar]  # the most useful first
     rejections: Sequence[Exemplar]
+    others: Sequence[Exemplar] = ()  # examples of other tags' objects
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ _ENTRIES_A_MESSAGE = 4000  # exemplars or objects; each takes a few hundred byte
 class KnownObject:
     examples: Sequence[Example]
     rejections: Sequence[Example]
+    others: Sequence[Example] = ()  # of other tags' objects
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,8 @@ class _ExemplarTable:
     """The examples and rejections of one call, each once. Messages name them by their places here."""
 
     def __init__(self, objects: Iterable[KnownObject]) -> None:
-        self._rows = list(dict.fromkeys(each for known in objects for each in (*known.examples, *known.rejections)))
+        named = (each for known in objects for each in (*known.examples, *known.rejections, *known.others))
+        self._rows = list(dict.fromkeys(named))
         self._places = {each: place for place, each in enumerate(self._rows)}
 
     def messages(self) -> list[detector_pb2.Exemplar]:
@@ -131,6 +133,7 @@ class _ExemplarTable:
             object_id=object_id,
             examples=[self._places[each] for each in known.examples],
             rejections=[self._places[each] for each in known.rejections],
+            others=[self._places[each] for each in known.others],
         )
 
     def hits_from(self, detections: Iterable[detector_pb2.ExampleDetection]) -> list[ExampleHit]:

@@ -101,6 +101,7 @@ class KnownObject(google.protobuf.message.Message):
     OBJECT_ID_FIELD_NUMBER: builtins.int
     EXAMPLES_FIELD_NUMBER: builtins.int
     REJECTIONS_FIELD_NUMBER: builtins.int
+    OTHERS_FIELD_NUMBER: builtins.int
     object_id: builtins.str
     """FindAll does not read it."""
     @property
@@ -109,14 +110,19 @@ class KnownObject(google.protobuf.message.Message):
 
     @property
     def rejections(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]: ...
+    @property
+    def others(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """Examples of other tags' objects. A box that one of them fits better is not this object's for certain."""
+
     def __init__(
         self,
         *,
         object_id: builtins.str = ...,
         examples: collections.abc.Iterable[builtins.int] | None = ...,
         rejections: collections.abc.Iterable[builtins.int] | None = ...,
+        others: collections.abc.Iterable[builtins.int] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["examples", b"examples", "object_id", b"object_id", "rejections", b"rejections"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["examples", b"examples", "object_id", b"object_id", "others", b"others", "rejections", b"rejections"]) -> None: ...
 
 global___KnownObject = KnownObject
 
