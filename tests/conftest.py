@@ -6,6 +6,7 @@ import uuid
 import pytest
 
 from tagweave.runtime.rpc.serving import PROCESS_ENVIRONMENT
+from tagweave.runtime.settings import Settings
 from tests.support.stack import Stack
 
 # Before any test module imports NumPy or ONNX Runtime.
@@ -59,6 +60,7 @@ def client(stack, library):
 
 @pytest.fixture(scope="session")
 def word_stack(tmp_path_factory):
-    """With the default encoder, which reads text."""
-    with Stack(tmp_path_factory.mktemp("words") / "data", encoder="siglip") as running:
+    """With the default encoder, which reads text, and the detector at its full accuracy."""
+    grid = Settings.model_fields["proposal_grid"].default
+    with Stack(tmp_path_factory.mktemp("words") / "data", encoder="siglip", proposal_grid=grid) as running:
         yield running

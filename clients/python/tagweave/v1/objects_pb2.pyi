@@ -296,9 +296,9 @@ class RecommendTagsResponse(google.protobuf.message.Message):
 
     @property
     def guesses(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.v1.albums_pb2.ScoredTag]:
-        """Only if there are none: up to three built-in words for what the box seems to show, best first. No tagged photo
-        stands behind a guess. There are none for a blank box, with an encoder that reads no text, or while the service
-        that guesses is down.
+        """Only if there are none: up to three built-in words for what the box seems to show, things that fill it first.
+        No tagged photo stands behind a guess. There are none for a blank box, with an encoder that reads no text, or while
+        the service that guesses is down.
         """
 
     def __init__(

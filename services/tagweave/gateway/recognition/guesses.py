@@ -30,12 +30,12 @@ class _NoModel(Selections):
 
 
 def for_box(models: ModelBackends, objects: ObjectBackends, subject: Subject, box: Box) -> list[ScoredTag]:
-    """Best first."""
+    """First the things that fill the box, and then what else is in it or describes it. Each part is best first."""
     if not models.tagger.describer.current().reads_text:
         return []
     part = models.tagger.describe(subject.library.uid, None, subject.image, box)
     [tags] = _scored(models, objects, subject, [(box, part)])
-    return most_specific(tags)[:_GUESSES]
+    return sorted(most_specific(tags), key=lambda each: not (each.box and each.box.is_same_object(box)))[:_GUESSES]
 
 
 def for_likely_objects(

@@ -7,7 +7,7 @@ const LEAST_DRAG = 5; // pixels on the screen; less is a click
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
-const area = ({ x0, y0, x1, y1 }) => (x1 - x0) * (y1 - y0);
+export const area = ({ x0, y0, x1, y1 }) => (x1 - x0) * (y1 - y0);
 
 export class Canvas {
   #layer = h("div.boxes");

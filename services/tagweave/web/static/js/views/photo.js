@@ -2,7 +2,7 @@
 
 import { call, thumbnailUrl } from "../api.js";
 import { debounced, h, isShortcut, shortcuts } from "../dom.js";
-import { Canvas } from "../editor/canvas.js";
+import { area, Canvas } from "../editor/canvas.js";
 import { Panel } from "../editor/panel.js";
 import { Regions } from "../editor/regions.js";
 import { href } from "../routes.js";
@@ -31,7 +31,10 @@ export async function photoView(query, signal) {
     },
     async point(x, y) {
       const { objects } = await likelyObjects();
-      const found = objects.find(({ box }) => box.x0 <= x && x <= box.x1 && box.y0 <= y && y <= box.y1);
+      const around = objects.filter(({ box }) => box.x0 <= x && x <= box.x1 && box.y0 <= y && y <= box.y1);
+      // The smallest, or a thing within another's box could not be reached; but no faint part of a clear thing.
+      const clear = around.filter(({ score }) => score >= around[0].score / 2);
+      const [found] = clear.sort((a, b) => area(a.box) - area(b.box));
       if (found && !regions.selected && !signal.aborted) draw(found.box);
     },
   });
