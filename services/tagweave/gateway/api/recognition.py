@@ -39,7 +39,7 @@ class RecognitionServicer(recognition_pb2_grpc.RecognitionServiceServicer):
         words = guesses.for_likely_objects(self._models, self._objects, subject, found)
         return pb.ListLikelyObjectsResponse(
             objects=[
-                pb.LikelyObject(box=messages.box(each.box), score=each.score, guess=word and scored_tag(word))
+                pb.LikelyObject(box=messages.box(each.box), score=each.score, guess=scored_tag(word) if word else None)
                 for each, word in zip(found, words, strict=True)
             ]
         )

@@ -5,6 +5,7 @@ import { counted, number, quoted, word } from "./words.js";
 
 export function titleOf({ propagation, suggesting, training, merging, blocking }) {
   if (propagation) return `${propagation.dry_run ? "Dry run of" : "Propagate"} ${quoted(propagation.tag)}`;
+  if (suggesting?.automatic) return "Predict tags as photos arrive";
   if (suggesting) return `Suggest tags for ${suggesting.album_id ? quoted(suggesting.album_id) : "the library"}`;
   if (merging) return `Turn ${merging.tags.map(quoted).join(", ")} into ${quoted(merging.into)}`;
   if (blocking) return `Block ${quoted(blocking.tag)}`;
