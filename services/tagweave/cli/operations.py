@@ -22,6 +22,7 @@ _CAUSES = {
     Training.CAUSE_DELETION: "photos or groups were deleted",
     Training.CAUSE_DAMAGE: "the model was damaged",
     Training.CAUSE_ENCODER: "the encoder has changed",
+    Training.CAUSE_REVIEW: "people have tagged or reviewed",
 }
 
 
@@ -83,7 +84,10 @@ def _operation(operation: Operation) -> Record:
         about = _CAUSES.get(operation.training.cause, "")
     elif operation.HasField("suggesting"):
         asked = operation.suggesting
-        about = (asked.album_id or "the whole library") + " (undone)" * bool(asked.undo_operation_id)
+        some = counted(asked.named_photo_count, "photo") if asked.named_photo_count else asked.album_id
+        about = ("automatic predictions" if asked.automatic else some or "the whole library") + " (undone)" * bool(
+            asked.undo_operation_id
+        )
     elif operation.HasField("merging"):
         about = f"{', '.join(operation.merging.tags)} into {operation.merging.into}"
     elif operation.HasField("blocking"):

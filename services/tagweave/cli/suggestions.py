@@ -60,4 +60,5 @@ def suggest(
     if untaught := done.suggesting.untaught_photo_count:
         remark(f"No tags for {counted(untaught, 'photo')}: what is trained was learned under other labels.")
     if counts["suggested"] or counts["accepted"]:
-        remark(f"See them with `tagweave review`, or take them back with `tagweave undo {done.operation_id}`.")
+        command = "review" if counts["suggested"] else "tags"
+        remark(f"See them with `tagweave {command}`, or take them back with `tagweave undo {done.operation_id}`.")

@@ -66,7 +66,7 @@ def taught(client):
 
 def test_switching_on_covers_every_photo_and_acceptances_can_be_undone(taught, library):
     started = taught.suggestions.start(photo_ids=["cat1"])
-    assert taught.operations.wait(started).steps_done == 1
+    assert taught.operations.wait(started).steps_done == started.suggesting.named_photo_count == 1
     assert predicted(taught).keys() == {("cat1", "cat")}
     with pytest.raises(NotFound, match="cat1"):
         taught.suggestions.start(photo_ids=["cat1"], labels={"year": "1"})

@@ -61,7 +61,7 @@ def test_a_standing_object_and_recommendations_follow_a_renaming_and_obey_a_bloc
     client.photos.add("one", COPY, album_ids=["trip"])
     client.standing_objects.wait()
     assert placed(client) == [("one", "Crest"), ("seed", "Crest")]
-    assert command("tag-list", "list", "--prefix", "cr").split()[-5:] == ["Crest", "2", "2", "0", "no"]
+    assert command("tag-list", "list", "--prefix", "cr").split()[-6:] == ["Crest", "2", "2", "0", "0", "no"]
     assert [each.tag for each in client.objects.recommend("one", THERE).recommendations] == ["Crest"]
     for wanted in (
         {"album_id": "trip"},

@@ -300,6 +300,7 @@ class Suggesting(google.protobuf.message.Message):
     UNTAUGHT_PHOTO_COUNT_FIELD_NUMBER: builtins.int
     AUTOMATIC_FIELD_NUMBER: builtins.int
     ACCEPTED_COUNT_FIELD_NUMBER: builtins.int
+    NAMED_PHOTO_COUNT_FIELD_NUMBER: builtins.int
     album_id: builtins.str
     """Empty for the whole library."""
     model: tagweave.v1.resources_pb2.ModelKind.ValueType
@@ -323,6 +324,8 @@ class Suggesting(google.protobuf.message.Message):
     """
     accepted_count: builtins.int
     """Predicted tags that scored above the library's `accept_above`."""
+    named_photo_count: builtins.int
+    """The distinct `photo_ids` that it was given."""
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     def __init__(
@@ -340,8 +343,9 @@ class Suggesting(google.protobuf.message.Message):
         untaught_photo_count: builtins.int = ...,
         automatic: builtins.bool = ...,
         accepted_count: builtins.int = ...,
+        named_photo_count: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["accepted_count", b"accepted_count", "album_id", b"album_id", "already_tagged_count", b"already_tagged_count", "automatic", b"automatic", "blocked_count", b"blocked_count", "labels", b"labels", "model", b"model", "skipped_photo_count", b"skipped_photo_count", "suggested_count", b"suggested_count", "undo_operation_id", b"undo_operation_id", "untaught_photo_count", b"untaught_photo_count", "withdrawn_count", b"withdrawn_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["accepted_count", b"accepted_count", "album_id", b"album_id", "already_tagged_count", b"already_tagged_count", "automatic", b"automatic", "blocked_count", b"blocked_count", "labels", b"labels", "model", b"model", "named_photo_count", b"named_photo_count", "skipped_photo_count", b"skipped_photo_count", "suggested_count", b"suggested_count", "undo_operation_id", b"undo_operation_id", "untaught_photo_count", b"untaught_photo_count", "withdrawn_count", b"withdrawn_count"]) -> None: ...
 
 global___Suggesting = Suggesting
 

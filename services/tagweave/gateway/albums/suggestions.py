@@ -29,7 +29,10 @@ def start(tx: Transaction, terms: SuggestionParameters, user: str) -> Operation:
         if terms.album_id and terms.album_id not in details.album_ids:
             raise NotFound(f"photo_ids: there is no photo {photo_id!r} in album {terms.album_id!r}")
     model_to_tag_with(tx, terms.kind)
-    return operations.create(tx, user, terms)
+    row = operations.create(tx, user, terms)
+    if terms.photo_ids:
+        operations.change(tx, row.operation_id, progress={"named_photo_count": len(terms.photo_ids)})
+    return operations.again(tx, row)
 
 
 def suggest(backends: ModelBackends, comparer: Comparer, job: Job[SuggestionParameters]) -> None:
