@@ -18,7 +18,7 @@ Within = Annotated[
     list[str] | None,
     typer.Option("--label", metavar="KEY=VALUE", help="Only objects propagated with this label. May be repeated."),
 ]
-_COLUMNS = ["id", "tag", "state", "examples", "rejections", "photo", "box", "labels", "operations"]
+_COLUMNS = ["id", "tag", "state", "examples", "rejections", "in_doubt", "photo", "box", "labels", "operations"]
 
 
 def catch_up(client: Client, labels: Mapping[str, str] | None = None, *, learning: bool = False) -> None:
@@ -103,6 +103,7 @@ def _object(found: StandingObject) -> Record:
         "state": word(StandingObject.State, found.state),
         "examples": found.example_count,
         "rejections": found.rejection_count,
+        "in_doubt": round(found.copies_in_doubt, 1),
         "photo": found.photo_id or None,
         "box": edges(found.box) if found.HasField("box") else None,
         "labels": dict(found.labels),

@@ -39,6 +39,7 @@ from tagweave.gateway.models import reembedding, training
 from tagweave.gateway.models.retraining import keeping_models
 from tagweave.gateway.objects import propagation
 from tagweave.gateway.objects.arrival_worker import ArrivalWorker
+from tagweave.gateway.objects.relearning import RelearningWorker
 from tagweave.gateway.operations.runner import Runner
 from tagweave.gateway.tags import retagging, undo
 from tagweave.gateway.wiring import Wiring
@@ -115,6 +116,7 @@ def _register(
     parts: Wiring,
     runner: Runner,
     arrivals: ArrivalWorker,
+    relearning: RelearningWorker,
     predictions: PredictionWorker,
     keyring: Keyring,
     check_stores: Callable[[], None],
@@ -134,7 +136,9 @@ def _register(
     add_PhotoServiceServicer_to_server(PhotoServicer(parts.photos, parts.text_search, collector), server)
     add_RecognitionServiceServicer_to_server(RecognitionServicer(parts.models, parts.objects), server)
     add_ShareServiceServicer_to_server(ShareServicer(catalog), server)
-    add_StandingObjectServiceServicer_to_server(StandingObjectServicer(catalog, arrivals, predictions), server)
+    add_StandingObjectServiceServicer_to_server(
+        StandingObjectServicer(catalog, arrivals, relearning, predictions), server
+    )
     add_StatusServiceServicer_to_server(StatusServicer(parts.channels, parts.photos.search.index), server)
     add_SuggestionServiceServicer_to_server(SuggestionServicer(catalog, runner), server)
     add_TagServiceServicer_to_server(TagServicer(catalog, parts.objects.comparer), server)
@@ -175,14 +179,15 @@ def serving(settings: Settings) -> Iterator[None]:
         stack.enter_context(listening(settings, "gateway", log, ["tagweave.internal.v1.ChangeLogService"]))
         runner, arrivals = _runner(parts, settings.workers), ArrivalWorker(parts.objects, settings.workers)
         predictions = PredictionWorker(parts.models, parts.photos.comparer, runner.wake)
-        for background in (runner, arrivals, predictions, parts.caches, parts.collector):
+        relearning = RelearningWorker(parts.objects)
+        for background in (runner, arrivals, relearning, predictions, parts.caches, parts.collector):
             stack.enter_context(background.running())
         stack.enter_context(Backfill(parts.photos, settings.workers).running())
         stack.enter_context(compaction.compacting(parts.catalog, settings.history_days))
         stack.enter_context(keeping_models(parts.models))
         keyring = stack.enter_context(open_keyring(settings, parts.catalog))
         guard = KeyGuard(keyring, PUBLIC_SERVICES)
-        register = partial(_register, parts, runner, arrivals, predictions, keyring, check_stores)
+        register = partial(_register, parts, runner, arrivals, relearning, predictions, keyring, check_stores)
         port = stack.enter_context(open_to_callers(settings, register, PUBLIC_SERVICES, guard))
         stack.enter_context(announced(settings.address_file, port))
         yield

@@ -73,6 +73,7 @@ class StandingObject(google.protobuf.message.Message):
     BOX_FIELD_NUMBER: builtins.int
     REJECTION_COUNT_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
+    COPIES_IN_DOUBT_FIELD_NUMBER: builtins.int
     object_id: builtins.str
     tag: builtins.str
     state: global___StandingObject.State.ValueType
@@ -82,6 +83,8 @@ class StandingObject(google.protobuf.message.Message):
     """Its first example within the call's `labels`, if it has one."""
     rejection_count: builtins.int
     """The refused boxes of its tag that matches are compared with, up to 64, on photos with its labels."""
+    copies_in_doubt: builtins.float
+    """Roughly how many true copies are among its suggestions: the sum of their scores."""
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """It tags the photos that have all of these."""
@@ -107,9 +110,10 @@ class StandingObject(google.protobuf.message.Message):
         box: tagweave.v1.resources_pb2.Box | None = ...,
         rejection_count: builtins.int = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        copies_in_doubt: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "create_time", b"create_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "create_time", b"create_time", "example_count", b"example_count", "labels", b"labels", "object_id", b"object_id", "operation_ids", b"operation_ids", "photo_id", b"photo_id", "rejection_count", b"rejection_count", "state", b"state", "tag", b"tag"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "copies_in_doubt", b"copies_in_doubt", "create_time", b"create_time", "example_count", b"example_count", "labels", b"labels", "object_id", b"object_id", "operation_ids", b"operation_ids", "photo_id", b"photo_id", "rejection_count", b"rejection_count", "state", b"state", "tag", b"tag"]) -> None: ...
 
 global___StandingObject = StandingObject
 

@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class StandingObjectServiceStub(object):
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
-    It does so in the background, in the name of that propagation and its user.
+    It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
+    it searches the earlier photos again and revises those of its tags that no person has decided on.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -62,7 +63,8 @@ class StandingObjectServiceStub(object):
 
 class StandingObjectServiceServicer(object):
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
-    It does so in the background, in the name of that propagation and its user.
+    It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
+    it searches the earlier photos again and revises those of its tags that no person has decided on.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -90,8 +92,9 @@ class StandingObjectServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def WaitStandingObjects(self, request, context):
-        """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed. In a library
-        with `auto_predict` it also waits for predictions, and for the learning from reviews, which it starts at once.
+        """Returns once the active objects have tagged the photos that have arrived, and have acted on the reviews so far,
+        or the timeout has passed. In a library with `auto_predict` it also waits for predictions. Learning from reviews,
+        which otherwise waits for a pause in them, starts at once.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -130,7 +133,8 @@ def add_StandingObjectServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class StandingObjectService(object):
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
-    It does so in the background, in the name of that propagation and its user.
+    It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
+    it searches the earlier photos again and revises those of its tags that no person has decided on.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """

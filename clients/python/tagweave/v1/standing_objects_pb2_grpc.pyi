@@ -19,7 +19,8 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 
 class StandingObjectServiceStub:
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
-    It does so in the background, in the name of that propagation and its user.
+    It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
+    it searches the earlier photos again and revises those of its tags that no person has decided on.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -49,13 +50,15 @@ class StandingObjectServiceStub:
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsRequest,
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsResponse,
     ]
-    """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed. In a library
-    with `auto_predict` it also waits for predictions, and for the learning from reviews, which it starts at once.
+    """Returns once the active objects have tagged the photos that have arrived, and have acted on the reviews so far,
+    or the timeout has passed. In a library with `auto_predict` it also waits for predictions. Learning from reviews,
+    which otherwise waits for a pause in them, starts at once.
     """
 
 class StandingObjectServiceAsyncStub:
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
-    It does so in the background, in the name of that propagation and its user.
+    It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
+    it searches the earlier photos again and revises those of its tags that no person has decided on.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -84,13 +87,15 @@ class StandingObjectServiceAsyncStub:
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsRequest,
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsResponse,
     ]
-    """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed. In a library
-    with `auto_predict` it also waits for predictions, and for the learning from reviews, which it starts at once.
+    """Returns once the active objects have tagged the photos that have arrived, and have acted on the reviews so far,
+    or the timeout has passed. In a library with `auto_predict` it also waits for predictions. Learning from reviews,
+    which otherwise waits for a pause in them, starts at once.
     """
 
 class StandingObjectServiceServicer(metaclass=abc.ABCMeta):
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
-    It does so in the background, in the name of that propagation and its user.
+    It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
+    it searches the earlier photos again and revises those of its tags that no person has decided on.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -127,8 +132,9 @@ class StandingObjectServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.standing_objects_pb2.WaitStandingObjectsRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.standing_objects_pb2.WaitStandingObjectsResponse, collections.abc.Awaitable[tagweave.v1.standing_objects_pb2.WaitStandingObjectsResponse]]:
-        """Returns once the active objects have tagged the photos that have arrived, or the timeout has passed. In a library
-        with `auto_predict` it also waits for predictions, and for the learning from reviews, which it starts at once.
+        """Returns once the active objects have tagged the photos that have arrived, and have acted on the reviews so far,
+        or the timeout has passed. In a library with `auto_predict` it also waits for predictions. Learning from reviews,
+        which otherwise waits for a pause in them, starts at once.
         """
 
 def add_StandingObjectServiceServicer_to_server(servicer: StandingObjectServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -172,6 +172,7 @@ class TagServiceServicer(object):
 
     def ListQuestions(self, request, context):
         """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+        Of propagated ones it gives at most one for a photo, a burst or a set of near duplicates.
         It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -82,6 +82,7 @@ class TagServiceStub:
         tagweave.v1.tags_pb2.ListQuestionsResponse,
     ]
     """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+    Of propagated ones it gives at most one for a photo, a burst or a set of near duplicates.
     It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
     """
 
@@ -172,6 +173,7 @@ class TagServiceAsyncStub:
         tagweave.v1.tags_pb2.ListQuestionsResponse,
     ]
     """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+    Of propagated ones it gives at most one for a photo, a burst or a set of near duplicates.
     It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
     """
 
@@ -280,6 +282,7 @@ class TagServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.tags_pb2.ListQuestionsResponse, collections.abc.Awaitable[tagweave.v1.tags_pb2.ListQuestionsResponse]]:
         """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+        Of propagated ones it gives at most one for a photo, a burst or a set of near duplicates.
         It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
         """
 

@@ -80,6 +80,12 @@ class Event:
         """Orders claims."""
         return self.by_person, self.action == Action.TAGGED, self.score
 
+    def replaces(self, claim: "Event") -> bool:
+        """An automatic prediction, or a propagation's match, is the machine's present word in place of its last."""
+        if self.source == claim.source == Source.PROPAGATED:
+            return self.operation_id == claim.operation_id
+        return self.automatic and claim.automatic
+
 
 @dataclass(frozen=True)
 class Status:
@@ -109,8 +115,7 @@ def status_after(history: Iterable[Event]) -> Status:
             verdict = event.verdict
         match event.action:
             case Action.TAGGED | Action.SUGGESTED:
-                # An automatic prediction is the model's present word, which takes the place of its last.
-                claims = [*(claim for claim in claims if not (claim.automatic and event.automatic)), event]
+                claims = [*(claim for claim in claims if not event.replaces(claim)), event]
                 blocked = False
                 if verdict == State.REMOVED:
                     verdict = None

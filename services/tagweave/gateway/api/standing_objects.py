@@ -12,8 +12,9 @@ from tagweave.gateway.api.long_polling import poll_until_done
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.models import learning
 from tagweave.gateway.objects.arrival_worker import ArrivalWorker
+from tagweave.gateway.objects.relearning import RelearningWorker
 from tagweave.gateway.operations.idempotency import write_idempotently
-from tagweave.store.catalog import blocks, examples, label_scopes, records, standing_objects, tags
+from tagweave.store.catalog import blocks, examples, label_scopes, object_searches, records, standing_objects, tags
 from tagweave.store.catalog.database import Catalog, Transaction
 from tagweave.v1 import standing_objects_pb2 as pb
 from tagweave.v1 import standing_objects_pb2_grpc
@@ -24,9 +25,16 @@ _STANDING = [standing_objects.ACTIVE, standing_objects.PAUSED, standing_objects.
 
 
 class StandingObjectServicer(standing_objects_pb2_grpc.StandingObjectServiceServicer):
-    def __init__(self, catalog: Catalog, arrivals: ArrivalWorker, predictions: automatic.PredictionWorker) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        arrivals: ArrivalWorker,
+        relearning: RelearningWorker,
+        predictions: automatic.PredictionWorker,
+    ) -> None:
         self._catalog = catalog
         self._arrivals = arrivals
+        self._relearning = relearning
         self._predictions = predictions
 
     def GetStandingObject(
@@ -82,10 +90,13 @@ class StandingObjectServicer(standing_objects_pb2_grpc.StandingObjectServiceServ
                     learning.hurry(tx)
             if unpredicted:
                 self._predictions.wake()
-            pending = max(pending, unpredicted)
+            relearning = not request.arrivals_only and self._relearning.hurry(library, through, labels)
+            pending = max(pending, unpredicted, int(relearning))
             return pb.WaitStandingObjectsResponse(done=not pending, change_number=through, pending_count=pending)
 
         self._arrivals.wake()
+        if not request.arrivals_only:
+            self._relearning.notice(library)
         return poll_until_done(request, read)
 
 
@@ -100,6 +111,7 @@ def _object(tx: Transaction, row: records.StandingObject, labels: Mapping[str, s
         operation_ids=[each.operation_id for each in standing_objects.propagations(tx, row.object_id)],
         example_count=example_count,
         rejection_count=len(examples.rejections_by_tag(tx, row.identity, row.labels).get(row.identity, [])),
+        copies_in_doubt=object_searches.copies_in_doubt(tx, row, labels),
         create_time=messages.timestamp(row.create_time),
     )
     in_use = examples.by_object(tx, row.object_id).get(row.object_id, [])

@@ -140,7 +140,8 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
                 source=_SOURCES[request.source] if request.source else "",
                 album_id=request.album_id and albums.get(tx, fields.named(request.album_id, "album_id")).album_id,
             )
-            return pb.ListQuestionsResponse(taggings=map(_tagging, questions.next_questions(tx, wanted, count)))
+        rows = questions.next_questions(self._catalog, self._comparer, tx.library, wanted, count)
+        return pb.ListQuestionsResponse(taggings=map(_tagging, rows))
 
     def RenameTagging(self, request: pb.RenameTaggingRequest, context: grpc.ServicerContext) -> pb.Tagging:
         tag, user = checked_tag(request.tag), fields.user(request)

@@ -3,14 +3,15 @@
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
 
 from tagweave.gateway.backends.concurrency import map_concurrently
 from tagweave.gateway.backends.connections import ObjectBackends
 from tagweave.gateway.backends.object_search import ExampleHit, KnownObject
 from tagweave.gateway.backends.scope import Scope
+from tagweave.gateway.objects import knowledge
+from tagweave.gateway.objects.claims import Claims
 from tagweave.gateway.operations.transient_errors import is_transient
-from tagweave.gateway.tags import near_duplicates, tagging
+from tagweave.gateway.tags import near_duplicates
 from tagweave.gateway.tags.trust import Trusts
 from tagweave.store.catalog import examples, photos, standing_objects
 from tagweave.store.catalog.database import Library, Transaction
@@ -81,22 +82,14 @@ def _next_batch(tx: Transaction) -> _Batch | None:
         return None
     arrivals = standing_objects.arrivals_after(tx, min(row.cursor for row in waiting), _PHOTOS_A_BATCH)
     objects = [row for row in waiting if row.cursor < arrivals[-1].number]
-    shown = examples.by_object(tx)
-
-    @cache
-    def refused(labels: frozenset[tuple[str, str]]) -> Mapping[str, list[examples.Example]]:
-        return examples.rejections_by_tag(tx, None, dict(labels))
-
-    def known(row: StandingObject) -> KnownObject:
-        return KnownObject(shown[row.object_id], refused(frozenset(row.labels.items())).get(row.identity, []))
-
+    known = knowledge.of_objects(tx, objects)
     due_photos = []
     for photo_id, details in photos.details(tx, [arrival.resource_id for arrival in arrivals]).items():
         own = [arrival for arrival in arrivals if arrival.resource_id == photo_id]
         due = {
-            row.object_id: known(row)
+            row.object_id: known[row.object_id]
             for row in objects
-            if row.object_id in shown and _covers(row, details) and any(_is_news(arrival, row) for arrival in own)
+            if row.object_id in known and _covers(row, details) and any(_is_news(arrival, row) for arrival in own)
         }
         if due and (photo := photos.find(tx, photo_id)):
             due_photos.append(_Arrival(photo, due))
@@ -131,15 +124,5 @@ def _commit(tx: Transaction, batch: _Batch, seen: list[tuple[Photo, dict[str, li
             details = photos.details(tx, [photo.photo_id])[photo.photo_id]
             for object_id, hits in found.items():
                 if object_id in objects and _covers(objects[object_id], details):
-                    for each in hits:
-                        _place(tx, trusts, objects[object_id], photo.photo_id, each)
+                    Claims(tx, objects[object_id], trusts).add(photo.photo_id, hits)
     standing_objects.advance(tx, list(objects), batch.through)
-
-
-def _place(tx: Transaction, trusts: Trusts, row: StandingObject, photo_id: str, found: ExampleHit) -> None:
-    hit, sure = found.hit, trusts.allow_accepting(found.hit.certain, found.example)
-    for propagation in standing_objects.propagations(tx, row.object_id):
-        claim = tagging.machine_claim(propagation, hit.score, sure=sure and trusts.of(propagation.user).trusted)
-        placement = tagging.tag_by_machine(tx, photo_id, hit.box, row.tag, claim, dry_run=False)
-        if placement.tagging_id and (hit.certain or placement.outcome != tagging.Outcome.ALREADY_TAGGED):
-            examples.link(tx, row.object_id, placement.tagging_id, hit.score)

@@ -16,11 +16,21 @@ from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.connections import ObjectBackends
 from tagweave.gateway.backends.object_search import ExampleHit, KnownObject
-from tagweave.gateway.objects import search
+from tagweave.gateway.objects import claims, knowledge, search
 from tagweave.gateway.operations.runner import Job
 from tagweave.gateway.tags import near_duplicates, tagging
 from tagweave.gateway.tags.trust import Trusts
-from tagweave.store.catalog import boxes, examples, operations, photos, renamings, standing_objects, taggings, tags
+from tagweave.store.catalog import (
+    boxes,
+    examples,
+    object_searches,
+    operations,
+    photos,
+    renamings,
+    standing_objects,
+    taggings,
+    tags,
+)
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.operations import Operation
 from tagweave.store.catalog.parameters import PropagationParameters
@@ -74,7 +84,7 @@ def propagate(backends: ObjectBackends, job: Job[PropagationParameters]) -> None
             raise Aborted(f"photo_id: {asked.photo_id!r} was replaced before its tag had been carried over")
         scope = query.scope(photos.labelled_keys(tx, query.labels))
         placed = operations.matched_keys(tx, job.operation.operation_id)
-        known = _known(tx, job.operation)
+        known = _known(tx, job.operation, query)
     # A resumed operation searches as the first run did, since the pictures that it found lead on to others.
     with closing(backends.search.find_all(query.region, scope, known, query.key)) as rounds:
         unplaced = ([each for each in found if each.hit.key not in placed] for found in rounds)
@@ -92,6 +102,8 @@ def propagate(backends: ObjectBackends, job: Job[PropagationParameters]) -> None
         job.progress["empty_reason"] = backends.search.why_empty(query.region)
         if not asked.dry_run:
             job.progress["object_id"] = leave_standing(tx, job.operation)
+        if object_id := job.progress.get("object_id"):
+            _note_searched(tx, object_id, known)
 
 
 def _tag_now(tx: Transaction, operation: Propagation) -> str:
@@ -110,7 +122,7 @@ def _seed(tx: Transaction, operation: Propagation) -> Tagging | None:
     )
 
 
-def _known(tx: Transaction, operation: Propagation) -> KnownObject:
+def _known(tx: Transaction, operation: Propagation, query: search.Query) -> KnownObject:
     """What earlier propagations and their reviews have taught of the object."""
     asked = operation.parameters
     identity, row = (
@@ -118,8 +130,16 @@ def _known(tx: Transaction, operation: Propagation) -> KnownObject:
         examples.object_shown_by(tx, asked.tagging_id, asked.labels),
     )
     shown = examples.by_object(tx, row.object_id).get(row.object_id, []) if row else []
-    others = [each for each in shown if each.tagging_id != asked.tagging_id]
-    return KnownObject(others, examples.rejections_by_tag(tx, identity, asked.labels).get(identity, []))
+    rest = [each for each in shown if each.tagging_id != asked.tagging_id]
+    return knowledge.for_search(tx, identity, asked.labels, rest, (query.key, asked.box))
+
+
+def _note_searched(tx: Transaction, object_id: str, known: KnownObject) -> None:
+    """A new object need not be searched for again until it knows more than its propagation did."""
+    row = standing_objects.get(tx, object_id)
+    if row.knowledge is None:
+        seed = examples.by_object(tx, object_id).get(object_id, [])[:1]
+        object_searches.set_knowledge(tx, row, knowledge.digest(seed, known.rejections))
 
 
 def _batches(hits: list[ExampleHit]) -> Iterator[list[ExampleHit]]:
@@ -151,6 +171,8 @@ def _place(tx: Transaction, job: Job[PropagationParameters], query: search.Query
         placement = tagging.tag_by_machine(tx, match.photo_id, hit.box, tag, claim, dry_run=dry_run)
         found = {"photo_id": match.photo_id, "score": hit.score, "certain": hit.certain, **hit.box._asdict()}
         operations.add_match(tx, row.operation_id, **found, **vars(placement))
+        if placement.tagging_id and not dry_run:
+            claims.contest(tx, match.photo_id, hit.box, tag_identity(tag))
         job.count(f"{placement.outcome}_count")
 
 

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cache
 
 from tagweave.domain.vision.matches import Hit, distinct
 from tagweave.gateway.backends.connections import ObjectBackends
 from tagweave.gateway.backends.object_search import KnownObject
 from tagweave.gateway.backends.scope import Scope
+from tagweave.gateway.objects import knowledge
 from tagweave.gateway.recognition.subject import Refusals, Subject
 from tagweave.gateway.tags.trust import Trusts
-from tagweave.store.catalog import examples, standing_objects, tags
+from tagweave.store.catalog import standing_objects, tags
 from tagweave.store.catalog.database import Transaction
 
 
@@ -48,13 +48,5 @@ def recognise(backends: ObjectBackends, subject: Subject) -> list[Recognised]:
 
 
 def _sought(tx: Transaction, subject: Subject) -> dict[str, KnownObject]:
-    @cache
-    def refused(labels: frozenset[tuple[str, str]]) -> dict[str, list[examples.Example]]:
-        return dict(examples.rejections_by_tag(tx, None, dict(labels)))
-
-    shown = examples.by_object(tx)
-    return {
-        row.object_id: KnownObject(shown[row.object_id], refused(frozenset(row.labels.items())).get(row.identity, []))
-        for row in standing_objects.active(tx)
-        if row.object_id in shown and row.labels.items() <= subject.labels.items()
-    }
+    rows = [row for row in standing_objects.active(tx) if row.labels.items() <= subject.labels.items()]
+    return knowledge.of_objects(tx, rows)

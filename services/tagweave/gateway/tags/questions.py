@@ -7,25 +7,38 @@ from dataclasses import replace
 
 from tagweave.domain.tags.forms import idea_of
 from tagweave.domain.tags.history import Source
-from tagweave.store.catalog import inbox
-from tagweave.store.catalog.database import Page, Transaction
+from tagweave.gateway.backends.alignment import Comparer
+from tagweave.gateway.tags import match_questions
+from tagweave.store.catalog import inbox, photos
+from tagweave.store.catalog.database import Catalog, Library, Page, Transaction
 from tagweave.store.catalog.records import Tagging
 
 _EVEN_ODDS = 0.5
 _POOL = 500  # predictions on each side of even odds, so that choosing costs the same in a library of any size
+_MATCH_POOL = 2000  # the best propagated suggestions, likewise
 _REPEAT_PENALTY = 2  # a second question on a word or photo is worth a third as much
 
 
-def next_questions(tx: Transaction, wanted: inbox.Filter, count: int) -> list[Tagging]:
+def next_questions(
+    catalog: Catalog, comparer: Comparer, library: Library, wanted: inbox.Filter, count: int
+) -> list[Tagging]:
     found: list[Tagging] = []
-    for source, choose in ((Source.PROPAGATED, _propagated), (Source.PREDICTED, _predicted)):
-        if wanted.source in ("", source) and len(found) < count:
-            found += choose(tx, replace(wanted, source=source), count - len(found))
+    if wanted.source in ("", Source.PROPAGATED):
+        found += _propagated(catalog, comparer, library, replace(wanted, source=Source.PROPAGATED), count)
+    if wanted.source in ("", Source.PREDICTED) and len(found) < count:
+        with catalog.reading(library) as tx:
+            found += _predicted(tx, replace(wanted, source=Source.PREDICTED), count - len(found))
     return found
 
 
-def _propagated(tx: Transaction, wanted: inbox.Filter, count: int) -> list[Tagging]:
-    return inbox.listed(tx, Page(count), wanted, best_first=True)
+def _propagated(
+    catalog: Catalog, comparer: Comparer, library: Library, wanted: inbox.Filter, count: int
+) -> list[Tagging]:
+    with catalog.reading(library) as tx:
+        pool = inbox.listed(tx, Page(_MATCH_POOL), wanted, best_first=True)
+        shown = {each.photo_id: each for each in photos.named(tx, {row.photo_id for row in pool})}
+    shots = match_questions.Shots(comparer, library.uid)
+    return match_questions.choose(pool, count, lambda row: shots.add(shown[row.photo_id]))
 
 
 def _predicted(tx: Transaction, wanted: inbox.Filter, count: int) -> list[Tagging]:

@@ -18,6 +18,10 @@ from tagweave.v1.access_pb2 import ROLE_ADMIN
 
 _MODEL_VERSION = f"tagweave-{version('tagweave')}"  # the detector learns nothing, so the release fixes it
 
+# A revised claim that is this close to the last adds nothing to a tagging's history.
+_SAME_SCORE = 0.05
+_SAME_OUTLINE = 0.8
+
 
 class Outcome(StrEnum):
     ACCEPTED = "accepted"
@@ -62,13 +66,18 @@ def machine_claim(operation: Authority, score: float, *, sure: bool) -> Event:
     return Event(action, operation.user, Source.PROPAGATED, score, operation.operation_id, _MODEL_VERSION)
 
 
-def tag_by_machine(tx: Transaction, photo_id: str, box: Box, tag: str, claim: Event, *, dry_run: bool) -> Placement:
-    """Tag a match. On a box that is there, the tags merge (Ivanov et al. 2010, 3.2.5)."""
+def tag_by_machine(
+    tx: Transaction, photo_id: str, box: Box, tag: str, claim: Event, *, dry_run: bool, revising: bool = False
+) -> Placement:
+    """Tag a match. On a box that is there, the tags merge (Ivanov et al. 2010, 3.2.5).
+
+    An operation's earlier claim there gives way to a stronger one, and with `revising` to any that differs enough.
+    """
     identity, claim = tags.identity_of(tx, tag), replace(claim, box=box)
     same_tag = taggings.of_tag_on(tx, photo_id, identity)
-    live = _repeated([row for row in same_tag if row.state in LIVE_STATES], box)
+    live = repeated([row for row in same_tag if row.state in LIVE_STATES], box)
     covered = (row for row in same_tag if blocking.covers(boxes.outline_if_any(row), box))
-    earlier = live or _repeated([row for row in covered if blocking.is_set_aside(tx, row)], box)
+    earlier = live or repeated([row for row in covered if blocking.is_set_aside(tx, row)], box)
     target = earlier or outlines.same_object(boxes.on_photo(tx, photo_id), box)
     known = _on_box(same_tag, target.box_id) if target else None
     if known and known.by_person and known.state == State.ACCEPTED:
@@ -92,7 +101,7 @@ def tag_by_machine(tx: Transaction, photo_id: str, box: Box, tag: str, claim: Ev
         if known is None:
             box_id = target.box_id if target else boxes.add(tx, photo_id, box, by_person=False)
             tagging_id = taggings.start(tx, photo_id, box_id, tags.intern(tx, tag), claim)
-        elif not _has_claimed(tx, known, claim):
+        elif not _has_claimed(tx, known, claim, revising=revising):
             taggings.append(tx, known, claim)
         if covering and (row := taggings.get(tx, tagging_id)).state in LIVE_STATES:
             blocking.set_aside(tx, row)
@@ -184,10 +193,16 @@ def _swallows_better(same_tag: Iterable[Tagging], box: Box, claim: Event) -> boo
     return any(blocking.covers(box, boxes.outline_if_any(row)) for row in better)
 
 
-def _has_claimed(tx: Transaction, row: Tagging, claim: Event) -> bool:
+def _has_claimed(tx: Transaction, row: Tagging, claim: Event, *, revising: bool) -> bool:
     """Whether the operation has said as much already: a photo may be looked at twice."""
-    status = status_after(taggings.events(tx, row.tagging_id)).claims
-    return any(each.operation_id == claim.operation_id and each.strength >= claim.strength for each in status)
+    claims = status_after(taggings.events(tx, row.tagging_id)).claims
+    own = (each for each in claims if each.operation_id == claim.operation_id)
+    return any(_is_close(each, claim) if revising else each.strength >= claim.strength for each in own)
+
+
+def _is_close(old: Event, new: Event) -> bool:
+    moved = old.box and new.box and old.box.overlap(new.box) < _SAME_OUTLINE
+    return old.action == new.action and abs(old.score - new.score) < _SAME_SCORE and not moved
 
 
 def _present(tx: Transaction, tagging_id: str) -> Tagging:
@@ -205,6 +220,6 @@ def _on_box(rows: Iterable[Tagging], box_id: str | None) -> Tagging | None:
     return next((row for row in rows if row.box_id == box_id), None)
 
 
-def _repeated(same_tag: Iterable[Tagging], box: Box) -> Tagging | None:
-    repeated = (row for row in same_tag if outlines.repeats(boxes.outline_if_any(row), box))
-    return max(repeated, key=lambda row: boxes.outline(row).overlap(box), default=None)
+def repeated(same_tag: Iterable[Tagging], box: Box) -> Tagging | None:
+    there = (row for row in same_tag if outlines.repeats(boxes.outline_if_any(row), box))
+    return max(there, key=lambda row: boxes.outline(row).overlap(box), default=None)

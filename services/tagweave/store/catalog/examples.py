@@ -28,6 +28,7 @@ from tagweave.store.catalog.schema import (
 # In use at once, so that a much-reviewed object does not crowd out the others.
 _EXAMPLES_AN_OBJECT = 16
 _REJECTIONS_A_TAG = 64
+_EXAMPLES_ANOTHER_OBJECT = 4
 _LIKELY_SCORE = 0.75
 
 
@@ -89,6 +90,22 @@ def by_object(tx: Transaction, object_id: str | None = None) -> Mapping[str, lis
     linked = sql.and_(tx.where(object_taggings, tagging_id=taggings.c.tagging_id, **named), _counts(tx))
     order = (object_taggings.c.seed.desc(), object_taggings.c.score, taggings.c.create_time)
     return _first_of_each(tx, _placed(tx).where(linked), object_taggings.c.object_id, _EXAMPLES_AN_OBJECT, *order)
+
+
+def of_other_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> Mapping[str, list[Example]]:
+    """A few of each standing object with another tag, seeds first, on photos with some labels."""
+    owner = standing_objects.c
+    others = sql.select(owner.object_id).where(
+        tx.where(standing_objects), owner.identity != identity, owner.state != "retired"
+    )
+    query = _placed(tx).where(
+        tx.where(object_taggings, tagging_id=taggings.c.tagging_id),
+        _counts(tx),
+        object_taggings.c.object_id.in_(others),
+        label_scopes.photo_within(tx, taggings.c.photo_id, labels),
+    )
+    order = (object_taggings.c.seed.desc(), taggings.c.create_time)
+    return _first_of_each(tx, query, object_taggings.c.object_id, _EXAMPLES_ANOTHER_OBJECT, *order)
 
 
 def rejections_by_tag(

@@ -42,6 +42,10 @@ def find(tx: Transaction, photo_id: str) -> Photo | None:
     return Photo.maybe(tx.db.execute(with_content(tx).where(photos.c.photo_id == photo_id)).first())
 
 
+def named(tx: Transaction, photo_ids: Collection[str]) -> list[Photo]:
+    return Photo.all(tx.rows(with_content(tx).where(photos.c.photo_id.in_(photo_ids))))
+
+
 def search(
     tx: Transaction, page: Page, wanted: Mapping[str, str], album_id: str, identities: Sequence[str]
 ) -> list[Photo]:

@@ -244,6 +244,11 @@ class Authority(Record):
 
 
 @dataclass(frozen=True)
+class StandingPropagation(Authority):
+    tagging_id: str  # that it began from
+
+
+@dataclass(frozen=True)
 class PropagationMatch(Placed):
     photo_id: str
     score: float
@@ -262,6 +267,10 @@ class BareObject(Record):
     state: str
     cursor: int
     create_time: int
+    knowledge: str | None
+    taught_time: int | None
+    due_time: int | None
+    searched_number: int
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import sqlalchemy as sql
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.store.catalog import examples, feed, label_scopes
 from tagweave.store.catalog.database import Condition, Page, Query, Transaction, new_id, now
-from tagweave.store.catalog.records import Authority, BareObject, LogEntry, StandingObject
-from tagweave.store.catalog.schema import changes, libraries, standing_objects, standing_propagations, tags
+from tagweave.store.catalog.records import Authority, BareObject, LogEntry, StandingObject, StandingPropagation
+from tagweave.store.catalog.schema import changes, libraries, operations, standing_objects, standing_propagations, tags
 
 ACTIVE, PAUSED, RETIRED = STATES = "active", "paused", "retired"
 NO_EXAMPLES = "no_examples"  # how an active object is shown while it has none; never stored
@@ -56,10 +56,12 @@ def keep(tx: Transaction, row: BareObject, operation: Authority, since: int) -> 
         _change(tx, row.object_id, cursor=min(row.cursor, since))
 
 
-def propagations(tx: Transaction, object_id: str) -> list[Authority]:
-    return Authority.all(
-        tx.rows(tx.select(standing_propagations, object_id=object_id).order_by(standing_propagations.c.operation_id))
-    )
+def propagations(tx: Transaction, object_id: str) -> list[StandingPropagation]:
+    """Oldest first."""
+    seed = operations.c.parameters["tagging_id"].as_string().label("tagging_id")
+    query = tx.select(standing_propagations, object_id=object_id).add_columns(seed)
+    query = query.where(tx.where(operations, operation_id=standing_propagations.c.operation_id))
+    return StandingPropagation.all(tx.rows(query.order_by(operations.c.create_time, operations.c.operation_id)))
 
 
 def release(tx: Transaction, operation_id: str) -> None:
@@ -106,6 +108,10 @@ def libraries_behind(db: sql.Connection) -> list[str]:
 
 def active(tx: Transaction) -> list[StandingObject]:
     return StandingObject.all(tx.rows(_spelled(tx, state=ACTIVE)))
+
+
+def unretired(tx: Transaction) -> list[StandingObject]:
+    return StandingObject.all(tx.rows(_spelled(tx).where(standing_objects.c.state != RETIRED)))
 
 
 def behind(tx: Transaction, number: int) -> list[StandingObject]:

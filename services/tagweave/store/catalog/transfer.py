@@ -25,6 +25,7 @@ _LEFT_OUT = {
     schema.garbage,
     schema.lookout_leases,
     schema.prediction_leases,
+    schema.relearning_leases,
     schema.server_secrets,
     schema.sweep_holds,
 }

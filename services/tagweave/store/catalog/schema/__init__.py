@@ -25,6 +25,7 @@ from tagweave.store.catalog.schema.operation_tables import (
     prediction_leases,
     prediction_states,
     propagation_matches,
+    relearning_leases,
     standing_objects,
     standing_propagations,
 )
@@ -89,6 +90,7 @@ __all__ = [
     "prediction_states",
     "propagation_matches",
     "raw_group_photos",
+    "relearning_leases",
     "renamings",
     "request_photos",
     "requests",

@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, false
 
-from tagweave.store.catalog.schema.columns import edges, key, library_table, part_of, required
+from tagweave.store.catalog.schema.columns import Text, edges, key, library_table, part_of, required
 
 operations = library_table(
     "operations",
@@ -61,6 +61,11 @@ standing_objects = library_table(
     required("state"),
     required("cursor", BigInteger),  # it has seen the arrivals up to this change
     required("create_time", BigInteger),
+    Column("knowledge", Text),  # a digest of its examples and rejections, as last noticed
+    # While a search of the earlier photos is owed: since when, and when it may start.
+    Column("taught_time", BigInteger),
+    Column("due_time", BigInteger),
+    Column("searched_number", BigInteger, nullable=False, server_default="0"),  # the last such search knew this change
     Index("standing_objects_by_cursor", "library", "state", "cursor"),
     Index("standing_objects_by_time", "library", "create_time", "object_id"),
 )
@@ -68,6 +73,10 @@ standing_objects = library_table(
 
 # The gateway that works for a library's standing objects.
 lookout_leases = library_table("lookout_leases", required("holder"), required("end_time", BigInteger))
+
+
+# The gateway that searches a library's earlier photos again.
+relearning_leases = library_table("relearning_leases", required("holder"), required("end_time", BigInteger))
 
 
 # The propagations in whose name an object tags, so that undoing one withdraws its later tags too.

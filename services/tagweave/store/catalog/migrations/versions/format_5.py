@@ -3,6 +3,7 @@
 from tagweave.store.catalog.migrations.to_5 import (
     library_tables,
     model_tables,
+    object_tables,
     operation_tables,
     photo_tables,
     prediction_tables,
@@ -22,3 +23,4 @@ def upgrade() -> None:
     model_tables.upgrade()
     operation_tables.upgrade()
     prediction_tables.upgrade()
+    object_tables.upgrade()

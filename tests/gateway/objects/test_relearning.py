@@ -1,0 +1,183 @@
+"""What an object does to the earlier photos once it knows more. The catalog is real, and the verdicts are scripted."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tagweave.domain.vision.box import Box
+from tagweave.domain.vision.matches import Hit
+from tagweave.gateway.backends.object_search import ExampleHit
+from tagweave.gateway.objects import propagation
+from tagweave.gateway.objects.relearning import RelearningWorker
+from tagweave.gateway.operations.runner import Runner
+from tagweave.gateway.photos import photo_writes
+from tagweave.gateway.tags import tagging, undo
+from tagweave.store.catalog import boxes, object_searches, photos, standing_objects, taggings, tags
+from tagweave.store.catalog.parameters import PropagationParameters, UndoParameters
+from tests.gateway.objects.test_arrivals import BOX, ELSEWHERE, MINE, add
+
+FIRST = {"a": 0.5, "b": 0.6, "c": 0.99, "d": 0.98, "e": 0.97}  # above 0.9 a match is certain
+
+
+class World:
+    def __init__(self, catalog):
+        self.catalog, self.verdict, self.searches, self.meanwhile = catalog, FIRST, [], []
+        search = SimpleNamespace(
+            describe=lambda image, box: SimpleNamespace(box=box), find_all=self.find_all, why_empty=lambda region: ""
+        )
+        comparer = SimpleNamespace(candidates=lambda *_: [])
+        self.backends = SimpleNamespace(catalog=catalog, search=search, comparer=comparer)
+        self.worker = RelearningWorker(self.backends)
+        for name in ("seed", "other seed", *"abcdef"):
+            self.write(add, name, MINE)
+
+    def write(self, change, *words, **options):
+        with self.catalog.writing("one") as tx:
+            return change(tx, *words, **options)
+
+    def find_all(self, region, scope, known, own_key):
+        self.searches.append(known)
+        found = [(self.write(photos.get, name).key, each) for name, each in self.verdict.items()]
+        if self.meanwhile:
+            self.meanwhile.pop()()
+        for key, each in found:
+            score, box = each if isinstance(each, tuple) else (each, BOX)
+            yield [ExampleHit(Hit(key, box, score, score > 0.9), None)]
+
+    def propagate(self, tag="cup", seed="seed", labels=MINE):
+        with self.catalog.writing("one") as tx:
+            tagging.tag_by_person(tx, seed, tagging.box_for_person(tx, seed, BOX), tag, "me")
+            terms = propagation.Terms(labels, "me", dry_run=False, once=False)
+            propagation.start(tx, photos.get(tx, seed), BOX, tag, terms)
+        job = Runner(self.catalog).claim(PropagationParameters)
+        propagation.propagate(self.backends, job)
+        self.object_id = job.progress["object_id"]
+        return job.operation.operation_id
+
+    def undo(self, operation_id):
+        self.write(undo.start, operation_id, "me")
+        undo.undo(Runner(self.catalog).claim(UndoParameters))
+
+    def review(self, photo_id, accept=True):
+        self.write(lambda tx: tagging.review(tx, taggings.on_photo(tx, photo_id)[0].tagging_id, "me", accept=accept))
+
+    def settle(self):
+        """As `objects wait` does."""
+        library = self.write(lambda tx: tx.library)
+        self.worker.notice(library)
+        while self.worker.hurry(library, library.change_number, {}):
+            assert self.worker.round()
+
+    def tags(self, names, tag="cup"):
+        """The state of each tagging, and the length of its history."""
+        with self.catalog.reading("one") as tx:
+            rows = [row for name in names for row in taggings.of_tag_on(tx, name, tag)]
+            return [(row.state, len(taggings.history(tx, row.tagging_id))) for row in rows]
+
+
+@pytest.fixture
+def world(catalog):
+    world = World(catalog)
+    world.first = world.propagate()
+    return world
+
+
+def test_an_answer_accepts_demotes_withdraws_and_adds_and_spares_what_a_person_decided(world):
+    def in_doubt(tx):
+        return object_searches.copies_in_doubt(tx, standing_objects.get(tx, world.object_id), {})
+
+    world.settle()
+    assert (len(world.searches), world.write(in_doubt)) == (1, pytest.approx(1.1))
+    world.review("a")
+    world.verdict = {"b": (0.95, Box(14, 14, 56, 56)), "c": 0.5, "e": 0.96, "f": 0.4}
+    world.settle()
+    expected = [("accepted", 2), ("accepted", 2), ("suggested", 2), ("removed", 2), ("accepted", 1), ("suggested", 1)]
+    assert world.tags("abcdef") == expected
+    assert boxes.outline(world.write(taggings.on_photo, "b")[0]) == (14, 14, 56, 56)
+    assert ([each.photo_id for each in world.searches[1].examples], world.write(in_doubt)) == (
+        ["a"],
+        pytest.approx(0.9),
+    )
+    world.undo(world.first)
+    assert [state for state, _ in world.tags("abcdef")] == ["accepted", *["removed"] * 5]
+
+
+def test_a_burst_of_answers_is_one_search_which_waits_for_a_pause_and_outlives_its_gateway(world):
+    for name in "ab":
+        world.review(name, accept=False)
+        world.worker.notice_all()
+        assert not world.worker.round()
+    world.worker = RelearningWorker(world.backends)
+    world.settle()
+    assert [len(each.rejections) for each in world.searches] == [0, 2]
+    assert world.tags("abc") == [("rejected", 2), ("rejected", 2), ("accepted", 1)]
+
+
+def test_an_answer_in_mid_search_gets_a_search_of_its_own(world):
+    world.review("a")
+    world.meanwhile.append(lambda: (world.review("b", accept=False), world.worker.notice_all()))
+    world.settle()
+    world.settle()
+    assert [len(each.rejections) for each in world.searches] == [0, 0, 1]
+
+
+def test_a_redrawn_example_is_searched_from(world):
+    world.write(lambda tx: boxes.redraw(tx, boxes.on_photo(tx, "seed")[0], ELSEWHERE))
+    world.verdict = {}
+    world.settle()
+    assert world.tags("ac") == [("removed", 2)] * 2
+
+
+@pytest.mark.parametrize("in_mid_search", [False, True])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda tx, world: standing_objects.set_state(tx, world.object_id, "paused"),
+        lambda tx, world: tags.set_blocked(tx, tags.get(tx, "cup"), blocked=True),
+        lambda tx, world: photo_writes.overwrite(tx, "c", {}, None),
+        lambda tx, world: boxes.redraw(tx, boxes.on_photo(tx, "c")[0], ELSEWHERE),
+        lambda tx, world: photos.delete(tx, photos.get(tx, "seed")),
+    ],
+)
+def test_tags_stay_where_the_object_has_no_say(world, change, in_mid_search):
+    world.review("a", accept=False)
+    world.verdict = {}
+    world.meanwhile.append(lambda: world.write(change, world))
+    if not in_mid_search:
+        world.meanwhile.pop()()
+    world.settle()
+    assert world.tags("c") == [("accepted", 1)]
+
+
+def test_a_library_that_only_suggests_accepts_nothing_new_and_takes_nothing_back(world):
+    with world.catalog.writing("one") as tx:
+        tx.library.suggest_only = True
+        tx.log("library", "one")
+    world.review("a")
+    world.verdict = {"b": 0.99, "c": 0.99}
+    world.settle()
+    assert world.tags("bc") == [("suggested", 2), ("accepted", 1)]
+
+
+def test_what_several_propagations_accepted_is_taken_back_from_all(world):
+    world.propagate()
+    world.review("a")
+    world.verdict = {"c": 0.5}
+    world.settle()
+    assert [state for state, _ in world.tags("cd")] == ["suggested", "removed"]
+
+
+def test_another_tag_on_its_boxes_makes_an_object_look_again(world):
+    world.verdict = {"c": 0.99}
+    world.propagate("mug", "other seed")
+    world.verdict = {"d": 0.98}
+    world.settle()
+    assert [[each.photo_id for each in known.others] for known in world.searches] == [[], ["seed"], ["other seed"]]
+    assert (world.tags("cd"), world.tags("c", "mug")) == ([("removed", 2), ("accepted", 1)], [("accepted", 1)])
+
+
+def test_others_are_within_the_labels_and_never_the_objects_own_box(world):
+    world.verdict = {}
+    world.propagate("mug", "other seed", {"owner": "you"})
+    world.propagate("vessel", "other seed")
+    assert [[each.photo_id for each in known.others] for known in world.searches] == [[], [], ["seed"]]
