@@ -21,7 +21,7 @@ run: $(INSTALLED)
 	$(BIN)/tagweave up
 
 test: $(INSTALLED) $(GENERATOR)
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 lint: $(INSTALLED) $(GENERATOR)
 	$(BIN)/ruff check .

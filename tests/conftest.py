@@ -1,13 +1,15 @@
 import os
 import subprocess
 import sys
+import tempfile
 import uuid
 
 import pytest
 
 from tagweave.runtime.rpc.serving import PROCESS_ENVIRONMENT
 from tagweave.runtime.settings import Settings
-from tests.support.stack import Stack
+from tests.support import remembered_outputs
+from tests.support.stack import TAGWEAVE, Stack
 
 # Before any test module imports NumPy or ONNX Runtime.
 os.environ.update(PROCESS_ENVIRONMENT)
@@ -20,24 +22,44 @@ pytest_plugins = ["tests.support.commands"]
 _LONG = (
     "deploy/test_topology",
     "chaos/",
-    "cli/test_commands",
+    "word_stack",
     "test_long_work",
     "test_supervisor",
     "test_retraining",
     "robustness/",
-    "docs/test_examples",
 )
+_preparing = []
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # the workers inherit it
+        folder = tempfile.TemporaryDirectory(prefix="outputs-", ignore_cleanup_errors=True)
+        config.add_cleanup(folder.cleanup)
+        os.environ[remembered_outputs.FOLDER] = folder.name
 
 
 def pytest_xdist_setupnodes():
-    """Compiles the kernels once, where each worker and each of their servers would."""
+    """Compiles the kernels and fetches the models while the workers collect, and once for all of them."""
     code = "from tagweave.{}.warm_up import warm_up; warm_up()"
-    for compiling in [subprocess.Popen([sys.executable, "-c", code.format(name)]) for name in ("index", "detector")]:
-        compiling.wait()
+    _preparing.extend(subprocess.Popen([sys.executable, "-c", code.format(name)]) for name in ("index", "detector"))
+    # A test that needs a model tries again, and says what failed.
+    _preparing.append(subprocess.Popen([TAGWEAVE, "models", "fetch"], stderr=subprocess.DEVNULL))
+
+
+def pytest_xdist_node_collection_finished():
+    for process in _preparing:
+        process.wait()
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: next((place for place, part in enumerate(_LONG) if part in item.nodeid), len(_LONG)))
+    """One worker runs each file, but all the tests of a server that few need go to the same worker."""
+
+    def group(item):
+        return "word_stack" if "word_stack" in item.fixturenames else item.nodeid.partition("::")[0]
+
+    items.sort(key=lambda item: next((place for place, part in enumerate(_LONG) if part in group(item)), len(_LONG)))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
 
 
 @pytest.fixture(scope="session")

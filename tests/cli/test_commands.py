@@ -100,15 +100,15 @@ def test_the_album_job(run, lines, tmp_path):
     }
 
 
-def test_an_album_is_tagged_from_words_alone_with_no_network(tmp_path):
+def test_an_album_is_tagged_from_words_alone_with_no_network(word_stack, tmp_path):
     folder = save(tmp_path / "photos", {"a.jpg": view("motorcycle_left.png", 1), "b.jpg": view("chelsea.png", 1)})
     (tmp_path / "words.txt").write_text("Tabby Cat\nmotorbike\nsubmarine\n")
-    stack = Stack(tmp_path / "data", encoder="siglip")
-    stack.fetch_models()
-    stack.environment["HF_HUB_OFFLINE"] = "1"
-    with stack:
-        built_in = stack.json("annotate", folder)
-        own = stack.json("annotate", folder, "--vocabulary", tmp_path / "words.txt", "--top", 1)
+    fetched = word_stack.run("models", "fetch", HF_HUB_OFFLINE="1")  # and every test's server runs with this set
+    assert fetched.stderr.count("is ready") == 3
+    with word_stack.client() as owner:
+        library = owner.libraries.create("untrained", auto_predict=False).library_id
+    built_in = word_stack.json("annotate", folder, library=library)
+    own = word_stack.json("annotate", folder, "--vocabulary", tmp_path / "words.txt", "--top", 1, library=library)
     assert built_in[0]["group"] is None
     assert "motorcycle" in [each["tag"] for each in built_in[0]["tags"]]
     assert [each["tags"][0]["tag"] for each in own] == ["motorbike", "Tabby Cat"]

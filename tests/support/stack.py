@@ -12,7 +12,7 @@ import psutil
 
 from tagweave.client import Client
 from tagweave.runtime.settings import Settings
-from tests.support import needs
+from tests.support import needs, remembered_outputs
 
 TAGWEAVE = Path(sysconfig.get_path("scripts"), "tagweave")
 
@@ -37,12 +37,8 @@ class Stack:
         self.environment = kept | {f"TAGWEAVE_{name.upper()}": str(value) for name, value in own.items()}
         self.process = None
 
-    def fetch_models(self):
-        if (fetched := self.run("models", "fetch", check=False)).returncode:
-            needs.missing(fetched.stderr)
-
     def __enter__(self):
-        self.fetch_models()
+        needs.models(self.environment["TAGWEAVE_ENCODER"])
         self.start()
         return self
 
@@ -50,7 +46,8 @@ class Stack:
         self.stop()
 
     def start(self):
-        self.process = subprocess.Popen([TAGWEAVE, "up", "--port", "0"], env=self.environment)
+        environment = self.environment | remembered_outputs.environment() | {"HF_HUB_OFFLINE": "1"}
+        self.process = subprocess.Popen([TAGWEAVE, "up", "--port", "0"], env=environment)
         try:
             self.run("status", "--wait", "--timeout", 300)
         except BaseException:

@@ -1,6 +1,7 @@
 """The Compose file's containers as plain processes.
 
-Only hosts, ports, paths, the encoder, the log level and SeaweedFS's reserve of disk space differ.
+Only hosts, ports, paths, the encoder, the proposal grid, the log level and SeaweedFS's reserve of disk space differ,
+and the models' outputs are remembered.
 """
 
 import os
@@ -19,7 +20,7 @@ import psutil
 
 from tagweave.client import Client
 from tagweave.runtime.settings import Settings
-from tests.support import deploy_files, needs
+from tests.support import deploy_files, needs, remembered_outputs
 from tests.support.postgres_server import PostgresServer
 from tests.support.processes import reserved_port
 from tests.support.stack import TAGWEAVE, until
@@ -134,8 +135,9 @@ class Topology:
         given = deploy_files.image_environment() | container.service["environment"]
         environment = {name: self._mapped(container, value) for name, value in given.items()}
         del environment["NUMBA_CACHE_DIR"]  # or each would compile its own kernels
-        here = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "NUMBA_CACHE_DIR") if name in os.environ}
-        here |= {"TAGWEAVE_MODELS": str(Settings().models), "TAGWEAVE_PORT": "0"}
+        kept = "PATH", "PYTHONPATH", "NUMBA_CACHE_DIR", "TAGWEAVE_PROPOSAL_GRID"
+        here = {name: os.environ[name] for name in kept if name in os.environ}
+        here |= {"TAGWEAVE_MODELS": str(Settings().models), "TAGWEAVE_PORT": "0"} | remembered_outputs.environment()
         return environment | here | {"TAGWEAVE_ENCODER": "dinov2", "TAGWEAVE_LOG_LEVEL": "debug"}
 
     def _script(self, container):

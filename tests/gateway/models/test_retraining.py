@@ -12,11 +12,9 @@ import pytest
 
 from tagweave.annotator import servicer as annotator
 from tagweave.client import Client, FailedPrecondition, GroupPhoto, NotFound
-from tagweave.domain.errors import FailedPrecondition as CannotFetch
 from tagweave.domain.errors import Unavailable
 from tagweave.features import extraction
 from tagweave.features import servicer as features
-from tagweave.features.encoders.loading import fetch_encoder
 from tagweave.gateway import servicer as gateway
 from tagweave.gateway.backends.album_tagger import AlbumTagger
 from tagweave.gateway.backends.describer import Describer
@@ -32,6 +30,7 @@ from tagweave.store.catalog import upkeep
 from tagweave.v1.operations_pb2 import Operation, Training
 from tests.support import needs
 from tests.support.redis_server import running_redis
+from tests.support.remembered_outputs import remembering
 from tests.support.scenes import view
 from tests.support.stack import until
 from tests.support.teaching import train
@@ -74,11 +73,7 @@ class Services:
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory):
-    try:
-        for encoder in ("dinov2", "siglip"):
-            fetch_encoder(encoder, Settings().models)
-    except CannotFetch as error:
-        needs.missing(str(error))
+    needs.models("siglip")
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as sockets, running_redis() as redis:
         patch.setattr(extraction, "search_blobs", lambda *_: {})  # no index runs, and they are most of an import
         patch.setattr(retraining, "_ROUND_SECONDS", 0.5)
@@ -90,7 +85,8 @@ def services(tmp_path_factory):
             shared, "RedisOptions", partial(shared.RedisOptions, timeout_seconds=60)
         )  # a late one is left out
         places = {"data": tmp_path_factory.mktemp("data"), "sockets": Path(sockets), "redis_url": redis.url}
-        with closing(Services(Settings(**places, encoder="dinov2", port=0, workers=1), redis)) as running:
+        settings = Settings(**places, encoder="dinov2", port=0, workers=1)
+        with remembering(), closing(Services(settings, redis)) as running:
             for name, module in {"features": features, "matcher": matcher, "annotator": annotator}.items():
                 running.start(name, module)
             running.start("other gateway", gateway, listen=running.socket("other"))
