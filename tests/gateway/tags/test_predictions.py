@@ -10,6 +10,7 @@ from tagweave.gateway.photos import photo_writes
 from tagweave.gateway.tags import predictions, tagging
 from tagweave.gateway.tags.bars import raised_bars
 from tagweave.store.catalog import (
+    album_order,
     albums,
     boxes,
     contents,
@@ -134,6 +135,21 @@ def test_learning_leaves_a_model_of_another_family_and_its_groups_alone(tx):
     groups.drop_model(tx, "plsa")
     prediction_states.start_over(tx)
     assert learning.advance(tx)
+
+
+def test_the_change_log_says_what_to_predict_and_when_to_learn(tx):
+    libraries.change_settings(tx, auto_predict=True)
+    start = prediction_states.get(tx).cursor
+    photo_writes.store(tx, photo_writes.NewPhoto("q", {}, [], False), content(tx, "q"), None)
+    unasked(tx, {"dog": 0.9})
+    assert prediction_states.libraries_behind(tx.db) == [tx.library.uid]
+    assert [row.resource_id for row in prediction_states.photo_changes(tx, start, 9)] == ["q"]
+    assert prediction_states.photo_change_count(tx, start, tx.library.change_number, {"owner": "a"}) == 0
+    assert not prediction_states.people_have_taught(tx, start, tx.library.change_number)
+    review(tx, "dog", accept=False)
+    assert prediction_states.people_have_taught(tx, start, tx.library.change_number)
+    loose, place = album_order.next_photos(tx, prediction_states.FROM_THE_START, 9)
+    assert (loose, album_order.next_photos(tx, place, 9)) == (["q"], (["p"], None))
 
 
 def test_a_rejection_takes_the_words_forms_and_kinds_with_it_until_it_is_reversed(tx):
