@@ -4,8 +4,8 @@ import pytest
 
 from tagweave.domain.tags.history import Action, Event, Source, State
 from tagweave.domain.vision.box import Box
+from tagweave.gateway.albums import learning
 from tagweave.gateway.backends.alignment import Comparisons
-from tagweave.gateway.models import learning
 from tagweave.gateway.photos import photo_writes
 from tagweave.gateway.tags import predictions, tagging
 from tagweave.gateway.tags.bars import raised_bars

@@ -11,12 +11,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import sqlalchemy as sql
 
 from tagweave.domain.tags.history import AUTOMATIC
-from tagweave.gateway.albums import batches
+from tagweave.gateway.albums import batches, learning
 from tagweave.gateway.albums.predictor import Outdated, Predictor
 from tagweave.gateway.backends import concurrency
 from tagweave.gateway.backends.alignment import Comparer
 from tagweave.gateway.backends.connections import ModelBackends
-from tagweave.gateway.models import learning
 from tagweave.gateway.operations.library_worker import LibraryWorker
 from tagweave.gateway.operations.transient_errors import is_transient
 from tagweave.store.catalog import album_order, label_keys, operations, prediction_states, schema, shares, tags

@@ -6,11 +6,10 @@ import grpc
 
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.tags.identity import checked_tag
-from tagweave.gateway.albums import automatic
+from tagweave.gateway.albums import automatic, learning
 from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.long_polling import poll_until_done
 from tagweave.gateway.api.paging import RequestedPage
-from tagweave.gateway.models import learning
 from tagweave.gateway.objects.arrival_worker import ArrivalWorker
 from tagweave.gateway.objects.relearning import RelearningWorker
 from tagweave.gateway.operations.idempotency import write_idempotently
