@@ -71,6 +71,14 @@ def test_a_box_raises_the_chance_of_a_thing_that_the_embedding_misses(scene):
     assert (seen.boxes[0], unseen.boxes[0]) == (2, NO_BOX)
 
 
+def test_a_translation_of_a_built_in_word_is_detected_as_that_word(scene):
+    photo, dog = scene.photo("beach", "dog"), scene.words.only(["dog"])
+    foreign = Lexicon(["собака"], dog.vectors, scene.words.only(["wombat"]).detector_vectors)
+    scores = WordScorer(scene.model, foreign, ["собака", "dog"]).score(*photo)
+    assert scores.chances[0] == pytest.approx(scores.chances[1], abs=0.1)
+    assert scores.boxes.tolist() == [1, 1]
+
+
 def test_search_gives_the_chances_of_tagging_and_several_words_ask_for_each(scene):
     photos = [scene.photo(*names) for names in (("beach", "dog"), ("beach", "wombat"), ("kitchen", "puppy"))]
     photos.append((photos[1][0], Proposals.none()))

@@ -1,7 +1,7 @@
 """The chance that a word fits a photo. Tagging and text search both go by it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -21,6 +21,9 @@ NO_BOX = -1
 _DETECTOR_SIDES = 140, 256
 _AFFINITY_SLOPE = 1.3  # from an affinity to a logit, where the embedding speaks alone
 _NEIGHBOUR_SHARPNESS = 60  # on cosines between words
+# The detector reads only English. A word that the encoder finds this near to a built-in one, and that the detector does
+# not, is a translation and takes that word's place there.
+_TRANSLATION, _UNRELATED = 0.9, 0.45
 _BOX_LAG = -1.5  # a box that another word fits better by more than this is that other thing's
 
 
@@ -58,7 +61,15 @@ class WordModel:
     def prepare(self, words: Lexicon) -> PreparedWords:
         """Words that are not built in. One is a thing as far as the built-in words nearest to it are."""
         built_in = self.built_in.lexicon
-        nearness = np.exp(_NEIGHBOUR_SHARPNESS * (words.vectors @ built_in.vectors.T).astype(np.float64))
+        cosines = words.vectors @ built_in.vectors.T
+        nearness, theirs = (
+            np.exp(_NEIGHBOUR_SHARPNESS * cosines.astype(np.float64)),
+            built_in.detector_vectors[cosines.argmax(axis=1)],
+        )
+        is_foreign = (cosines.max(axis=1) >= _TRANSLATION) & (
+            (theirs * words.detector_vectors).sum(axis=1) < _UNRELATED
+        )
+        words = replace(words, detector_vectors=np.where(is_foreign[:, None], theirs, words.detector_vectors))
         return self._prepared(words, nearness @ self.built_in.things / nearness.sum(axis=1))
 
     def measure(self, embedding: NDArray[np.float32], proposals: Proposals) -> tuple[NDArray[np.float32], Setting]:
