@@ -12,8 +12,10 @@ from tagweave.cli import (
     annotation,
     backups,
     contents,
+    corrections,
     evaluation,
     events,
+    examples,
     export,
     flickr,
     groups,
@@ -97,6 +99,10 @@ _family(
     resume=standing_objects.resume,
     retire=standing_objects.retire,
     wait=standing_objects.wait,
+    examples=examples.list_examples,
+    add_example=examples.add_example,
+    remove_example=examples.remove_example,
+    correct=corrections.correct,
 )
 _family(
     "photos",

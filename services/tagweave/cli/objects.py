@@ -8,6 +8,7 @@ import typer
 from tagweave.cli import options
 from tagweave.cli.connection import connect
 from tagweave.cli.output import Record, edges, remark, show, word
+from tagweave.domain.vision.box import Box
 from tagweave.v1 import objects_pb2, resources_pb2
 
 IsFile = Annotated[bool, typer.Option("--file", help="PHOTO is a file to send with the call. It is not stored.")]
@@ -16,7 +17,7 @@ MATCH_COLUMNS = ["photo", "box", "score", "certain"]
 
 def find(
     photo: options.Photo,
-    box: options.BoxText,
+    box: options.BoxUnlessFile = None,
     min_score: Annotated[float | None, typer.Option(help="By default, the least that is worth a review.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=1000)] = 100,
     preset: Annotated[options.Preset, typer.Option(help="`paper` is the published baseline.")] = options.Preset.DEFAULT,
@@ -27,10 +28,9 @@ def find(
 ) -> None:
     """List the other copies of an object, best first."""
     query, labels = Path(photo) if file else photo, options.labels_from(label)
+    outline = _outline(box, file=file)
     with connect() as client:
-        found = client.objects.find(
-            query, options.box_from(box), labels=labels, min_score=min_score, limit=limit, preset=preset
-        )
+        found = client.objects.find(query, outline, labels=labels, min_score=min_score, limit=limit, preset=preset)
         show(map(match_record, found.matches), MATCH_COLUMNS, as_json=as_json, empty=found.empty_reason)
         if sheet:
             from tagweave.cli.sheet import Tile, draw_sheet
@@ -41,7 +41,7 @@ def find(
 
 def recommend(
     photo: options.Photo,
-    box: options.BoxText,
+    box: options.BoxUnlessFile = None,
     limit: Annotated[int, typer.Option(min=1, max=100)] = 10,
     label: options.Only = None,
     file: IsFile = False,
@@ -49,13 +49,20 @@ def recommend(
 ) -> None:
     """List the tags that other copies of an object carry, best first. With none, guess what it is."""
     query, labels = Path(photo) if file else photo, options.labels_from(label)
+    outline = _outline(box, file=file)
     with connect() as client:
-        found = client.objects.recommend(query, options.box_from(box), labels=labels, limit=limit)
+        found = client.objects.recommend(query, outline, labels=labels, limit=limit)
     columns = ["tag", "score", "boxes", "best_photo"]
     show(map(_recommendation, found.recommendations), columns, as_json=as_json, empty=found.empty_reason)
     if found.guesses:  # not on standard output, where a program would take one for a match
         guesses = ", ".join(f"{each.tag} ({each.score:.2f})" for each in found.guesses)
         remark(f"A guess, from its look alone: {guesses}.")
+
+
+def _outline(box: str | None, *, file: bool) -> Box | None:
+    if box is None and not file:
+        raise typer.BadParameter("give --box, which only --file can do without")
+    return None if box is None else options.box_from(box)
 
 
 def match_record(match: objects_pb2.Match) -> Record:

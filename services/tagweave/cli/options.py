@@ -27,6 +27,7 @@ AnyPhoto = Annotated[
 ]
 BOX_OPTION = typer.Option("--box", metavar="X0,Y0,X1,Y1", help="In pixels of the upright, full-size photo.")
 BoxText = Annotated[str, BOX_OPTION]
+BoxUnlessFile = Annotated[str | None, BOX_OPTION]
 Tag = Annotated[str, typer.Option("--tag", metavar="TEXT")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Only = Annotated[

@@ -50,7 +50,7 @@ def list_objects(
         found = list(client.standing_objects.list(tag=tag, states=states, labels=options.labels_from(label)))
     show(map(_object, found), _COLUMNS, as_json=as_json, empty="No objects.")
     if any(each.state != StandingObject.STATE_RETIRED and not each.example_count for each in found):
-        remark("An object with no example left tags nothing. Propagate its tag again, or retire it.")
+        remark("An object with no example left tags nothing. Add an example, or retire it.")
 
 
 def pause(object_id: ObjectId, label: Within = None, as_json: options.Json = False) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tagweave.cli import options
+from tagweave.cli import corrections, options
 from tagweave.cli.connection import connect
 from tagweave.cli.output import Record, counted, edges, remark, show, word
 from tagweave.client import FailedPrecondition, NotFound
@@ -194,10 +194,18 @@ def _decide(verdict: str, ids: list[str], *, overrule: bool, as_json: bool) -> N
         raise typer.Exit(1)
 
 
-def rename(tagging_id: TaggingId, tag: options.Tag, overrule: Overrule = False, as_json: options.Json = False) -> None:
+def rename(
+    tagging_id: TaggingId,
+    tag: options.Tag,
+    overrule: Overrule = False,
+    propagated: corrections.Propagated = False,
+    as_json: options.Json = False,
+) -> None:
     """Put another tag in the place of one."""
     with connect() as client:
-        show([_tagging(client.tags.rename(_seen(tagging_id), tag, overrule=overrule))], _COLUMNS, as_json=as_json)
+        renamed = client.tags.rename(_seen(tagging_id), tag, overrule=overrule)
+        show([_tagging(renamed)], _COLUMNS, as_json=as_json)
+        corrections.offer(client, [renamed.correction] if renamed.HasField("correction") else [], taken=propagated)
 
 
 def untag(ids: TaggingIds, overrule: Overrule = False) -> None:
@@ -222,10 +230,14 @@ def list_boxes(photo: options.AnyPhoto = "", as_json: options.Json = False) -> N
         show(map(_box, client.tags.boxes(photo)), _BOX_COLUMNS, as_json=as_json, empty="No boxes.")
 
 
-def redraw_box(box_id: BoxId, box: options.BoxText, as_json: options.Json = False) -> None:
+def redraw_box(
+    box_id: BoxId, box: options.BoxText, propagated: corrections.Propagated = False, as_json: options.Json = False
+) -> None:
     """Give a box a new outline."""
     with connect() as client:
-        show([_box(client.tags.redraw_box(box_id, options.box_from(box)))], _BOX_COLUMNS, as_json=as_json)
+        redrawn = client.tags.redraw_box(box_id, options.box_from(box))
+        show([_box(redrawn)], _BOX_COLUMNS, as_json=as_json)
+        corrections.offer(client, redrawn.corrections, taken=propagated)
 
 
 def delete_box(box_id: BoxId, overrule: Overrule = False) -> None:

@@ -131,13 +131,15 @@ def _register(
     add_KeyServiceServicer_to_server(KeyServicer(catalog, keyring), server)
     add_InterchangeServiceServicer_to_server(InterchangeServicer(catalog), server)
     add_LibraryServiceServicer_to_server(LibraryServicer(catalog, collector), server)
-    add_ObjectServiceServicer_to_server(ObjectServicer(parts.objects, parts.models, runner), server)
+    add_ObjectServiceServicer_to_server(
+        ObjectServicer(parts.objects, parts.models, parts.photos.features, runner), server
+    )
     add_OperationServiceServicer_to_server(OperationServicer(catalog, runner), server)
     add_PhotoServiceServicer_to_server(PhotoServicer(parts.photos, parts.text_search, collector), server)
     add_RecognitionServiceServicer_to_server(RecognitionServicer(parts.models, parts.objects), server)
     add_ShareServiceServicer_to_server(ShareServicer(catalog), server)
     add_StandingObjectServiceServicer_to_server(
-        StandingObjectServicer(catalog, arrivals, relearning, predictions), server
+        StandingObjectServicer(parts.photos, arrivals, relearning, predictions), server
     )
     add_StatusServiceServicer_to_server(StatusServicer(parts.channels, parts.photos.search.index), server)
     add_SuggestionServiceServicer_to_server(SuggestionServicer(catalog, runner), server)

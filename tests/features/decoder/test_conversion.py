@@ -246,6 +246,15 @@ def test_hidden_pixels_are_white_and_make_no_features(kind):
     assert len(rootsift.extract(shown, 96, 64).keypoints) == 0
 
 
+@pytest.mark.parametrize(("ink", "filling", "background"), [(255, 255, 0), (0, 0, 255), (0, 255, 255)])
+def test_a_cut_out_is_laid_on_what_shows_its_outline(ink, filling, background):
+    logo = Image.new("LA", (64, 64))
+    logo.paste((ink, 255), (16, 16, 48, 48))
+    logo.paste((filling, 255), (19, 19, 45, 45))
+    shown = pixels(saved(logo, "PNG"))
+    assert [shown[4, 4, 0], shown[32, 32, 0]] == pytest.approx([background, filling], abs=3)
+
+
 def test_half_transparent_black_is_grey():
     assert colour(saved(Image.new("RGBA", (8, 8), (0, 0, 0, 128)), "PNG")) == pytest.approx([127] * 3, abs=1)
 

@@ -25,7 +25,7 @@ WITHOUT_A_FILTER = {
         AddPhotos GetPhoto UpdatePhoto RenamePhoto DeletePhoto GetThumbnail DescribePhotos ImportTags
         CreateAlbum UpdateAlbumPhotos RenameAlbum DeleteAlbum
         CreateBox GetBox ListBoxes RedrawBox DeleteBox
-        CreateTagging GetTagging RenameTagging DeleteTagging ReviewTaggings
+        CreateTagging GetTagging RenameTagging DeleteTagging ReviewTaggings CorrectPropagations
     """,
     "it administers the whole library, and needs the role admin": """
         UpdateLibrary AnonymiseUser RenameTag MergeTags BlockTag UnblockTag DeleteTagAlias
@@ -59,6 +59,7 @@ class Owner:
     picture: bytes
     operation_id: str
     object_id: str
+    example_id: str = ""
 
 
 def reads(owner):
@@ -94,6 +95,7 @@ def reads(owner):
         "ListPhotoFiles": [{}],
         "GetStandingObject": [{"object_id": owner.object_id}],
         "ListStandingObjects": [{}],
+        "ListObjectExamples": [{"object_id": owner.object_id}],
         "WaitStandingObjects": [{}],
         "ListTaggings": [*albums, {"states": TagState.values()[1:]}, {"best_first": True}],
         "ListQuestions": albums,
@@ -111,6 +113,8 @@ def writes(owner):
         "SuggestTags": [{"top": 100, "album_id": owner.name}, {"top": 100}, {"top": 100, "no_context": True}],
         "PropagateTag": [{**seed, "box": box(HERE), "tag": "again"}],
         "PropagatePhoto": [seed],
+        "RemoveObjectExample": [{"object_id": owner.object_id, "example_id": owner.example_id}],
+        "AddObjectExample": [{"tag": f"{owner.name} badge", "image": owner.picture, "box": box(HERE)}],
         "UpdateStandingObject": [{"object_id": owner.object_id, "state": "STATE_PAUSED"}],
         "CancelOperation": [{"operation_id": owner.operation_id}],
         "UndoOperation": [{"operation_id": owner.operation_id}],
@@ -160,7 +164,8 @@ def move_in(stack, library, name, labels, first_seed):
         wait(tagger.suggestions.start(top=1, labels=labels))
         tagger.standing_objects.wait()
         [standing] = tagger.standing_objects.list(labels=labels)
-        return Owner(name, labels, picture, propagation.operation_id, standing.object_id)
+        [example] = tagger.standing_objects.examples(standing.object_id)
+        return Owner(name, labels, picture, propagation.operation_id, standing.object_id, example.example_id)
 
 
 @dataclass
@@ -224,6 +229,7 @@ def test_under_a_filter_no_call_shows_or_stores_anything_of_another_owner(stack,
         by_id = ["GetAlbum", "AnnotateAlbum", "GetGroup", "ListPropagationMatches", "GetOperation", "WaitOperation"]
         by_id += ["GetStandingObject", "SuggestTags", "PropagatePhoto", "UpdateStandingObject"]
         by_id += ["CancelOperation", "UndoOperation", "AnnotatePhoto", "ListLikelyObjects"]
+        by_id += ["ListObjectExamples", "RemoveObjectExample"]
         theirs = reads(a) | writes(a)
         assert {name: walker.ask(name, theirs[name][0], B) for name in by_id} == dict.fromkeys(by_id, "NOT_FOUND")
 

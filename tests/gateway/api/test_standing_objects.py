@@ -74,19 +74,19 @@ def test_an_object_can_be_declined_retired_and_brought_back(client):
     assert arrive(client, 4, (1, THERE)) == [("badge", "accepted")]
 
 
-def test_the_same_object_is_reused_and_another_with_its_tag_is_not(client):
+def test_a_tag_is_one_object_whatever_it_is_propagated_from(client):
     first = stand(client)
     object_id = first.propagation.object_id
     client.standing_objects.pause(object_id)
     client.photos.add("unseen", scene(2, (1, THERE), (3, HERE)))
     again, other = (client.operations.wait(client.objects.propagate("unseen", "Badge", box)) for box in (THERE, HERE))
-    assert again.propagation.object_id == object_id != other.propagation.object_id
+    assert again.propagation.object_id == object_id == other.propagation.object_id
     assert client.standing_objects.get(object_id).state == StandingObject.STATE_PAUSED
     client.standing_objects.resume(object_id)
     assert arrive(client, 3, (1, HERE)) == [("badge", "accepted")]
     client.operations.wait(client.operations.undo(first.operation_id))
     assert states(client, "3") == [("badge", "accepted")]
-    assert client.standing_objects.get(object_id).operation_ids == [again.operation_id]
+    assert client.standing_objects.get(object_id).operation_ids == [again.operation_id, other.operation_id]
 
 
 def test_an_accepted_match_finds_what_the_seed_cannot(client):
@@ -163,6 +163,35 @@ def test_a_photo_costs_a_few_searches_however_many_objects_stand(stack, client, 
             found = search.recognise(scope, photo.key, photo.image, objects)
     assert (len(objects), len(found)) == (18, 2)
     assert 0 < len(finds) <= 2 * (1 + RecognitionOptions().patience) < len(objects)
+
+
+def test_a_file_is_an_example_and_no_photo(client):
+    logo, objects = scene(5, (1, Box(0, 0, 160, 160)), size=(160, 160)), client.standing_objects
+    client.photos.add("1", scene(1, (1, HERE)))
+    with pytest.raises(InvalidArgument, match="image"):
+        objects.add_example("badge", b"no picture")
+    added = objects.add_example("badge", logo)
+    assert (objects.add_example("Badge", logo), outline(added.box)) == (added, (0, 0, 160, 160))
+    assert states(client, "1") == arrive(client, 2, (1, THERE)) == [("badge", "accepted")]
+    assert sorted(each.photo_id for each in client.objects.find(logo, limit=2).matches) == ["1", "2"]
+    assert [each.photo_id for each in client.photos.list()] == ["1", "2"]
+    on_photo = objects.add_example("badge", "1", HERE)
+    assert list(objects.examples(added.object_id)) == [added, on_photo]
+    objects.remove_example(added.object_id, added.example_id)
+    assert list(objects.examples(added.object_id)) == [on_photo]
+    with pytest.raises(NotFound, match="example_id"):
+        objects.remove_example(added.object_id, added.example_id)
+
+
+def test_correcting_where_a_propagation_began_offers_to_correct_the_rest(client):
+    client.photos.add("2", scene(2, (1, THERE)))
+    operation, [seed] = stand(client, "bagde"), client.tags.list("seed")
+    [offer] = client.tags.redraw_box(seed.box_id, HERE._replace(x0=HERE.x0 + 2)).corrections
+    assert (offer.operation_ids, offer.tagging_count) == ([operation.operation_id], 1)
+    for each in client.objects.correct(client.tags.rename(seed, "badge", overrule=True).correction).operations:
+        client.operations.wait(each)
+    assert states(client, "2") == [("badge", "accepted")]
+    assert [each.tag for each in client.standing_objects.list()] == ["badge"]
 
 
 def test_bad_requests_name_the_field(client):

@@ -12,9 +12,21 @@ from tagweave.domain.vision.matches import Hit
 from tagweave.gateway.backends.object_search import ExampleHit
 from tagweave.gateway.objects import propagation
 from tagweave.gateway.objects.arrival_worker import ArrivalWorker
+from tagweave.gateway.operations.runner import Runner
 from tagweave.gateway.photos import photo_writes
 from tagweave.gateway.tags import tagging, undo
-from tagweave.store.catalog import boxes, contents, examples, garbage, photos, schema, standing_objects, taggings
+from tagweave.store.catalog import (
+    boxes,
+    contents,
+    examples,
+    garbage,
+    operations,
+    photos,
+    schema,
+    standing_objects,
+    taggings,
+)
+from tagweave.store.catalog.parameters import UndoParameters
 
 BOX, ELSEWHERE, MINE = Box(10, 10, 50, 50), Box(60, 60, 90, 90), {"owner": "me"}
 BY_PIXELS = SimpleNamespace(
@@ -124,6 +136,22 @@ def test_a_resumed_object_looks_at_what_it_missed_and_the_others_do_not(world):
     world.write(standing_objects.set_state, paused, "active")
     assert world.write(standing_objects.unseen_count, 10**9) == 20
     assert (world.tags("19"), world.tags("3"), len(world.looked)) == (TAGGED, [("accepted", 2)], 21)
+
+
+def test_a_thing_that_was_propagated_often_is_claimed_once_and_until_all_are_undone(world):
+    operation_ids = []
+    for _ in range(3):
+        world.stand()
+        operation_ids.append(world.operation.operation_id)
+        world.write(operations.change, operation_ids[-1], state="succeeded", progress={"object_id": world.object_id})
+    world.write(add, "a")
+    assert (world.tags("a"), world.looked) == (TAGGED, ["a"])
+    states = []
+    for operation_id in operation_ids:
+        world.write(undo.start, operation_id, "me")
+        undo.undo(Runner(world.catalog).claim(UndoParameters))
+        states += [state for state, _ in world.tags("a")]
+    assert states == ["accepted", "accepted", "removed"]
 
 
 LOSSES = {

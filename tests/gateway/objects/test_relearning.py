@@ -4,15 +4,16 @@ from types import SimpleNamespace
 
 import pytest
 
+from tagweave.domain.errors import FailedPrecondition
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.matches import Hit
 from tagweave.gateway.backends.object_search import ExampleHit
-from tagweave.gateway.objects import propagation
+from tagweave.gateway.objects import corrections, propagation, teaching
 from tagweave.gateway.objects.relearning import RelearningWorker
 from tagweave.gateway.operations.runner import Runner
 from tagweave.gateway.photos import photo_writes
 from tagweave.gateway.tags import tagging, undo
-from tagweave.store.catalog import boxes, object_searches, photos, standing_objects, taggings, tags
+from tagweave.store.catalog import boxes, examples, object_searches, photos, standing_objects, taggings, tags
 from tagweave.store.catalog.parameters import PropagationParameters, UndoParameters
 from tests.gateway.objects.test_arrivals import BOX, ELSEWHERE, MINE, add
 
@@ -181,3 +182,51 @@ def test_others_are_within_the_labels_and_never_the_objects_own_box(world):
     world.propagate("mug", "other seed", {"owner": "you"})
     world.propagate("vessel", "other seed")
     assert [[each.photo_id for each in known.others] for known in world.searches] == [[], [], ["seed"]]
+
+
+def examples_of(world):
+    return [each.photo_id for each in world.write(examples.by_object)[world.object_id]]
+
+
+def test_undoing_one_of_two_things_with_a_tag_makes_the_object_forget_it(world):
+    object_id, world.verdict = world.object_id, {"f": 0.99}
+    second = world.propagate(seed="other seed")
+    world.review("f")
+    assert (world.object_id, examples_of(world)) == (object_id, ["seed", "other seed", "f"])
+    world.undo(second)
+    assert examples_of(world) == ["seed"]
+
+
+def test_a_retired_object_that_comes_back_for_another_thing_leaves_its_examples_out(world):
+    world.write(standing_objects.set_state, world.object_id, "retired")
+    world.verdict = {}
+    world.propagate(seed="other seed")
+    assert examples_of(world) == ["other seed"]
+
+
+def test_a_removed_example_stays_out_until_it_is_added(world):
+    world.review("c")
+    [accepted] = world.write(taggings.on_photo, "c")
+    world.write(lambda tx: teaching.remove(tx, standing_objects.get(tx, world.object_id), accepted.tagging_id))
+    world.review("a", accept=False)
+    world.settle()
+    assert (examples_of(world), world.tags("c")) == (["seed"], [("accepted", 2)])
+    terms = propagation.Terms(MINE, "me", dry_run=False, once=False)
+    world.write(lambda tx: teaching.add_box(tx, photos.get(tx, "c"), BOX, "cup", terms))
+    assert examples_of(world) == ["seed", "c"]
+
+
+def test_a_corrected_tag_reaches_all_that_came_from_it_but_another_users_review(world):
+    world.review("a")
+    with world.catalog.writing("one") as tx:
+        tagging.review(tx, taggings.on_photo(tx, "b")[0].tagging_id, "you", accept=True)
+        seed = tagging.rename(tx, taggings.on_photo(tx, "seed")[0].tagging_id, "mug", "me")
+    assert corrections.rename_confirmed(world.catalog, "one", seed.tagging_id, [world.first], "me") == 1
+    world.write(lambda tx: corrections.start_again(tx, seed, corrections.chosen(tx, seed, []), "me"))
+    propagation.propagate(world.backends, Runner(world.catalog).claim(PropagationParameters))
+    undo.undo(Runner(world.catalog).claim(UndoParameters))
+    assert [state for state, _ in world.tags("abc")] == ["removed", "accepted", "removed"]
+    assert [state for state, _ in world.tags("abc", "mug")] == ["accepted", "suggested", "accepted"]
+    assert [row.tag for row in world.write(standing_objects.active)] == ["mug"]
+    with pytest.raises(FailedPrecondition, match="no propagation began"):
+        world.write(corrections.chosen, seed, [])

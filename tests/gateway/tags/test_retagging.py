@@ -171,6 +171,22 @@ def test_an_earlier_operation_is_undone_under_the_new_name(catalog):
         run(catalog, undo.start, merged.operation.operation_id)
 
 
+def test_the_objects_of_merged_tags_become_one(catalog):
+    terms, ids = propagation.Terms({}, "ann", dry_run=False, once=False), []
+    with catalog.writing("one") as tx:
+        for tag, name in (("pup", "p"), ("dog", "q"), ("hound", "r")):
+            person(tx, tag, name)
+            ids.append(propagation.leave_standing(tx, propagation.start(tx, photos.get(tx, name), BOX, tag, terms)))
+        standing_objects.set_state(tx, ids[2], "retired")
+    merge(catalog, "pup", "hound", "dog")
+    with catalog.reading("one") as tx:
+        assert [(row.object_id, row.identity) for row in tx.rows(tx.select(schema.standing_objects))] == [
+            (ids[0], "dog")
+        ]
+        assert [each.photo_id for each in examples.by_object(tx)[ids[0]]] == ["p", "q"]
+        assert len(standing_objects.propagations(tx, ids[0])) == 2
+
+
 def test_objects_groups_and_overrides_follow_and_so_does_a_propagation_under_way(catalog):
     terms = propagation.Terms({}, "ann", dry_run=False, once=False)
     with catalog.writing("one") as tx:
@@ -184,8 +200,9 @@ def test_objects_groups_and_overrides_follow_and_so_does_a_propagation_under_way
     merge(catalog, "pup", "püppi", "dog")
     with catalog.writing("one") as tx:
         second = propagation.leave_standing(tx, late)
-        assert [standing_objects.get(tx, each).tag for each in (first, second)] == ["dog", "dog"]
-        assert [each.tagging_id for each in examples.by_object(tx)[first]] == [kept]
+        assert (second, standing_objects.get(tx, first).tag) == (first, "dog")
+        seeds = [kept, taggings.of_tag_on(tx, "q", "dog")[0].tagging_id]
+        assert [each.tagging_id for each in examples.by_object(tx)[first]] == seeds
         taught = {row.folder: row.identities for row in tx.rows(tx.select(schema.group_photos))}
         assert taught == {"p": ["dog", "sky"], "q": ["sky"], "r": ["dog"]}
         assert vocabulary.overrides(tx) == {"dog": "keep"}

@@ -9,6 +9,7 @@ from tagweave.client.uploads import Source
 from tagweave.v1 import objects_pb2 as pb
 from tagweave.v1.objects_pb2_grpc import ObjectServiceStub
 from tagweave.v1.operations_pb2 import Operation
+from tagweave.v1.tags_pb2 import Correction
 
 _MAX_QUERY_BYTES = 64 * 2**20
 _PRESETS = {"default": pb.PRESET_UNSPECIFIED, "paper": pb.PRESET_PAPER}
@@ -22,14 +23,14 @@ class Objects(Part):
     def find(
         self,
         photo: str | Source,
-        box: BoxLike,
+        box: BoxLike | None = None,
         *,
         labels: Labels = None,
         min_score: float | None = None,
         limit: int = 0,
         preset: str = "default",
     ) -> pb.FindObjectResponse:
-        """`photo` is the id of a stored photo, or a file to send. `preset` is "default" or "paper"."""
+        """`photo` is the id of a stored photo, or a file, which needs no box. `preset` is "default" or "paper"."""
         if preset not in _PRESETS:
             raise InvalidArgument(f"preset: {preset!r} is not one of {', '.join(_PRESETS)}")
         request = pb.FindObjectRequest(
@@ -43,7 +44,7 @@ class Objects(Part):
         return self._call(self._stub.FindObject, request)
 
     def recommend(
-        self, photo: str | Source, box: BoxLike, *, labels: Labels = None, limit: int = 0
+        self, photo: str | Source, box: BoxLike | None = None, *, labels: Labels = None, limit: int = 0
     ) -> pb.RecommendTagsResponse:
         request = pb.RecommendTagsRequest(
             library_id=self._library, query=_query(photo, box), labels=labels, limit=limit
@@ -85,12 +86,22 @@ class Objects(Part):
         )
         return self._call(self._stub.PropagatePhoto, request).operations
 
+    def correct(self, correction: Correction) -> pb.CorrectPropagationsResponse:
+        """Take up what `tags.rename` or `tags.redraw_box` offered. Pass each operation to `operations.wait`."""
+        request = pb.CorrectPropagationsRequest(
+            library_id=self._library,
+            tagging_id=correction.tagging_id,
+            operation_ids=correction.operation_ids,
+            user=self._user,
+        )
+        return self._call(self._stub.CorrectPropagations, request)
+
     def matches(self, operation_id: str, *, labels: Labels = None) -> Iterator[pb.PropagationMatch]:
         request = pb.ListPropagationMatchesRequest(library_id=self._library, operation_id=operation_id, labels=labels)
         return self._connection.pages(self._stub.ListPropagationMatches, request, "matches")
 
 
-def _query(photo: str | Source, box: BoxLike) -> pb.ObjectQuery:
+def _query(photo: str | Source, box: BoxLike | None) -> pb.ObjectQuery:
     if isinstance(photo, str):
         return pb.ObjectQuery(photo_id=photo, box=box_message(box))
     return pb.ObjectQuery(image=query_file(photo, "query.image"), box=box_message(box))

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from tagweave.client.errors import DeadlineExceeded
-from tagweave.client.parts import Labels, Part
+from tagweave.client.objects import query_file
+from tagweave.client.parts import BoxLike, Labels, Part, box_message
+from tagweave.client.uploads import Source
 from tagweave.v1 import standing_objects_pb2 as pb
 from tagweave.v1.standing_objects_pb2_grpc import StandingObjectServiceStub
 
@@ -37,6 +39,29 @@ class StandingObjects(Part):
     def retire(self, object_id: str, *, labels: Labels = None) -> pb.StandingObject:
         """Its tags stay."""
         return self._update(object_id, pb.StandingObject.STATE_RETIRED, labels)
+
+    def examples(self, object_id: str, *, labels: Labels = None) -> Iterator[pb.ObjectExample]:
+        request = pb.ListObjectExamplesRequest(library_id=self._library, object_id=object_id, labels=labels)
+        return self._connection.pages(self._stub.ListObjectExamples, request, "examples")
+
+    def add_example(
+        self, tag: str, photo: str | Source, box: BoxLike | None = None, *, labels: Labels = None
+    ) -> pb.ObjectExample:
+        """`photo` is the id of a stored photo, or a file. It returns before the search, which `wait` waits for."""
+        request = pb.AddObjectExampleRequest(
+            library_id=self._library, tag=tag, box=box_message(box), labels=labels, user=self._user
+        )
+        if isinstance(photo, str):
+            request.photo_id = photo
+        else:
+            request.image = query_file(photo, "image")
+        return self._call(self._stub.AddObjectExample, request).example
+
+    def remove_example(self, object_id: str, example_id: str, *, labels: Labels = None) -> None:
+        request = pb.RemoveObjectExampleRequest(
+            library_id=self._library, object_id=object_id, example_id=example_id, labels=labels
+        )
+        self._call(self._stub.RemoveObjectExample, request)
 
     def wait(
         self,

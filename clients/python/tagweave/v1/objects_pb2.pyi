@@ -59,7 +59,9 @@ class ObjectQuery(google.protobuf.message.Message):
     image: builtins.bytes
     """An image file of up to 64 MB. It is not stored."""
     @property
-    def box(self) -> tagweave.v1.resources_pb2.Box: ...
+    def box(self) -> tagweave.v1.resources_pb2.Box:
+        """Required with `photo_id`. A file without one is taken whole."""
+
     def __init__(
         self,
         *,
@@ -557,3 +559,54 @@ class ListPropagationMatchesResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["matches", b"matches", "next_page_token", b"next_page_token"]) -> None: ...
 
 global___ListPropagationMatchesResponse = ListPropagationMatchesResponse
+
+@typing.final
+class CorrectPropagationsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    TAGGING_ID_FIELD_NUMBER: builtins.int
+    OPERATION_IDS_FIELD_NUMBER: builtins.int
+    USER_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    tagging_id: builtins.str
+    """These two are from a Correction. With no operation, all that began from another tag or outline of the box."""
+    user: builtins.str
+    request_id: builtins.str
+    @property
+    def operation_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        tagging_id: builtins.str = ...,
+        operation_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        user: builtins.str = ...,
+        request_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["library_id", b"library_id", "operation_ids", b"operation_ids", "request_id", b"request_id", "tagging_id", b"tagging_id", "user", b"user"]) -> None: ...
+
+global___CorrectPropagationsRequest = CorrectPropagationsRequest
+
+@typing.final
+class CorrectPropagationsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OPERATIONS_FIELD_NUMBER: builtins.int
+    KEPT_COUNT_FIELD_NUMBER: builtins.int
+    kept_count: builtins.int
+    """Copies that keep the old tag, because another user accepted it there."""
+    @property
+    def operations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.v1.operations_pb2.Operation]:
+        """The undos, and then the new propagations."""
+
+    def __init__(
+        self,
+        *,
+        operations: collections.abc.Iterable[tagweave.v1.operations_pb2.Operation] | None = ...,
+        kept_count: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["kept_count", b"kept_count", "operations", b"operations"]) -> None: ...
+
+global___CorrectPropagationsResponse = CorrectPropagationsResponse

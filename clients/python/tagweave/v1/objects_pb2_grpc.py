@@ -59,6 +59,11 @@ class ObjectServiceStub(object):
                 request_serializer=tagweave_dot_v1_dot_objects__pb2.PropagatePhotoRequest.SerializeToString,
                 response_deserializer=tagweave_dot_v1_dot_objects__pb2.PropagatePhotoResponse.FromString,
                 _registered_method=True)
+        self.CorrectPropagations = channel.unary_unary(
+                '/tagweave.v1.ObjectService/CorrectPropagations',
+                request_serializer=tagweave_dot_v1_dot_objects__pb2.CorrectPropagationsRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_objects__pb2.CorrectPropagationsResponse.FromString,
+                _registered_method=True)
         self.ListPropagationMatches = channel.unary_unary(
                 '/tagweave.v1.ObjectService/ListPropagationMatches',
                 request_serializer=tagweave_dot_v1_dot_objects__pb2.ListPropagationMatchesRequest.SerializeToString,
@@ -105,6 +110,15 @@ class ObjectServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def CorrectPropagations(self, request, context):
+        """After RenameTagging or RedrawBox has changed where propagations began, undoes them and propagates the tagging as
+        it is now, under the same labels. Copies that a person accepted get the new tag too, unless that would reverse
+        another user's review, and keep their outlines. FAILED_PRECONDITION if there is nothing to correct.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListPropagationMatches(self, request, context):
         """What a propagation has found, best first.
         """
@@ -134,6 +148,11 @@ def add_ObjectServiceServicer_to_server(servicer, server):
                     servicer.PropagatePhoto,
                     request_deserializer=tagweave_dot_v1_dot_objects__pb2.PropagatePhotoRequest.FromString,
                     response_serializer=tagweave_dot_v1_dot_objects__pb2.PropagatePhotoResponse.SerializeToString,
+            ),
+            'CorrectPropagations': grpc.unary_unary_rpc_method_handler(
+                    servicer.CorrectPropagations,
+                    request_deserializer=tagweave_dot_v1_dot_objects__pb2.CorrectPropagationsRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_objects__pb2.CorrectPropagationsResponse.SerializeToString,
             ),
             'ListPropagationMatches': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPropagationMatches,
@@ -253,6 +272,33 @@ class ObjectService(object):
             '/tagweave.v1.ObjectService/PropagatePhoto',
             tagweave_dot_v1_dot_objects__pb2.PropagatePhotoRequest.SerializeToString,
             tagweave_dot_v1_dot_objects__pb2.PropagatePhotoResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CorrectPropagations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.ObjectService/CorrectPropagations',
+            tagweave_dot_v1_dot_objects__pb2.CorrectPropagationsRequest.SerializeToString,
+            tagweave_dot_v1_dot_objects__pb2.CorrectPropagationsResponse.FromString,
             options,
             channel_credentials,
             insecure,

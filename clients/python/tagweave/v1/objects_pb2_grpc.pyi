@@ -57,6 +57,15 @@ class ObjectServiceStub:
     FAILED_PRECONDITION if it has no such tag. NOT_FOUND if `labels` name another owner than the photo's: see LabelKey.
     """
 
+    CorrectPropagations: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.objects_pb2.CorrectPropagationsRequest,
+        tagweave.v1.objects_pb2.CorrectPropagationsResponse,
+    ]
+    """After RenameTagging or RedrawBox has changed where propagations began, undoes them and propagates the tagging as
+    it is now, under the same labels. Copies that a person accepted get the new tag too, unless that would reverse
+    another user's review, and keep their outlines. FAILED_PRECONDITION if there is nothing to correct.
+    """
+
     ListPropagationMatches: grpc.UnaryUnaryMultiCallable[
         tagweave.v1.objects_pb2.ListPropagationMatchesRequest,
         tagweave.v1.objects_pb2.ListPropagationMatchesResponse,
@@ -99,6 +108,15 @@ class ObjectServiceAsyncStub:
     ]
     """Starts a propagation for each boxed tag of a photo that a person wrote, imported or accepted, all or none.
     FAILED_PRECONDITION if it has no such tag. NOT_FOUND if `labels` name another owner than the photo's: see LabelKey.
+    """
+
+    CorrectPropagations: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.objects_pb2.CorrectPropagationsRequest,
+        tagweave.v1.objects_pb2.CorrectPropagationsResponse,
+    ]
+    """After RenameTagging or RedrawBox has changed where propagations began, undoes them and propagates the tagging as
+    it is now, under the same labels. Copies that a person accepted get the new tag too, unless that would reverse
+    another user's review, and keep their outlines. FAILED_PRECONDITION if there is nothing to correct.
     """
 
     ListPropagationMatches: grpc.aio.UnaryUnaryMultiCallable[
@@ -151,6 +169,17 @@ class ObjectServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[tagweave.v1.objects_pb2.PropagatePhotoResponse, collections.abc.Awaitable[tagweave.v1.objects_pb2.PropagatePhotoResponse]]:
         """Starts a propagation for each boxed tag of a photo that a person wrote, imported or accepted, all or none.
         FAILED_PRECONDITION if it has no such tag. NOT_FOUND if `labels` name another owner than the photo's: see LabelKey.
+        """
+
+    @abc.abstractmethod
+    def CorrectPropagations(
+        self,
+        request: tagweave.v1.objects_pb2.CorrectPropagationsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.v1.objects_pb2.CorrectPropagationsResponse, collections.abc.Awaitable[tagweave.v1.objects_pb2.CorrectPropagationsResponse]]:
+        """After RenameTagging or RedrawBox has changed where propagations began, undoes them and propagates the tagging as
+        it is now, under the same labels. Copies that a person accepted get the new tag too, unless that would reverse
+        another user's review, and keep their outlines. FAILED_PRECONDITION if there is nothing to correct.
         """
 
     @abc.abstractmethod

@@ -23,12 +23,13 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
+from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from tagweave.v1 import access_pb2 as tagweave_dot_v1_dot_access__pb2
 from tagweave.v1 import resources_pb2 as tagweave_dot_v1_dot_resources__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"tagweave/v1/standing_objects.proto\x12\x0btagweave.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18tagweave/v1/access.proto\x1a\x1btagweave/v1/resources.proto\"\xfa\x03\n\x0eStandingObject\x12\x11\n\tobject_id\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12\x37\n\x06labels\x18\x03 \x03(\x0b\x32\'.tagweave.v1.StandingObject.LabelsEntry\x12\x30\n\x05state\x18\x04 \x01(\x0e\x32!.tagweave.v1.StandingObject.State\x12\x15\n\roperation_ids\x18\x05 \x03(\t\x12\x15\n\rexample_count\x18\x06 \x01(\x05\x12\x10\n\x08photo_id\x18\x07 \x01(\t\x12\x1d\n\x03\x62ox\x18\x08 \x01(\x0b\x32\x10.tagweave.v1.Box\x12\x17\n\x0frejection_count\x18\t \x01(\x05\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x17\n\x0f\x63opies_in_doubt\x18\x0b \x01(\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"l\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_ACTIVE\x10\x01\x12\x10\n\x0cSTATE_PAUSED\x10\x02\x12\x11\n\rSTATE_RETIRED\x10\x03\x12\x15\n\x11STATE_NO_EXAMPLES\x10\x04\"\xb3\x01\n\x18GetStandingObjectRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\x41\n\x06labels\x18\x03 \x03(\x0b\x32\x31.tagweave.v1.GetStandingObjectRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8b\x02\n\x1aListStandingObjectsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0b\n\x03tag\x18\x04 \x01(\t\x12\x31\n\x06states\x18\x05 \x03(\x0e\x32!.tagweave.v1.StandingObject.State\x12\x43\n\x06labels\x18\x06 \x03(\x0b\x32\x33.tagweave.v1.ListStandingObjectsRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"m\n\x1bListStandingObjectsResponse\x12\x35\n\x10standing_objects\x18\x01 \x03(\x0b\x32\x1b.tagweave.v1.StandingObject\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xff\x01\n\x1bUpdateStandingObjectRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\x30\n\x05state\x18\x03 \x01(\x0e\x32!.tagweave.v1.StandingObject.State\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x44\n\x06labels\x18\x05 \x03(\x0b\x32\x34.tagweave.v1.UpdateStandingObjectRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xfe\x01\n\x1aWaitStandingObjectsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x15\n\rchange_number\x18\x02 \x01(\x03\x12*\n\x07timeout\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x43\n\x06labels\x18\x04 \x03(\x0b\x32\x33.tagweave.v1.WaitStandingObjectsRequest.LabelsEntry\x12\x15\n\rarrivals_only\x18\x0f \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Y\n\x1bWaitStandingObjectsResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\x08\x12\x15\n\rchange_number\x18\x02 \x01(\x03\x12\x15\n\rpending_count\x18\x03 \x01(\x03\x32\xbb\x03\n\x15StandingObjectService\x12]\n\x11GetStandingObject\x12%.tagweave.v1.GetStandingObjectRequest\x1a\x1b.tagweave.v1.StandingObject\"\x04\x98\x84\x1c\x01\x12n\n\x13ListStandingObjects\x12\'.tagweave.v1.ListStandingObjectsRequest\x1a(.tagweave.v1.ListStandingObjectsResponse\"\x04\x98\x84\x1c\x01\x12\x63\n\x14UpdateStandingObject\x12(.tagweave.v1.UpdateStandingObjectRequest\x1a\x1b.tagweave.v1.StandingObject\"\x04\x98\x84\x1c\x02\x12n\n\x13WaitStandingObjects\x12\'.tagweave.v1.WaitStandingObjectsRequest\x1a(.tagweave.v1.WaitStandingObjectsResponse\"\x04\x98\x84\x1c\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"tagweave/v1/standing_objects.proto\x12\x0btagweave.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18tagweave/v1/access.proto\x1a\x1btagweave/v1/resources.proto\"\xfa\x03\n\x0eStandingObject\x12\x11\n\tobject_id\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12\x37\n\x06labels\x18\x03 \x03(\x0b\x32\'.tagweave.v1.StandingObject.LabelsEntry\x12\x30\n\x05state\x18\x04 \x01(\x0e\x32!.tagweave.v1.StandingObject.State\x12\x15\n\roperation_ids\x18\x05 \x03(\t\x12\x15\n\rexample_count\x18\x06 \x01(\x05\x12\x10\n\x08photo_id\x18\x07 \x01(\t\x12\x1d\n\x03\x62ox\x18\x08 \x01(\x0b\x32\x10.tagweave.v1.Box\x12\x17\n\x0frejection_count\x18\t \x01(\x05\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x17\n\x0f\x63opies_in_doubt\x18\x0b \x01(\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"l\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSTATE_ACTIVE\x10\x01\x12\x10\n\x0cSTATE_PAUSED\x10\x02\x12\x11\n\rSTATE_RETIRED\x10\x03\x12\x15\n\x11STATE_NO_EXAMPLES\x10\x04\"\xb3\x01\n\x18GetStandingObjectRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\x41\n\x06labels\x18\x03 \x03(\x0b\x32\x31.tagweave.v1.GetStandingObjectRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8b\x02\n\x1aListStandingObjectsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0b\n\x03tag\x18\x04 \x01(\t\x12\x31\n\x06states\x18\x05 \x03(\x0e\x32!.tagweave.v1.StandingObject.State\x12\x43\n\x06labels\x18\x06 \x03(\x0b\x32\x33.tagweave.v1.ListStandingObjectsRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"m\n\x1bListStandingObjectsResponse\x12\x35\n\x10standing_objects\x18\x01 \x03(\x0b\x32\x1b.tagweave.v1.StandingObject\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xff\x01\n\x1bUpdateStandingObjectRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\x30\n\x05state\x18\x03 \x01(\x0e\x32!.tagweave.v1.StandingObject.State\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x44\n\x06labels\x18\x05 \x03(\x0b\x32\x34.tagweave.v1.UpdateStandingObjectRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb8\x01\n\rObjectExample\x12\x12\n\nexample_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\x10\n\x08photo_id\x18\x03 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x04 \x01(\t\x12\x1d\n\x03\x62ox\x18\x05 \x01(\x0b\x32\x10.tagweave.v1.Box\x12\x0c\n\x04seed\x18\x06 \x01(\x08\x12/\n\x0b\x63reate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\xdc\x01\n\x19ListObjectExamplesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x42\n\x06labels\x18\x05 \x03(\x0b\x32\x32.tagweave.v1.ListObjectExamplesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"c\n\x1aListObjectExamplesResponse\x12,\n\x08\x65xamples\x18\x01 \x03(\x0b\x32\x1a.tagweave.v1.ObjectExample\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xae\x02\n\x17\x41\x64\x64ObjectExampleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0b\n\x03tag\x18\x02 \x01(\t\x12\x12\n\x08photo_id\x18\x03 \x01(\tH\x00\x12\x0f\n\x05image\x18\x04 \x01(\x0cH\x00\x12\x1d\n\x03\x62ox\x18\x05 \x01(\x0b\x32\x10.tagweave.v1.Box\x12@\n\x06labels\x18\x06 \x03(\x0b\x32\x30.tagweave.v1.AddObjectExampleRequest.LabelsEntry\x12\x0c\n\x04user\x18\x07 \x01(\t\x12\x12\n\nrequest_id\x18\x08 \x01(\t\x12\x10\n\x08\x63hecksum\x18\t \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07picture\"t\n\x18\x41\x64\x64ObjectExampleResponse\x12+\n\x07\x65xample\x18\x01 \x01(\x0b\x32\x1a.tagweave.v1.ObjectExample\x12+\n\x07outcome\x18\x02 \x01(\x0e\x32\x1a.tagweave.v1.UploadOutcome\"\xdf\x01\n\x1aRemoveObjectExampleRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tobject_id\x18\x02 \x01(\t\x12\x12\n\nexample_id\x18\x03 \x01(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\x12\x43\n\x06labels\x18\x05 \x03(\x0b\x32\x33.tagweave.v1.RemoveObjectExampleRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xfe\x01\n\x1aWaitStandingObjectsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x15\n\rchange_number\x18\x02 \x01(\x03\x12*\n\x07timeout\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x43\n\x06labels\x18\x04 \x03(\x0b\x32\x33.tagweave.v1.WaitStandingObjectsRequest.LabelsEntry\x12\x15\n\rarrivals_only\x18\x0f \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Y\n\x1bWaitStandingObjectsResponse\x12\x0c\n\x04\x64one\x18\x01 \x01(\x08\x12\x15\n\rchange_number\x18\x02 \x01(\x03\x12\x15\n\rpending_count\x18\x03 \x01(\x03\x32\xed\x05\n\x15StandingObjectService\x12]\n\x11GetStandingObject\x12%.tagweave.v1.GetStandingObjectRequest\x1a\x1b.tagweave.v1.StandingObject\"\x04\x98\x84\x1c\x01\x12n\n\x13ListStandingObjects\x12\'.tagweave.v1.ListStandingObjectsRequest\x1a(.tagweave.v1.ListStandingObjectsResponse\"\x04\x98\x84\x1c\x01\x12\x63\n\x14UpdateStandingObject\x12(.tagweave.v1.UpdateStandingObjectRequest\x1a\x1b.tagweave.v1.StandingObject\"\x04\x98\x84\x1c\x02\x12k\n\x12ListObjectExamples\x12&.tagweave.v1.ListObjectExamplesRequest\x1a\'.tagweave.v1.ListObjectExamplesResponse\"\x04\x98\x84\x1c\x01\x12\x65\n\x10\x41\x64\x64ObjectExample\x12$.tagweave.v1.AddObjectExampleRequest\x1a%.tagweave.v1.AddObjectExampleResponse\"\x04\x98\x84\x1c\x02\x12\\\n\x13RemoveObjectExample\x12\'.tagweave.v1.RemoveObjectExampleRequest\x1a\x16.google.protobuf.Empty\"\x04\x98\x84\x1c\x02\x12n\n\x13WaitStandingObjects\x12\'.tagweave.v1.WaitStandingObjectsRequest\x1a(.tagweave.v1.WaitStandingObjectsResponse\"\x04\x98\x84\x1c\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,6 +44,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTSTANDINGOBJECTSREQUEST_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_UPDATESTANDINGOBJECTREQUEST_LABELSENTRY']._loaded_options = None
   _globals['_UPDATESTANDINGOBJECTREQUEST_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_LISTOBJECTEXAMPLESREQUEST_LABELSENTRY']._loaded_options = None
+  _globals['_LISTOBJECTEXAMPLESREQUEST_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_ADDOBJECTEXAMPLEREQUEST_LABELSENTRY']._loaded_options = None
+  _globals['_ADDOBJECTEXAMPLEREQUEST_LABELSENTRY']._serialized_options = b'8\001'
+  _globals['_REMOVEOBJECTEXAMPLEREQUEST_LABELSENTRY']._loaded_options = None
+  _globals['_REMOVEOBJECTEXAMPLEREQUEST_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_WAITSTANDINGOBJECTSREQUEST_LABELSENTRY']._loaded_options = None
   _globals['_WAITSTANDINGOBJECTSREQUEST_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_STANDINGOBJECTSERVICE'].methods_by_name['GetStandingObject']._loaded_options = None
@@ -51,34 +58,58 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STANDINGOBJECTSERVICE'].methods_by_name['ListStandingObjects']._serialized_options = b'\230\204\034\001'
   _globals['_STANDINGOBJECTSERVICE'].methods_by_name['UpdateStandingObject']._loaded_options = None
   _globals['_STANDINGOBJECTSERVICE'].methods_by_name['UpdateStandingObject']._serialized_options = b'\230\204\034\002'
+  _globals['_STANDINGOBJECTSERVICE'].methods_by_name['ListObjectExamples']._loaded_options = None
+  _globals['_STANDINGOBJECTSERVICE'].methods_by_name['ListObjectExamples']._serialized_options = b'\230\204\034\001'
+  _globals['_STANDINGOBJECTSERVICE'].methods_by_name['AddObjectExample']._loaded_options = None
+  _globals['_STANDINGOBJECTSERVICE'].methods_by_name['AddObjectExample']._serialized_options = b'\230\204\034\002'
+  _globals['_STANDINGOBJECTSERVICE'].methods_by_name['RemoveObjectExample']._loaded_options = None
+  _globals['_STANDINGOBJECTSERVICE'].methods_by_name['RemoveObjectExample']._serialized_options = b'\230\204\034\002'
   _globals['_STANDINGOBJECTSERVICE'].methods_by_name['WaitStandingObjects']._loaded_options = None
   _globals['_STANDINGOBJECTSERVICE'].methods_by_name['WaitStandingObjects']._serialized_options = b'\230\204\034\001'
-  _globals['_STANDINGOBJECT']._serialized_start=172
-  _globals['_STANDINGOBJECT']._serialized_end=678
-  _globals['_STANDINGOBJECT_LABELSENTRY']._serialized_start=523
-  _globals['_STANDINGOBJECT_LABELSENTRY']._serialized_end=568
-  _globals['_STANDINGOBJECT_STATE']._serialized_start=570
-  _globals['_STANDINGOBJECT_STATE']._serialized_end=678
-  _globals['_GETSTANDINGOBJECTREQUEST']._serialized_start=681
-  _globals['_GETSTANDINGOBJECTREQUEST']._serialized_end=860
-  _globals['_GETSTANDINGOBJECTREQUEST_LABELSENTRY']._serialized_start=523
-  _globals['_GETSTANDINGOBJECTREQUEST_LABELSENTRY']._serialized_end=568
-  _globals['_LISTSTANDINGOBJECTSREQUEST']._serialized_start=863
-  _globals['_LISTSTANDINGOBJECTSREQUEST']._serialized_end=1130
-  _globals['_LISTSTANDINGOBJECTSREQUEST_LABELSENTRY']._serialized_start=523
-  _globals['_LISTSTANDINGOBJECTSREQUEST_LABELSENTRY']._serialized_end=568
-  _globals['_LISTSTANDINGOBJECTSRESPONSE']._serialized_start=1132
-  _globals['_LISTSTANDINGOBJECTSRESPONSE']._serialized_end=1241
-  _globals['_UPDATESTANDINGOBJECTREQUEST']._serialized_start=1244
-  _globals['_UPDATESTANDINGOBJECTREQUEST']._serialized_end=1499
-  _globals['_UPDATESTANDINGOBJECTREQUEST_LABELSENTRY']._serialized_start=523
-  _globals['_UPDATESTANDINGOBJECTREQUEST_LABELSENTRY']._serialized_end=568
-  _globals['_WAITSTANDINGOBJECTSREQUEST']._serialized_start=1502
-  _globals['_WAITSTANDINGOBJECTSREQUEST']._serialized_end=1756
-  _globals['_WAITSTANDINGOBJECTSREQUEST_LABELSENTRY']._serialized_start=523
-  _globals['_WAITSTANDINGOBJECTSREQUEST_LABELSENTRY']._serialized_end=568
-  _globals['_WAITSTANDINGOBJECTSRESPONSE']._serialized_start=1758
-  _globals['_WAITSTANDINGOBJECTSRESPONSE']._serialized_end=1847
-  _globals['_STANDINGOBJECTSERVICE']._serialized_start=1850
-  _globals['_STANDINGOBJECTSERVICE']._serialized_end=2293
+  _globals['_STANDINGOBJECT']._serialized_start=201
+  _globals['_STANDINGOBJECT']._serialized_end=707
+  _globals['_STANDINGOBJECT_LABELSENTRY']._serialized_start=552
+  _globals['_STANDINGOBJECT_LABELSENTRY']._serialized_end=597
+  _globals['_STANDINGOBJECT_STATE']._serialized_start=599
+  _globals['_STANDINGOBJECT_STATE']._serialized_end=707
+  _globals['_GETSTANDINGOBJECTREQUEST']._serialized_start=710
+  _globals['_GETSTANDINGOBJECTREQUEST']._serialized_end=889
+  _globals['_GETSTANDINGOBJECTREQUEST_LABELSENTRY']._serialized_start=552
+  _globals['_GETSTANDINGOBJECTREQUEST_LABELSENTRY']._serialized_end=597
+  _globals['_LISTSTANDINGOBJECTSREQUEST']._serialized_start=892
+  _globals['_LISTSTANDINGOBJECTSREQUEST']._serialized_end=1159
+  _globals['_LISTSTANDINGOBJECTSREQUEST_LABELSENTRY']._serialized_start=552
+  _globals['_LISTSTANDINGOBJECTSREQUEST_LABELSENTRY']._serialized_end=597
+  _globals['_LISTSTANDINGOBJECTSRESPONSE']._serialized_start=1161
+  _globals['_LISTSTANDINGOBJECTSRESPONSE']._serialized_end=1270
+  _globals['_UPDATESTANDINGOBJECTREQUEST']._serialized_start=1273
+  _globals['_UPDATESTANDINGOBJECTREQUEST']._serialized_end=1528
+  _globals['_UPDATESTANDINGOBJECTREQUEST_LABELSENTRY']._serialized_start=552
+  _globals['_UPDATESTANDINGOBJECTREQUEST_LABELSENTRY']._serialized_end=597
+  _globals['_OBJECTEXAMPLE']._serialized_start=1531
+  _globals['_OBJECTEXAMPLE']._serialized_end=1715
+  _globals['_LISTOBJECTEXAMPLESREQUEST']._serialized_start=1718
+  _globals['_LISTOBJECTEXAMPLESREQUEST']._serialized_end=1938
+  _globals['_LISTOBJECTEXAMPLESREQUEST_LABELSENTRY']._serialized_start=552
+  _globals['_LISTOBJECTEXAMPLESREQUEST_LABELSENTRY']._serialized_end=597
+  _globals['_LISTOBJECTEXAMPLESRESPONSE']._serialized_start=1940
+  _globals['_LISTOBJECTEXAMPLESRESPONSE']._serialized_end=2039
+  _globals['_ADDOBJECTEXAMPLEREQUEST']._serialized_start=2042
+  _globals['_ADDOBJECTEXAMPLEREQUEST']._serialized_end=2344
+  _globals['_ADDOBJECTEXAMPLEREQUEST_LABELSENTRY']._serialized_start=552
+  _globals['_ADDOBJECTEXAMPLEREQUEST_LABELSENTRY']._serialized_end=597
+  _globals['_ADDOBJECTEXAMPLERESPONSE']._serialized_start=2346
+  _globals['_ADDOBJECTEXAMPLERESPONSE']._serialized_end=2462
+  _globals['_REMOVEOBJECTEXAMPLEREQUEST']._serialized_start=2465
+  _globals['_REMOVEOBJECTEXAMPLEREQUEST']._serialized_end=2688
+  _globals['_REMOVEOBJECTEXAMPLEREQUEST_LABELSENTRY']._serialized_start=552
+  _globals['_REMOVEOBJECTEXAMPLEREQUEST_LABELSENTRY']._serialized_end=597
+  _globals['_WAITSTANDINGOBJECTSREQUEST']._serialized_start=2691
+  _globals['_WAITSTANDINGOBJECTSREQUEST']._serialized_end=2945
+  _globals['_WAITSTANDINGOBJECTSREQUEST_LABELSENTRY']._serialized_start=552
+  _globals['_WAITSTANDINGOBJECTSREQUEST_LABELSENTRY']._serialized_end=597
+  _globals['_WAITSTANDINGOBJECTSRESPONSE']._serialized_start=2947
+  _globals['_WAITSTANDINGOBJECTSRESPONSE']._serialized_end=3036
+  _globals['_STANDINGOBJECTSERVICE']._serialized_start=3039
+  _globals['_STANDINGOBJECTSERVICE']._serialized_end=3788
 # @@protoc_insertion_point(module_scope)

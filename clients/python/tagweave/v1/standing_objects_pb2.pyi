@@ -78,9 +78,9 @@ class StandingObject(google.protobuf.message.Message):
     tag: builtins.str
     state: global___StandingObject.State.ValueType
     example_count: builtins.int
-    """Its seeds and matches that a person wrote or accepted, less those whose photo has lost its labels."""
+    """As many as ListObjectExamples gives with no `labels`."""
     photo_id: builtins.str
-    """Its first example within the call's `labels`, if it has one."""
+    """Its first example on a photo within the call's `labels`, if it has one."""
     rejection_count: builtins.int
     """The refused boxes of its tag that matches are compared with, up to 64, on photos with its labels."""
     copies_in_doubt: builtins.float
@@ -269,6 +269,239 @@ class UpdateStandingObjectRequest(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["labels", b"labels", "library_id", b"library_id", "object_id", b"object_id", "request_id", b"request_id", "state", b"state"]) -> None: ...
 
 global___UpdateStandingObjectRequest = UpdateStandingObjectRequest
+
+@typing.final
+class ObjectExample(google.protobuf.message.Message):
+    """A file, or a box that a person wrote or accepted on a photo that has the object's labels."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXAMPLE_ID_FIELD_NUMBER: builtins.int
+    OBJECT_ID_FIELD_NUMBER: builtins.int
+    PHOTO_ID_FIELD_NUMBER: builtins.int
+    CHECKSUM_FIELD_NUMBER: builtins.int
+    BOX_FIELD_NUMBER: builtins.int
+    SEED_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
+    example_id: builtins.str
+    """On a photo, the id of its tagging."""
+    object_id: builtins.str
+    photo_id: builtins.str
+    """Empty for a file."""
+    checksum: builtins.str
+    """The SHA-256 of the file, or of the photo's, in hex."""
+    seed: builtins.bool
+    """It was added, or a propagation began from it. The others are matches."""
+    @property
+    def box(self) -> tagweave.v1.resources_pb2.Box: ...
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        example_id: builtins.str = ...,
+        object_id: builtins.str = ...,
+        photo_id: builtins.str = ...,
+        checksum: builtins.str = ...,
+        box: tagweave.v1.resources_pb2.Box | None = ...,
+        seed: builtins.bool = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["box", b"box", "create_time", b"create_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "checksum", b"checksum", "create_time", b"create_time", "example_id", b"example_id", "object_id", b"object_id", "photo_id", b"photo_id", "seed", b"seed"]) -> None: ...
+
+global___ObjectExample = ObjectExample
+
+@typing.final
+class ListObjectExamplesRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class LabelsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    OBJECT_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    object_id: builtins.str
+    page_size: builtins.int
+    page_token: builtins.str
+    @property
+    def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        object_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+        labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["labels", b"labels", "library_id", b"library_id", "object_id", b"object_id", "page_size", b"page_size", "page_token", b"page_token"]) -> None: ...
+
+global___ListObjectExamplesRequest = ListObjectExamplesRequest
+
+@typing.final
+class ListObjectExamplesResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXAMPLES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    @property
+    def examples(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ObjectExample]: ...
+    def __init__(
+        self,
+        *,
+        examples: collections.abc.Iterable[global___ObjectExample] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["examples", b"examples", "next_page_token", b"next_page_token"]) -> None: ...
+
+global___ListObjectExamplesResponse = ListObjectExamplesResponse
+
+@typing.final
+class AddObjectExampleRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class LabelsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    TAG_FIELD_NUMBER: builtins.int
+    PHOTO_ID_FIELD_NUMBER: builtins.int
+    IMAGE_FIELD_NUMBER: builtins.int
+    BOX_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    USER_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    CHECKSUM_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    tag: builtins.str
+    photo_id: builtins.str
+    image: builtins.bytes
+    """An image file of up to 64 MB."""
+    user: builtins.str
+    request_id: builtins.str
+    checksum: builtins.str
+    """The SHA-256 of `image`, in hex. It is checked if it is given."""
+    @property
+    def box(self) -> tagweave.v1.resources_pb2.Box:
+        """The whole picture by default."""
+
+    @property
+    def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        tag: builtins.str = ...,
+        photo_id: builtins.str = ...,
+        image: builtins.bytes = ...,
+        box: tagweave.v1.resources_pb2.Box | None = ...,
+        labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        user: builtins.str = ...,
+        request_id: builtins.str = ...,
+        checksum: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["box", b"box", "image", b"image", "photo_id", b"photo_id", "picture", b"picture"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "checksum", b"checksum", "image", b"image", "labels", b"labels", "library_id", b"library_id", "photo_id", b"photo_id", "picture", b"picture", "request_id", b"request_id", "tag", b"tag", "user", b"user"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["picture", b"picture"]) -> typing.Literal["photo_id", "image"] | None: ...
+
+global___AddObjectExampleRequest = AddObjectExampleRequest
+
+@typing.final
+class AddObjectExampleResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXAMPLE_FIELD_NUMBER: builtins.int
+    OUTCOME_FIELD_NUMBER: builtins.int
+    outcome: tagweave.v1.resources_pb2.UploadOutcome.ValueType
+    """ADDED, UNCHANGED if it was an example already, or UPDATED if the file mended its damaged copy."""
+    @property
+    def example(self) -> global___ObjectExample: ...
+    def __init__(
+        self,
+        *,
+        example: global___ObjectExample | None = ...,
+        outcome: tagweave.v1.resources_pb2.UploadOutcome.ValueType = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["example", b"example"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["example", b"example", "outcome", b"outcome"]) -> None: ...
+
+global___AddObjectExampleResponse = AddObjectExampleResponse
+
+@typing.final
+class RemoveObjectExampleRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class LabelsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    OBJECT_ID_FIELD_NUMBER: builtins.int
+    EXAMPLE_ID_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    object_id: builtins.str
+    example_id: builtins.str
+    request_id: builtins.str
+    @property
+    def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        object_id: builtins.str = ...,
+        example_id: builtins.str = ...,
+        request_id: builtins.str = ...,
+        labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["example_id", b"example_id", "labels", b"labels", "library_id", b"library_id", "object_id", b"object_id", "request_id", b"request_id"]) -> None: ...
+
+global___RemoveObjectExampleRequest = RemoveObjectExampleRequest
 
 @typing.final
 class WaitStandingObjectsRequest(google.protobuf.message.Message):

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from tagweave.v1 import standing_objects_pb2 as tagweave_dot_v1_dot_standing__objects__pb2
 
 GRPC_GENERATED_VERSION = '1.74.0'
@@ -29,6 +30,7 @@ class StandingObjectServiceStub(object):
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
     It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
     it searches the earlier photos again and revises those of its tags that no person has decided on.
+    A tag has one object for each set of labels.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -54,6 +56,21 @@ class StandingObjectServiceStub(object):
                 request_serializer=tagweave_dot_v1_dot_standing__objects__pb2.UpdateStandingObjectRequest.SerializeToString,
                 response_deserializer=tagweave_dot_v1_dot_standing__objects__pb2.StandingObject.FromString,
                 _registered_method=True)
+        self.ListObjectExamples = channel.unary_unary(
+                '/tagweave.v1.StandingObjectService/ListObjectExamples',
+                request_serializer=tagweave_dot_v1_dot_standing__objects__pb2.ListObjectExamplesRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_standing__objects__pb2.ListObjectExamplesResponse.FromString,
+                _registered_method=True)
+        self.AddObjectExample = channel.unary_unary(
+                '/tagweave.v1.StandingObjectService/AddObjectExample',
+                request_serializer=tagweave_dot_v1_dot_standing__objects__pb2.AddObjectExampleRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_standing__objects__pb2.AddObjectExampleResponse.FromString,
+                _registered_method=True)
+        self.RemoveObjectExample = channel.unary_unary(
+                '/tagweave.v1.StandingObjectService/RemoveObjectExample',
+                request_serializer=tagweave_dot_v1_dot_standing__objects__pb2.RemoveObjectExampleRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
         self.WaitStandingObjects = channel.unary_unary(
                 '/tagweave.v1.StandingObjectService/WaitStandingObjects',
                 request_serializer=tagweave_dot_v1_dot_standing__objects__pb2.WaitStandingObjectsRequest.SerializeToString,
@@ -65,6 +82,7 @@ class StandingObjectServiceServicer(object):
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
     It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
     it searches the earlier photos again and revises those of its tags that no person has decided on.
+    A tag has one object for each set of labels.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -86,6 +104,29 @@ class StandingObjectServiceServicer(object):
         """Pauses, resumes or retires an object. Its tags stay. One that is paused or retired writes nothing more once this
         returns, and one that is resumed looks at the photos that it missed. FAILED_PRECONDITION if it is retired and
         another state is asked for: only a propagation brings it back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListObjectExamples(self, request, context):
+        """Oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddObjectExample(self, request, context):
+        """Gives an example to the object with this tag and exactly these labels, which is made or brought back if need be.
+        A box on a photo is tagged, as CreateTagging does. A file is stored with the object, and is no photo. The search
+        happens in the background, in the name of a propagation that is listed as done and can be undone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveObjectExample(self, request, context):
+        """The object no longer learns from it. A tag on a photo stays, and a file is deleted.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -118,6 +159,21 @@ def add_StandingObjectServiceServicer_to_server(servicer, server):
                     request_deserializer=tagweave_dot_v1_dot_standing__objects__pb2.UpdateStandingObjectRequest.FromString,
                     response_serializer=tagweave_dot_v1_dot_standing__objects__pb2.StandingObject.SerializeToString,
             ),
+            'ListObjectExamples': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListObjectExamples,
+                    request_deserializer=tagweave_dot_v1_dot_standing__objects__pb2.ListObjectExamplesRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_standing__objects__pb2.ListObjectExamplesResponse.SerializeToString,
+            ),
+            'AddObjectExample': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddObjectExample,
+                    request_deserializer=tagweave_dot_v1_dot_standing__objects__pb2.AddObjectExampleRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_standing__objects__pb2.AddObjectExampleResponse.SerializeToString,
+            ),
+            'RemoveObjectExample': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveObjectExample,
+                    request_deserializer=tagweave_dot_v1_dot_standing__objects__pb2.RemoveObjectExampleRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
             'WaitStandingObjects': grpc.unary_unary_rpc_method_handler(
                     servicer.WaitStandingObjects,
                     request_deserializer=tagweave_dot_v1_dot_standing__objects__pb2.WaitStandingObjectsRequest.FromString,
@@ -135,6 +191,7 @@ class StandingObjectService(object):
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
     It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
     it searches the earlier photos again and revises those of its tags that no person has decided on.
+    A tag has one object for each set of labels.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -210,6 +267,87 @@ class StandingObjectService(object):
             '/tagweave.v1.StandingObjectService/UpdateStandingObject',
             tagweave_dot_v1_dot_standing__objects__pb2.UpdateStandingObjectRequest.SerializeToString,
             tagweave_dot_v1_dot_standing__objects__pb2.StandingObject.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListObjectExamples(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.StandingObjectService/ListObjectExamples',
+            tagweave_dot_v1_dot_standing__objects__pb2.ListObjectExamplesRequest.SerializeToString,
+            tagweave_dot_v1_dot_standing__objects__pb2.ListObjectExamplesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddObjectExample(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.StandingObjectService/AddObjectExample',
+            tagweave_dot_v1_dot_standing__objects__pb2.AddObjectExampleRequest.SerializeToString,
+            tagweave_dot_v1_dot_standing__objects__pb2.AddObjectExampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveObjectExample(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.StandingObjectService/RemoveObjectExample',
+            tagweave_dot_v1_dot_standing__objects__pb2.RemoveObjectExampleRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ isort:skip_file
 
 import abc
 import collections.abc
+import google.protobuf.empty_pb2
 import grpc
 import grpc.aio
 import tagweave.v1.standing_objects_pb2
@@ -21,6 +22,7 @@ class StandingObjectServiceStub:
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
     It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
     it searches the earlier photos again and revises those of its tags that no person has decided on.
+    A tag has one object for each set of labels.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -46,6 +48,27 @@ class StandingObjectServiceStub:
     another state is asked for: only a propagation brings it back.
     """
 
+    ListObjectExamples: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.standing_objects_pb2.ListObjectExamplesRequest,
+        tagweave.v1.standing_objects_pb2.ListObjectExamplesResponse,
+    ]
+    """Oldest first."""
+
+    AddObjectExample: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.standing_objects_pb2.AddObjectExampleRequest,
+        tagweave.v1.standing_objects_pb2.AddObjectExampleResponse,
+    ]
+    """Gives an example to the object with this tag and exactly these labels, which is made or brought back if need be.
+    A box on a photo is tagged, as CreateTagging does. A file is stored with the object, and is no photo. The search
+    happens in the background, in the name of a propagation that is listed as done and can be undone.
+    """
+
+    RemoveObjectExample: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.standing_objects_pb2.RemoveObjectExampleRequest,
+        google.protobuf.empty_pb2.Empty,
+    ]
+    """The object no longer learns from it. A tag on a photo stays, and a file is deleted."""
+
     WaitStandingObjects: grpc.UnaryUnaryMultiCallable[
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsRequest,
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsResponse,
@@ -59,6 +82,7 @@ class StandingObjectServiceAsyncStub:
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
     It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
     it searches the earlier photos again and revises those of its tags that no person has decided on.
+    A tag has one object for each set of labels.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -83,6 +107,27 @@ class StandingObjectServiceAsyncStub:
     another state is asked for: only a propagation brings it back.
     """
 
+    ListObjectExamples: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.standing_objects_pb2.ListObjectExamplesRequest,
+        tagweave.v1.standing_objects_pb2.ListObjectExamplesResponse,
+    ]
+    """Oldest first."""
+
+    AddObjectExample: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.standing_objects_pb2.AddObjectExampleRequest,
+        tagweave.v1.standing_objects_pb2.AddObjectExampleResponse,
+    ]
+    """Gives an example to the object with this tag and exactly these labels, which is made or brought back if need be.
+    A box on a photo is tagged, as CreateTagging does. A file is stored with the object, and is no photo. The search
+    happens in the background, in the name of a propagation that is listed as done and can be undone.
+    """
+
+    RemoveObjectExample: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.standing_objects_pb2.RemoveObjectExampleRequest,
+        google.protobuf.empty_pb2.Empty,
+    ]
+    """The object no longer learns from it. A tag on a photo stays, and a file is deleted."""
+
     WaitStandingObjects: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsRequest,
         tagweave.v1.standing_objects_pb2.WaitStandingObjectsResponse,
@@ -96,6 +141,7 @@ class StandingObjectServiceServicer(metaclass=abc.ABCMeta):
     """A propagation that succeeds leaves a standing object, which goes on tagging the photos that arrive later.
     It does so in the background, in the name of that propagation and its user. When its examples or rejections change,
     it searches the earlier photos again and revises those of its tags that no person has decided on.
+    A tag has one object for each set of labels.
 
     `labels` confine a call to the objects that ask for all of them. Any other is NOT_FOUND.
     """
@@ -125,6 +171,33 @@ class StandingObjectServiceServicer(metaclass=abc.ABCMeta):
         returns, and one that is resumed looks at the photos that it missed. FAILED_PRECONDITION if it is retired and
         another state is asked for: only a propagation brings it back.
         """
+
+    @abc.abstractmethod
+    def ListObjectExamples(
+        self,
+        request: tagweave.v1.standing_objects_pb2.ListObjectExamplesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.v1.standing_objects_pb2.ListObjectExamplesResponse, collections.abc.Awaitable[tagweave.v1.standing_objects_pb2.ListObjectExamplesResponse]]:
+        """Oldest first."""
+
+    @abc.abstractmethod
+    def AddObjectExample(
+        self,
+        request: tagweave.v1.standing_objects_pb2.AddObjectExampleRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.v1.standing_objects_pb2.AddObjectExampleResponse, collections.abc.Awaitable[tagweave.v1.standing_objects_pb2.AddObjectExampleResponse]]:
+        """Gives an example to the object with this tag and exactly these labels, which is made or brought back if need be.
+        A box on a photo is tagged, as CreateTagging does. A file is stored with the object, and is no photo. The search
+        happens in the background, in the name of a propagation that is listed as done and can be undone.
+        """
+
+    @abc.abstractmethod
+    def RemoveObjectExample(
+        self,
+        request: tagweave.v1.standing_objects_pb2.RemoveObjectExampleRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[google.protobuf.empty_pb2.Empty, collections.abc.Awaitable[google.protobuf.empty_pb2.Empty]]:
+        """The object no longer learns from it. A tag on a photo stays, and a file is deleted."""
 
     @abc.abstractmethod
     def WaitStandingObjects(

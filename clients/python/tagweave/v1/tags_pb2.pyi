@@ -81,11 +81,16 @@ class PhotoBox(google.protobuf.message.Message):
     PHOTO_ID_FIELD_NUMBER: builtins.int
     BOX_FIELD_NUMBER: builtins.int
     DRAWN_BY_FIELD_NUMBER: builtins.int
+    CORRECTIONS_FIELD_NUMBER: builtins.int
     box_id: builtins.str
     photo_id: builtins.str
     drawn_by: tagweave.v1.resources_pb2.Actor.ValueType
     @property
     def box(self) -> tagweave.v1.resources_pb2.Box: ...
+    @property
+    def corrections(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Correction]:
+        """Filled by RedrawBox alone, for each of its tags from which a propagation began."""
+
     def __init__(
         self,
         *,
@@ -93,11 +98,40 @@ class PhotoBox(google.protobuf.message.Message):
         photo_id: builtins.str = ...,
         box: tagweave.v1.resources_pb2.Box | None = ...,
         drawn_by: tagweave.v1.resources_pb2.Actor.ValueType = ...,
+        corrections: collections.abc.Iterable[global___Correction] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "drawn_by", b"drawn_by", "photo_id", b"photo_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "corrections", b"corrections", "drawn_by", b"drawn_by", "photo_id", b"photo_id"]) -> None: ...
 
 global___PhotoBox = PhotoBox
+
+@typing.final
+class Correction(google.protobuf.message.Message):
+    """Propagations began from a tag or a box that has just been changed. To correct all that came from them, pass the ids
+    to ObjectService.CorrectPropagations.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TAGGING_ID_FIELD_NUMBER: builtins.int
+    OPERATION_IDS_FIELD_NUMBER: builtins.int
+    TAGGING_COUNT_FIELD_NUMBER: builtins.int
+    tagging_id: builtins.str
+    """As it is now."""
+    tagging_count: builtins.int
+    """The suggested and accepted taggings that came from them."""
+    @property
+    def operation_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        tagging_id: builtins.str = ...,
+        operation_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        tagging_count: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["operation_ids", b"operation_ids", "tagging_count", b"tagging_count", "tagging_id", b"tagging_id"]) -> None: ...
+
+global___Correction = Correction
 
 @typing.final
 class Tagging(google.protobuf.message.Message):
@@ -122,6 +156,7 @@ class Tagging(google.protobuf.message.Message):
     REVIEW_TIME_FIELD_NUMBER: builtins.int
     ETAG_FIELD_NUMBER: builtins.int
     PARENTS_FIELD_NUMBER: builtins.int
+    CORRECTION_FIELD_NUMBER: builtins.int
     tagging_id: builtins.str
     photo_id: builtins.str
     tag: builtins.str
@@ -156,6 +191,10 @@ class Tagging(google.protobuf.message.Message):
     def parents(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The built-in words above a predicted tag, the most general first: "animal" and "dog" for "puppy"."""
 
+    @property
+    def correction(self) -> global___Correction:
+        """Filled by RenameTagging alone, if a propagation began from the old tag."""
+
     def __init__(
         self,
         *,
@@ -176,9 +215,10 @@ class Tagging(google.protobuf.message.Message):
         review_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         etag: builtins.str = ...,
         parents: collections.abc.Iterable[builtins.str] | None = ...,
+        correction: global___Correction | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["box", b"box", "review_time", b"review_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "decided_by", b"decided_by", "etag", b"etag", "history", b"history", "model_version", b"model_version", "operation_id", b"operation_id", "parents", b"parents", "photo_id", b"photo_id", "review_time", b"review_time", "reviewer", b"reviewer", "score", b"score", "source", b"source", "state", b"state", "tag", b"tag", "tagging_id", b"tagging_id", "user", b"user"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["box", b"box", "correction", b"correction", "review_time", b"review_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "correction", b"correction", "decided_by", b"decided_by", "etag", b"etag", "history", b"history", "model_version", b"model_version", "operation_id", b"operation_id", "parents", b"parents", "photo_id", b"photo_id", "review_time", b"review_time", "reviewer", b"reviewer", "score", b"score", "source", b"source", "state", b"state", "tag", b"tag", "tagging_id", b"tagging_id", "user", b"user"]) -> None: ...
 
 global___Tagging = Tagging
 

@@ -1,15 +1,21 @@
 """A picture of any mode to a small, opaque one of eight bits."""
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 from PIL.ExifTags import Base
 
 _PLAIN_MODES = ("L", "RGB", "CMYK")
 _BAND_PIXELS = 2**22
+# For choosing a background.
+_SAMPLE_SIDE = 512
+_CLEAR_ALPHA = 32
+_CUT_OUT_SHARE = 0.1  # of the pixels are clear in a cut-out; a screenshot's rounded corners are fewer
+_NEAR_BLACK, _NEAR_WHITE = 48, 208
+_LOST_SHARE = 0.25  # of an outline
 
 
 def shrunk(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """In mode L, RGB or CMYK, laid on white."""
+    """In mode L, RGB or CMYK, laid on white, or on black if white would hide its outline."""
     if picture.mode in _PLAIN_MODES and not picture.has_transparency_data:
         return picture.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
     # Band by band, so that there is never a second copy at full size.
@@ -17,8 +23,9 @@ def shrunk(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
     bands = [(0, top, picture.width, min(top + rows, picture.height)) for top in range(0, picture.height, rows)]
     levels = _levels(picture, bands) if picture.mode.startswith(("I", "F")) else None
     narrow = Image.new("L" if Image.getmodebase(picture.mode) == "L" else "RGB", (size[0], picture.height))
+    background = "black" if not levels and _needs_black(picture) else "white"
     for box in bands:
-        band = _scaled(picture.crop(box), *levels) if levels else _on_white(picture.crop(box), narrow.mode)
+        band = _scaled(picture.crop(box), *levels) if levels else _flattened(picture.crop(box), narrow.mode, background)
         narrow.paste(band.resize((size[0], band.height), Image.Resampling.LANCZOS), box[:2])
     return narrow.resize(size, Image.Resampling.LANCZOS)
 
@@ -44,10 +51,24 @@ def _scaled(band: Image.Image, black: float, white: float) -> Image.Image:
     return Image.fromarray(grey)
 
 
-def _on_white(band: Image.Image, mode: str) -> Image.Image:
+def _needs_black(picture: Image.Image) -> bool:
+    """Goes by the visible pixels that border on clear ones, since only those can merge with the background."""
+    if not picture.has_transparency_data:
+        return False
+    size = min(picture.width, _SAMPLE_SIDE), min(picture.height, _SAMPLE_SIDE)
+    sample = picture.resize(size, Image.Resampling.NEAREST).convert("RGBA")
+    alpha = sample.getchannel("A")
+    clear = np.asarray(alpha) < _CLEAR_ALPHA
+    beside_clear = np.asarray(alpha.filter(ImageFilter.MinFilter(3))) < _CLEAR_ALPHA
+    outline = np.asarray(sample.convert("L"))[beside_clear & ~clear]
+    lost_on_white, lost_on_black = (outline > _NEAR_WHITE).sum(), (outline < _NEAR_BLACK).sum()
+    return bool(clear.mean() >= _CUT_OUT_SHARE and lost_on_white > max(lost_on_black, _LOST_SHARE * len(outline)))
+
+
+def _flattened(band: Image.Image, mode: str, background: str) -> Image.Image:
     if not band.has_transparency_data:
         return band.convert(mode)
     layer = band.convert("RGBA")
-    canvas = Image.new("RGB", band.size, "white")
+    canvas = Image.new("RGB", band.size, background)
     canvas.paste(layer, mask=layer)
     return canvas.convert(mode)

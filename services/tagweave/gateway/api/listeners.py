@@ -22,7 +22,7 @@ _OPTIONS = [
 _WAITERS = 8  # for each call that runs: a full queue of searches drains in a few seconds
 # Refused here, a call has cost nothing. Each kind has its own queue, so that a flood of one leaves room for the others.
 _QUEUED = {
-    "searches": ("ObjectService/FindObject", "ObjectService/RecommendTags"),
+    "searches": ("ObjectService/FindObject", "ObjectService/RecommendTags", "StandingObjectService/AddObjectExample"),
     "albums": ("AlbumService/AnnotateAlbum", "AlbumService/AnnotateUploads"),
     "photos": ("RecognitionService/AnnotatePhoto", "RecognitionService/ListLikelyObjects"),
 }

@@ -11,13 +11,15 @@ from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.annotation import scored_tag
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends.connections import ModelBackends, ObjectBackends
-from tagweave.gateway.objects import propagation, search
-from tagweave.gateway.operations.idempotency import write_idempotently
+from tagweave.gateway.backends.file_frames import frame_of
+from tagweave.gateway.objects import corrections, propagation, search
+from tagweave.gateway.operations.idempotency import recalled, write_idempotently
 from tagweave.gateway.operations.runner import Runner
 from tagweave.gateway.recognition import guesses
 from tagweave.gateway.recognition.subject import subject_of
 from tagweave.gateway.tags import tagging
-from tagweave.store.catalog import audiences, boxes, operations, photos, records
+from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
+from tagweave.store.catalog import audiences, boxes, operations, photos, records, taggings
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.parameters import PropagationParameters
 from tagweave.v1 import objects_pb2 as pb
@@ -28,9 +30,12 @@ _EVIDENCE_SHOWN = 10
 
 
 class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
-    def __init__(self, backends: ObjectBackends, models: ModelBackends, runner: Runner) -> None:
+    def __init__(
+        self, backends: ObjectBackends, models: ModelBackends, features: FeatureServiceStub, runner: Runner
+    ) -> None:
         self._backends = backends
         self._models = models
+        self._features = features
         self._runner = runner
 
     def FindObject(self, request: pb.FindObjectRequest, context: grpc.ServicerContext) -> pb.FindObjectResponse:
@@ -108,6 +113,26 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
         self._runner.wake()
         return response
 
+    def CorrectPropagations(
+        self, request: pb.CorrectPropagationsRequest, context: grpc.ServicerContext
+    ) -> pb.CorrectPropagationsResponse:
+        catalog, kind = self._backends.catalog, pb.CorrectPropagationsResponse
+        tagging_id, user = fields.named(request.tagging_id, "tagging_id"), fields.user(request)
+        named = [fields.named(each, "operation_ids") for each in request.operation_ids]
+        with catalog.reading(request.library_id) as tx:
+            if earlier := recalled(tx.db, request.library_id, request, kind):
+                return earlier
+        kept = corrections.rename_confirmed(catalog, request.library_id, tagging_id, named, user)
+
+        def write(tx: Transaction) -> pb.CorrectPropagationsResponse:
+            row = taggings.get(tx, tagging_id)
+            started = corrections.start_again(tx, row, corrections.chosen(tx, row, named), user)
+            return kind(operations=map(messages.operation, started), kept_count=kept)
+
+        response = write_idempotently(catalog, request, kind, write)
+        self._runner.wake()
+        return response
+
     def ListPropagationMatches(
         self, request: pb.ListPropagationMatchesRequest, context: grpc.ServicerContext
     ) -> pb.ListPropagationMatchesResponse:
@@ -121,11 +146,12 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
 
     def _query(self, request: pb.FindObjectRequest | pb.RecommendTagsRequest) -> search.Query:
         query = request.query
-        if not query.HasField("box"):
-            raise InvalidArgument("query.box", "is required")
+        if not (query.HasField("box") or query.HasField("image")):
+            raise InvalidArgument("query.box", "is required with a photo's id")
         photo = query.image if query.HasField("image") else fields.named(query.photo_id, "query.photo_id")
         labels = fields.labels(request.labels)
-        return search.query_for(self._backends, request.library_id, photo, fields.box(query.box), labels)
+        box = fields.box(query.box) if query.HasField("box") else frame_of(self._features, query.image)
+        return search.query_for(self._backends, request.library_id, photo, box, labels)
 
 
 def _terms(request: pb.PropagateTagRequest | pb.PropagatePhotoRequest) -> propagation.Terms:

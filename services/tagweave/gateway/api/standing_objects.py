@@ -3,20 +3,36 @@
 from collections.abc import Mapping
 
 import grpc
+from google.protobuf.empty_pb2 import Empty
 
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.tags.identity import checked_tag
+from tagweave.domain.vision.box import Box, checked_box
 from tagweave.gateway.albums import automatic, learning
 from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.long_polling import poll_until_done
 from tagweave.gateway.api.paging import RequestedPage
+from tagweave.gateway.backends.connections import PhotoBackends
+from tagweave.gateway.objects import propagation, teaching
 from tagweave.gateway.objects.arrival_worker import ArrivalWorker
 from tagweave.gateway.objects.relearning import RelearningWorker
 from tagweave.gateway.operations.idempotency import write_idempotently
-from tagweave.store.catalog import blocks, examples, label_scopes, object_searches, records, standing_objects, tags
-from tagweave.store.catalog.database import Catalog, Transaction
+from tagweave.gateway.photos.ingestion import Ingestion
+from tagweave.store.catalog import (
+    blocks,
+    boxes,
+    examples,
+    label_scopes,
+    object_searches,
+    photos,
+    records,
+    standing_objects,
+    tags,
+)
+from tagweave.store.catalog.database import Page, Transaction
 from tagweave.v1 import standing_objects_pb2 as pb
 from tagweave.v1 import standing_objects_pb2_grpc
+from tagweave.v1.resources_pb2 import UPLOAD_OUTCOME_ADDED, UPLOAD_OUTCOME_UNCHANGED
 
 _STATES = {pb.StandingObject.State.Value(messages.enum("STATE", state)): state for state in standing_objects.STATES}
 _SHOWN_STATES = {**_STATES, pb.StandingObject.STATE_NO_EXAMPLES: standing_objects.NO_EXAMPLES}
@@ -26,12 +42,13 @@ _STANDING = [standing_objects.ACTIVE, standing_objects.PAUSED, standing_objects.
 class StandingObjectServicer(standing_objects_pb2_grpc.StandingObjectServiceServicer):
     def __init__(
         self,
-        catalog: Catalog,
+        backends: PhotoBackends,
         arrivals: ArrivalWorker,
         relearning: RelearningWorker,
         predictions: automatic.PredictionWorker,
     ) -> None:
-        self._catalog = catalog
+        self._backends = backends
+        self._catalog = backends.catalog
         self._arrivals = arrivals
         self._relearning = relearning
         self._predictions = predictions
@@ -71,6 +88,55 @@ class StandingObjectServicer(standing_objects_pb2_grpc.StandingObjectServiceServ
 
         return write_idempotently(self._catalog, request, pb.StandingObject, write)
 
+    def ListObjectExamples(
+        self, request: pb.ListObjectExamplesRequest, context: grpc.ServicerContext
+    ) -> pb.ListObjectExamplesResponse:
+        object_id, labels = fields.named(request.object_id, "object_id"), fields.labels(request.labels)
+        with self._catalog.reading(request.library_id) as tx:
+            page = RequestedPage(request, tx.library.uid)
+            rows = examples.listed(tx, page, standing_objects.get(tx, object_id, labels).object_id, labels)
+        found = [_example(object_id, row) for row in rows]
+        return pb.ListObjectExamplesResponse(examples=found, next_page_token=page.token)
+
+    def AddObjectExample(
+        self, request: pb.AddObjectExampleRequest, context: grpc.ServicerContext
+    ) -> pb.AddObjectExampleResponse:
+        tag, labels = checked_tag(request.tag), fields.labels(request.labels)
+        terms = propagation.Terms(labels, fields.user(request), dry_run=False, once=False)
+
+        def write(tx: Transaction, file: records.Content | None = None) -> pb.AddObjectExampleResponse:
+            known = standing_objects.of_tag(tx, tags.identity_of(tx, tag), labels)
+            before = examples.count(tx, known.object_id) if known else 0
+            if file:
+                object_id, example_id = teaching.add_file(tx, file, _box_in(file, request), tag, terms)
+            else:
+                photo = photos.get(tx, fields.named(request.photo_id, "photo_id"))
+                object_id, example_id = teaching.add_box(tx, photo, _box_in(photo, request), tag, terms)
+            [row] = examples.listed(tx, Page(1), object_id, {}, example_id)
+            outcome = UPLOAD_OUTCOME_UNCHANGED if examples.count(tx, object_id) == before else UPLOAD_OUTCOME_ADDED
+            return pb.AddObjectExampleResponse(example=_example(object_id, row), outcome=outcome)
+
+        if not request.HasField("image"):
+            return write_idempotently(self._catalog, request, pb.AddObjectExampleResponse, write)
+        if not request.image:
+            raise InvalidArgument("image", "the file is empty")
+        with self._catalog.reading(request.library_id) as tx:
+            upload = Ingestion(self._backends, tx.library, request, request.image, pb.AddObjectExampleResponse, write)
+        return upload.prepare().commit()
+
+    def RemoveObjectExample(self, request: pb.RemoveObjectExampleRequest, context: grpc.ServicerContext) -> Empty:
+        object_id, labels = fields.named(request.object_id, "object_id"), fields.labels(request.labels)
+        example_id = fields.named(request.example_id, "example_id")
+
+        def write(tx: Transaction) -> None:
+            teaching.remove(tx, standing_objects.get(tx, object_id, labels), example_id)
+
+        response = write_idempotently(self._catalog, request, Empty, write)
+        with self._catalog.reading(request.library_id) as tx:
+            library = tx.library
+        self._backends.search.follow(library.uid, library.index_number)  # a file leaves the index too
+        return response
+
     def WaitStandingObjects(
         self, request: pb.WaitStandingObjectsRequest, context: grpc.ServicerContext
     ) -> pb.WaitStandingObjectsResponse:
@@ -99,6 +165,24 @@ class StandingObjectServicer(standing_objects_pb2_grpc.StandingObjectServiceServ
         return poll_until_done(request, read)
 
 
+def _box_in(picture: records.Content, request: pb.AddObjectExampleRequest) -> Box:
+    if not request.HasField("box"):
+        return Box(0, 0, picture.width, picture.height)
+    return checked_box(fields.box(request.box), picture.width, picture.height)
+
+
+def _example(object_id: str, row: records.ListedExample) -> pb.ObjectExample:
+    return pb.ObjectExample(
+        example_id=row.example_id,
+        object_id=object_id,
+        photo_id=row.photo_id,
+        checksum=row.checksum,
+        box=messages.box(boxes.outline(row)),
+        seed=row.seed,
+        create_time=messages.timestamp(row.create_time),
+    )
+
+
 def _object(tx: Transaction, row: records.StandingObject, labels: Mapping[str, str]) -> pb.StandingObject:
     example_count = examples.count(tx, row.object_id)
     idle = row.state == standing_objects.ACTIVE and not example_count
@@ -114,7 +198,9 @@ def _object(tx: Transaction, row: records.StandingObject, labels: Mapping[str, s
         create_time=messages.timestamp(row.create_time),
     )
     in_use = examples.by_object(tx, row.object_id).get(row.object_id, [])
-    if shown := next((each for each in in_use if label_scopes.is_within(tx, each.photo_id, labels)), None):
+    if shown := next(
+        (each for each in in_use if each.photo_id and label_scopes.is_within(tx, each.photo_id, labels)), None
+    ):
         message.photo_id = shown.photo_id
         message.box.CopyFrom(messages.box(shown.box))
     return message

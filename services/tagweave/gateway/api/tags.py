@@ -15,6 +15,7 @@ from tagweave.domain.vision.box import Box
 from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends.alignment import Comparer
+from tagweave.gateway.objects import corrections
 from tagweave.gateway.operations.idempotency import Response, write_idempotently
 from tagweave.gateway.tags import block_spreading, conflicts, questions, tagging
 from tagweave.store.catalog import albums, boxes, inbox, operations, photos, records, taggings, tags
@@ -58,7 +59,11 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
             if request.HasField("seen") and boxes.outline(row) not in (fields.box(request.seen), box):
                 raise FailedPrecondition(f"seen: the box has been moved to {boxes.outline(row)} since it was read")
             boxes.redraw(tx, row, box)
-            return _box(boxes.get(tx, row.box_id))
+            message = _box(boxes.get(tx, row.box_id))
+            for each in taggings.on_photo(tx, row.photo_id):
+                if each.box_id == row.box_id and (offer := _correction(tx, each, each.tagging_id)):
+                    message.corrections.append(offer)
+            return message
 
         return write_idempotently(self._catalog, request, pb.PhotoBox, write)
 
@@ -147,7 +152,11 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
         tag, user = checked_tag(request.tag), fields.user(request)
 
         def write(tx: Transaction) -> pb.Tagging:
-            return _tagging(tagging.rename(tx, _known_to_user(tx, request).tagging_id, tag, user))
+            row = tagging.rename(tx, _known_to_user(tx, request).tagging_id, tag, user)
+            message = _tagging(row)
+            if row.tagging_id != request.tagging_id and (offer := _correction(tx, row, request.tagging_id)):
+                message.correction.CopyFrom(offer)
+            return message
 
         return self._refusing(request, pb.Tagging, write)
 
@@ -211,6 +220,15 @@ def _review(tx: Transaction, tagging_id: str, user: str, seen: str, *, accept: b
         return result(conflict.kind, conflict.reason, row)
     tagging.review(tx, tagging_id, user, accept=accept)
     return result("recorded", "", taggings.get(tx, tagging_id))
+
+
+def _correction(tx: Transaction, row: records.Tagging, seed_id: str) -> pb.Correction | None:
+    """The offer to correct, as `row` is now, the propagations that began from a tagging."""
+    ids = [each.operation_id for each in corrections.outdated(tx, row) if each.parameters.tagging_id == seed_id]
+    if not ids:
+        return None
+    count = taggings.count_live_claimed_by(tx, ids)
+    return pb.Correction(tagging_id=row.tagging_id, operation_ids=ids, tagging_count=count)
 
 
 def _known_to_user(tx: Transaction, request: pb.RenameTaggingRequest | pb.DeleteTaggingRequest) -> records.Tagging:

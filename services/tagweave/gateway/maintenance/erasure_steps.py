@@ -116,7 +116,8 @@ class LabelErasure:
         noted = [] if rows else self._notes.take(OBJECT, _ROWS_A_BATCH)
         for object_id in noted:
             links = (tx.first(schema.object_taggings, example=each, object_id=object_id) for each in (True, False))
-            if not any(links) and (stored := tx.first(schema.standing_objects, object_id=object_id)):
+            files = tx.first(schema.example_files, object_id=object_id)
+            if not (any(links) or files) and (stored := tx.first(schema.standing_objects, object_id=object_id)):
                 rows.append(BareObject.of(stored))
         for row in rows:
             self._notes.add(TAG, tags.spelled(tx, [row.identity]))

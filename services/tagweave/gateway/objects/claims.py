@@ -55,15 +55,18 @@ class Claims:
         return placed.tagging_id
 
     def _authority(self, found: ExampleHit, held: Tagging | None) -> StandingPropagation:
-        """One is enough: a trusted user's, that has claimed this copy or began from its example, or else the oldest."""
+        """One is enough: a trusted user's, that has claimed this copy or led to its example, or else the oldest."""
         claimed = {each.operation_id: each.strength for each in (self._own_claims(held) if held else ())}
-        seed = found.example and found.example.tagging_id
+        seed = found.example.tagging_id if found.example else ""
+        several = seed and len(self.propagations) > 1
+        led_to = {event.operation_id for event in taggings.events(self._tx, seed)} if several else set()
         return max(
             self.propagations,
             key=lambda each: (
                 self._trusts.of(each.user).trusted,
                 claimed.get(each.operation_id, ()),
                 each.tagging_id == seed,
+                each.operation_id in led_to,
             ),
         )
 

@@ -34,7 +34,7 @@ from tagweave.store.catalog import (
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.operations import Operation
 from tagweave.store.catalog.parameters import PropagationParameters
-from tagweave.store.catalog.records import Photo, Tagging
+from tagweave.store.catalog.records import BareObject, Photo, Tagging
 
 _HITS_A_BATCH = 50  # other writers wait for a batch
 
@@ -177,20 +177,29 @@ def _place(tx: Transaction, job: Job[PropagationParameters], query: search.Query
 
 
 def leave_standing(tx: Transaction, operation: Propagation) -> str:
-    """Join the object with this tag, labels and appearance, or else make one. Returns its id, or "" if none is kept.
+    """Join the object with this tag and these labels, or else make it. Returns its id, or "" if none is kept.
 
-    A one-off propagation only adds to what an object knows.
+    A one-off propagation only adds to what an object knows of a thing that it has matched.
     """
     asked, operation_id = operation.parameters, operation.operation_id
     seed = _seed(tx, operation)
     if seed is None:  # a person has taken the tag off since
         return ""
-    row = examples.object_shown_by(tx, seed.tagging_id, asked.labels)
+    row: BareObject | None = examples.object_shown_by(tx, seed.tagging_id, asked.labels)
     row = row or examples.object_matched_by(tx, operation_id, asked.labels)
     if not asked.once:
-        row = row or standing_objects.create(tx, tags.intern(tx, _tag_now(tx, operation)), asked.labels)
+        row = object_for(tx, _tag_now(tx, operation), asked.labels, continues=row is not None)
         standing_objects.keep(tx, row, operation, asked.since)
     if row:
         examples.link(tx, row.object_id, seed.tagging_id, 1.0, seed=True)
         examples.link_matches(tx, row.object_id, operation_id)
     return row.object_id if row and not asked.once else ""
+
+
+def object_for(tx: Transaction, tag: str, labels: Mapping[str, str], *, continues: bool) -> BareObject:
+    """A retired object that comes back for another thing leaves its earlier examples out."""
+    identity = tags.intern(tx, tag)
+    row = standing_objects.of_tag(tx, identity, labels) or standing_objects.create(tx, identity, labels)
+    if row.state == standing_objects.RETIRED and not continues:
+        examples.exclude(tx, row.object_id)
+    return row

@@ -172,7 +172,12 @@ def _search_again(backends: ObjectBackends, plan: _Plan, hold: Callable[[], None
 def _verdict(backends: ObjectBackends, plan: _Plan) -> dict[str, tuple[int, list[ExampleHit]]]:
     """The key and the matches of each photo that has a match, or a tag that may have lost its own."""
     start = plan.start
-    query = search.query_for(backends, plan.library, start.photo_id, start.box, plan.row.labels)
+    if start.photo_id:
+        query = search.query_for(backends, plan.library, start.photo_id, start.box, plan.row.labels)
+    else:
+        query = search.Query(
+            plan.library, backends.search.describe(start.image, start.box), start.key, None, plan.row.labels
+        )
     with closing(
         backends.search.find_all(query.region, query.scope(plan.allowed_keys), plan.known, query.key)
     ) as found:

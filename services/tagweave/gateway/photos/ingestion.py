@@ -23,8 +23,9 @@ from tagweave.store.catalog.records import Content
 from tagweave.v1.groups_pb2 import AddGroupPhotosResponse, GroupPhotoUpload
 from tagweave.v1.photos_pb2 import AddPhotosResponse, PhotoUpload
 from tagweave.v1.resources_pb2 import UPLOAD_OUTCOME_BYTES_NEEDED, UPLOAD_OUTCOME_UNCHANGED, UPLOAD_OUTCOME_UPDATED
+from tagweave.v1.standing_objects_pb2 import AddObjectExampleRequest, AddObjectExampleResponse
 
-Result = TypeVar("Result", AddPhotosResponse, AddGroupPhotosResponse)
+Result = TypeVar("Result", AddPhotosResponse, AddGroupPhotosResponse, AddObjectExampleResponse)
 
 
 def _checked_checksum(data: bytes, checksum: str) -> str:
@@ -46,7 +47,7 @@ class Ingestion(Generic[Result]):
         self,
         backends: PhotoBackends,
         library: Library,
-        request: PhotoUpload | GroupPhotoUpload,
+        request: PhotoUpload | GroupPhotoUpload | AddObjectExampleRequest,
         data: bytes,
         kind: type[Result],
         write: Callable[[Transaction, Content], Result],
@@ -60,7 +61,7 @@ class Ingestion(Generic[Result]):
         self._data = data
         self._kind: type[Result] = kind
         self._write: Callable[[Transaction, Content], Result] = write
-        self._searchable = isinstance(request, PhotoUpload)
+        self._searchable = not isinstance(request, GroupPhotoUpload)
         self.comparisons = Comparisons(backends.features)
         self._new: NewContent | None = None
         self.content: Content | NewContent | None = None  # once prepared, if the library has the bytes

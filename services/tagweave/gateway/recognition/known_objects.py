@@ -27,7 +27,7 @@ def recognise(backends: ObjectBackends, subject: Subject) -> list[Recognised]:
     if not known:
         return []
     found = backends.search.recognise(scope, subject.key, subject.image, known)
-    by_tag: defaultdict[str, list[Hit]] = defaultdict(list)  # several objects may have one tag
+    by_tag: defaultdict[str, list[Hit]] = defaultdict(list)  # a tag has an object for each set of labels
     with backends.catalog.reading(subject.library) as tx:
         trusts = Trusts(tx)
         for row in standing_objects.active(tx):

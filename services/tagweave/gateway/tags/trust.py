@@ -2,7 +2,7 @@
 
 from tagweave.domain.tags.history import backers
 from tagweave.domain.tags.trust import Trust
-from tagweave.store.catalog import examples, reviews, taggings
+from tagweave.store.catalog import example_files, examples, reviews, taggings
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.examples import Example
 
@@ -26,6 +26,9 @@ class Trusts:
 
     def allow_accepting(self, certain: bool, example: Example | None) -> bool:
         """A certain match needs no review, unless it is of an example that only distrusted users vouch for."""
-        return certain and (
-            example is None or (examples.is_current(self._tx, example) and self.behind(example.tagging_id).trusted)
-        )
+        if not certain or example is None:
+            return certain
+        if not example.photo_id:
+            file = example_files.find(self._tx, example.tagging_id)
+            return file is not None and self.of(file.user).trusted
+        return examples.is_current(self._tx, example) and self.behind(example.tagging_id).trusted

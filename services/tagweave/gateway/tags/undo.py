@@ -2,8 +2,8 @@
 
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.gateway.operations.runner import Job
-from tagweave.gateway.tags import tagging
-from tagweave.store.catalog import operations, standing_objects, taggings
+from tagweave.gateway.tags import succession, tagging
+from tagweave.store.catalog import operations, taggings
 from tagweave.store.catalog.database import Page, Transaction
 from tagweave.store.catalog.operations import Operation
 from tagweave.store.catalog.parameters import (
@@ -32,7 +32,7 @@ def start(tx: Transaction, operation_id: str, user: str) -> Operation:
         if earlier.state in (operations.RUNNING, operations.SUCCEEDED):
             return earlier
     operations.cancel(tx, operation_id)
-    standing_objects.release(tx, operation_id)
+    succession.release(tx, target)
     row = operations.create(tx, user, UndoParameters(operation_id))
     operations.change(tx, operation_id, progress={**target.progress, "undo_operation_id": row.operation_id})
     return row
@@ -45,10 +45,14 @@ def undo(job: Job[UndoParameters]) -> None:
     while not job.progress.get("through"):
         with job.batch() as tx:
             page = Page(_TAGGINGS_A_BATCH, job.progress.get("after"))
+            undone = operations.find(tx, target)
+            heir = undone and succession.heir_of(tx, undone)
             for row in taggings.claimed_by(tx, target, page):
                 if tagging.is_gone(tx, row) and not row.by_person:  # a later model no longer predicted it
                     job.steps_done += 1
                     continue
+                if heir:
+                    succession.hand_over(tx, row, target, heir)
                 job.count("withdrawn_count" if tagging.withdraw(tx, row, target, job.operation.user) else "kept_count")
             job.progress.update(after=page.after, through=page.after is None)
     with job.batch(last=True):

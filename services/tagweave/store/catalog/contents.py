@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tagweave.store.catalog import garbage
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.records import Content
-from tagweave.store.catalog.schema import contents, group_photos, photos
+from tagweave.store.catalog.schema import contents, example_files, group_photos, photos
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def add(tx: Transaction, new: NewContent) -> Content:
 
 def release(tx: Transaction, folder: str) -> bool:
     """Delete a content unless something still has it, and say whether it went."""
-    if tx.first(photos, folder=folder) or tx.first(group_photos, folder=folder):
+    if any(tx.first(table, folder=folder) for table in (photos, group_photos, example_files)):
         return False
     tx.delete(contents, folder=folder)
     garbage.discard(tx.db, folder)

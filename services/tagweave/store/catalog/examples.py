@@ -1,7 +1,7 @@
 """What people have said that an object looks like, and what it does not.
 
 Both are taggings, read as they are now, so they follow every review, redrawing, renaming and deletion.
-Under labels, both count only while their photo has those labels.
+Under labels, both count only while their photo has those labels. An example may also be one of `example_files`.
 """
 
 from collections.abc import Mapping
@@ -14,10 +14,11 @@ from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.tags.history import Source, State
 from tagweave.domain.vision.box import Box
 from tagweave.store.catalog import boxes, label_scopes, schema
-from tagweave.store.catalog.database import Condition, Query, Transaction
-from tagweave.store.catalog.records import BareObject, Placed, Stored
+from tagweave.store.catalog.database import Condition, Page, Query, Transaction
+from tagweave.store.catalog.records import BareObject, ListedExample, Placed, Stored
 from tagweave.store.catalog.schema import (
     EDGES,
+    example_files,
     object_taggings,
     photos,
     propagation_matches,
@@ -26,7 +27,7 @@ from tagweave.store.catalog.schema import (
 )
 
 # In use at once, so that a much-reviewed object does not crowd out the others.
-_EXAMPLES_AN_OBJECT = 16
+_MATCHES_AN_OBJECT = 16  # beside its seeds and files, which may each show another thing and are all in use
 _REJECTIONS_A_TAG = 64
 _EXAMPLES_ANOTHER_OBJECT = 4
 _LIKELY_SCORE = 0.75
@@ -34,10 +35,10 @@ _LIKELY_SCORE = 0.75
 
 @dataclass(frozen=True)
 class Example:
-    """A boxed tagging that a person has decided on, for or against."""
+    """A boxed tagging that a person has decided on, for or against, or a box in an example file."""
 
-    tagging_id: str
-    photo_id: str
+    tagging_id: str  # or a file's example id
+    photo_id: str  # empty for a file
     key: int
     image: StoredImage
     box: Box
@@ -55,11 +56,14 @@ def _counts(tx: Transaction) -> Condition:
         tx.where(shown, tagging_id=object_taggings.c.tagging_id),
         label_scopes.covering(tx, owner.c.labels, shown.c.photo_id),
     )
-    return sql.and_(tx.where(object_taggings, example=True), sql.or_(object_taggings.c.outside, covered))
+    return sql.and_(
+        tx.where(object_taggings, example=True, excluded=False), sql.or_(object_taggings.c.outside, covered)
+    )
 
 
 def exist_for(tx: Transaction, object_id: sql.ColumnElement[str]) -> Condition:
-    return sql.exists().where(_counts(tx), object_taggings.c.object_id == object_id)
+    tagged = sql.exists().where(_counts(tx), object_taggings.c.object_id == object_id)
+    return sql.or_(tagged, sql.exists().where(tx.where(example_files, object_id=object_id)))
 
 
 def _placed(tx: Transaction, **equal: Any) -> Query:
@@ -73,23 +77,46 @@ def _placed(tx: Transaction, **equal: Any) -> Query:
 
 
 def _first_of_each(
-    tx: Transaction, query: Query, owner: sql.Column[str], most: int, *order: sql.ColumnElement[Any]
+    tx: Transaction,
+    query: Query,
+    owner: sql.Column[str],
+    most: int | sql.ColumnElement[int],
+    *order: sql.ColumnElement[Any],
 ) -> Mapping[str, list[Example]]:
     rank = sql.func.row_number().over(partition_by=owner, order_by=[*order, taggings.c.tagging_id])
-    ranked = query.add_columns(owner.label("owner"), rank.label("rank")).subquery()
+    ranked = query.add_columns(owner.label("owner"), rank.label("rank"), (rank <= most).label("kept")).subquery()
+    return _by_owner(tx, sql.select(ranked).where(ranked.c.kept).order_by(ranked.c.rank))
+
+
+def _files(tx: Transaction, *conditions: Condition) -> Mapping[str, list[Example]]:
+    file, picture = example_files.c, (schema.contents.c[name] for name in ("key", "folder", "width", "height"))
+    names = file.object_id.label("owner"), file.example_id.label("tagging_id"), sql.literal("").label("photo_id")
+    query = sql.select(*names, *(file[edge] for edge in EDGES), *picture).order_by(file.create_time)
+    return _by_owner(
+        tx, query.where(tx.where(example_files), tx.where(schema.contents, folder=file.folder), *conditions)
+    )
+
+
+def _joined(*parts: Mapping[str, list[Example]]) -> Mapping[str, list[Example]]:
+    return {name: [each for part in parts for each in part.get(name, ())] for some in parts for name in some}
+
+
+def _by_owner(tx: Transaction, query: Query) -> Mapping[str, list[Example]]:
     found: dict[str, list[Example]] = {}
-    for row in tx.rows(sql.select(ranked).where(ranked.c.rank <= most).order_by(ranked.c.rank)):
+    for row in tx.rows(query):
         example = Example(row.tagging_id, row.photo_id, row.key, Stored.of(row).image, boxes.outline(Placed.of(row)))
         found.setdefault(row.owner, []).append(example)
     return found
 
 
 def by_object(tx: Transaction, object_id: str | None = None) -> Mapping[str, list[Example]]:
-    """The examples in use, of one object or of all: seeds, then the matches least like them, which add the most."""
+    """The examples in use, of one object or of all: files, seeds, then the matches least like them, which add most."""
     named = {"object_id": object_id} if object_id else {}
-    linked = sql.and_(tx.where(object_taggings, tagging_id=taggings.c.tagging_id, **named), _counts(tx))
-    order = (object_taggings.c.seed.desc(), object_taggings.c.score, taggings.c.create_time)
-    return _first_of_each(tx, _placed(tx).where(linked), object_taggings.c.object_id, _EXAMPLES_AN_OBJECT, *order)
+    linked = _placed(tx).where(tx.where(object_taggings, tagging_id=taggings.c.tagging_id, **named), _counts(tx))
+    owner, seed = object_taggings.c.object_id, object_taggings.c.seed
+    most = sql.func.count().filter(seed).over(partition_by=owner) + _MATCHES_AN_OBJECT
+    order = (seed.desc(), sql.case((seed, 0.0), else_=object_taggings.c.score), taggings.c.create_time)
+    return _joined(_files(tx, tx.where(example_files, **named)), _first_of_each(tx, linked, owner, most, *order))
 
 
 def of_other_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> Mapping[str, list[Example]]:
@@ -105,7 +132,11 @@ def of_other_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> 
         label_scopes.photo_within(tx, taggings.c.photo_id, labels),
     )
     order = (object_taggings.c.seed.desc(), taggings.c.create_time)
-    return _first_of_each(tx, query, object_taggings.c.object_id, _EXAMPLES_ANOTHER_OBJECT, *order)
+    on_photos = _first_of_each(tx, query, object_taggings.c.object_id, _EXAMPLES_ANOTHER_OBJECT, *order)
+    # A file has no labels of its own, so it counts as having its object's.
+    seen = others.where(label_scopes.including(tx, owner.labels, labels))
+    found = _joined(_files(tx, example_files.c.object_id.in_(seen)), on_photos)
+    return {name: some[:_EXAMPLES_ANOTHER_OBJECT] for name, some in found.items()}
 
 
 def rejections_by_tag(
@@ -138,13 +169,46 @@ def _outlined_otherwise(tx: Transaction) -> Condition:
 
 def is_current(tx: Transaction, example: Example) -> bool:
     """Whether a person still vouches for it, as it was drawn."""
+    if not example.photo_id:
+        return tx.first(example_files, example_id=example.tagging_id) is not None
     rows = tx.rows(_placed(tx, tagging_id=example.tagging_id).where(_vouched()))
     return bool(rows) and boxes.outline(Placed.of(rows[0])) == example.box
 
 
 def count(tx: Transaction, object_id: str) -> int:
     counted = sql.select(sql.func.count()).where(_counts(tx), object_taggings.c.object_id == object_id)
-    return tx.db.execute(counted).scalar_one()
+    return tx.db.execute(counted).scalar_one() + tx.count(example_files, object_id=object_id)
+
+
+def listed(
+    tx: Transaction, page: Page, object_id: str, labels: Mapping[str, str], example_id: str = ""
+) -> list[ListedExample]:
+    """Oldest first."""
+    checksum, file = schema.contents.c.checksum, example_files.c
+    on_photos = (
+        _placed(tx)
+        .where(tx.where(object_taggings, object_id=object_id, tagging_id=taggings.c.tagging_id), _counts(tx))
+        .where(label_scopes.photo_within(tx, taggings.c.photo_id, labels))
+        .with_only_columns(taggings.c.tagging_id.label("example_id"), taggings.c.photo_id, object_taggings.c.seed)
+        .add_columns(taggings.c.create_time, checksum, *(schema.boxes.c[edge] for edge in EDGES))
+    )
+    files = sql.select(
+        file.example_id, sql.literal(""), sql.true(), file.create_time, checksum, *(file[edge] for edge in EDGES)
+    ).where(tx.where(example_files, object_id=object_id), tx.where(schema.contents, folder=file.folder))
+    both = sql.union_all(on_photos, files).subquery()
+    query = sql.select(both).where(*([both.c.example_id == example_id] if example_id else []))
+    return ListedExample.all(page.read(tx.db, query, both.c.create_time, both.c.example_id))
+
+
+def exclude(tx: Transaction, object_id: str, tagging_id: str | None = None) -> None:
+    """Stop learning from one example on a photo, or from all, until it is linked as a seed."""
+    named = {"tagging_id": tagging_id} if tagging_id else {}
+    tx.update(object_taggings, {"excluded": True}, example=True, object_id=object_id, **named)
+
+
+def unlink(tx: Transaction, object_id: str, tagging_id: str) -> None:
+    """Unlike an excluded example, it is one again once the object matches it with certainty."""
+    tx.delete(object_taggings, object_id=object_id, tagging_id=tagging_id, excluded=False)
 
 
 def link(tx: Transaction, object_id: str, tagging_id: str, score: float, *, seed: bool = False) -> None:
@@ -155,7 +219,7 @@ def link(tx: Transaction, object_id: str, tagging_id: str, score: float, *, seed
         vouched = tx.rows(tx.select(taggings, tagging_id=tagging_id).where(_vouched()))
         tx.insert(object_taggings, **named, **role, score=score, example=bool(vouched))
     elif seed:
-        tx.update(object_taggings, role, **named)
+        tx.update(object_taggings, role | {"excluded": False}, **named)
 
 
 def _is_covered(tx: Transaction, object_id: str, tagging_id: str) -> bool:
@@ -196,6 +260,6 @@ def object_matched_by(tx: Transaction, operation_id: str, labels: Mapping[str, s
 
 
 def _oldest_object(tx: Transaction, labels: Mapping[str, str], *conditions: Condition) -> BareObject | None:
-    linked = sql.select(object_taggings.c.object_id).where(tx.where(object_taggings), *conditions)
+    linked = sql.select(object_taggings.c.object_id).where(tx.where(object_taggings, excluded=False), *conditions)
     rows = BareObject.all(tx.rows(tx.select(standing_objects).where(standing_objects.c.object_id.in_(linked))))
     return min((row for row in rows if row.labels == labels), key=lambda row: row.create_time, default=None)

@@ -12,6 +12,7 @@ from tagweave.store.catalog.schema import (
     TAG_COUNTS,
     changes,
     contents,
+    example_files,
     group_photos,
     photos,
     tag_events,
@@ -53,6 +54,8 @@ def in_log(tx: Transaction) -> Iterator[Finding]:
 def subject_of(tx: Transaction, content: Content) -> str:
     if photo := tx.first(photos, folder=content.folder):
         return f"photo {photo.photo_id!r}"
+    if file := tx.first(example_files, folder=content.folder):
+        return f"example {file.example_id} of object {file.object_id}"
     member = tx.first(group_photos, folder=content.folder)
     return f"picture {content.checksum[:12]}" + (f" of group {member.group_id!r}" if member else "")
 

@@ -7,7 +7,16 @@ from tagweave.domain.photos.images import library_folder
 from tagweave.store.catalog import garbage, prediction_states, shares
 from tagweave.store.catalog.database import Library, Page, Transaction, find_libraries, new_id, now
 from tagweave.store.catalog.records import IndexLogEntry, LogEntry
-from tagweave.store.catalog.schema import changes, contents, group_photos, groups, libraries, photos, requests
+from tagweave.store.catalog.schema import (
+    changes,
+    contents,
+    example_files,
+    group_photos,
+    groups,
+    libraries,
+    photos,
+    requests,
+)
 
 
 def create(db: sql.Connection, library_id: str, *, auto_predict: bool = False, accept_above: float = 0) -> Library:
@@ -48,7 +57,7 @@ def photo_count(tx: Transaction) -> int:
 def delete(tx: Transaction, *, force: bool) -> None:
     library = tx.library
     material = group_photos if library.auto_predict else groups  # which makes groups of its albums unasked
-    if not force and (tx.first(photos) or tx.first(material)):
+    if not force and any(tx.first(table) for table in (photos, material, example_files)):
         raise FailedPrecondition(f"force: library {library.library_id!r} has photos or groups; force deletes them too")
     shares.end_all(tx)
     tx.db.execute(libraries.delete().where(libraries.c.uid == library.uid))

@@ -142,6 +142,10 @@ def matches(
     return PropagationMatch.all(page.read(tx.db, query, *order, descending=True))
 
 
+def has_matched(tx: Transaction, operation_id: str, photo_id: str, tagging_id: str) -> bool:
+    return bool(tx.first(propagation_matches, photo_id=photo_id, operation_id=operation_id, tagging_id=tagging_id))
+
+
 def matched_keys(tx: Transaction, operation_id: str) -> frozenset[int]:
     found = sql.select(propagation_matches.c.photo_id).where(tx.where(propagation_matches, operation_id=operation_id))
     return photos.keys_where(tx, schema.photos.c.photo_id.in_(found))

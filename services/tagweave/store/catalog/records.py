@@ -245,7 +245,7 @@ class Authority(Record):
 
 @dataclass(frozen=True)
 class StandingPropagation(Authority):
-    tagging_id: str  # that it began from
+    tagging_id: str  # that it began from, or the id of an example file
 
 
 @dataclass(frozen=True)
@@ -276,6 +276,23 @@ class BareObject(Record):
 @dataclass(frozen=True)
 class StandingObject(BareObject):
     tag: str
+
+
+@dataclass(frozen=True)
+class ExampleFile(Placed):
+    example_id: str
+    object_id: str
+    folder: str
+    user: str
+
+
+@dataclass(frozen=True)
+class ListedExample(Placed):
+    example_id: str
+    photo_id: str  # empty for a file
+    checksum: str
+    seed: bool
+    create_time: int
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import sqlalchemy as sql
 
 from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.tags.search_text import searchable
-from tagweave.store.catalog import aliases, schema, tags, vocabulary
+from tagweave.store.catalog import aliases, schema, standing_objects, tags, vocabulary
 from tagweave.store.catalog.database import Page, Transaction, now
 from tagweave.store.catalog.records import Renaming, Tag
-from tagweave.store.catalog.schema import blocks, group_photos, renamings, standing_objects
+from tagweave.store.catalog.schema import blocks, group_photos, renamings
 
 
 def record(tx: Transaction, former: Tag, into: Tag) -> None:
@@ -23,9 +23,7 @@ def record(tx: Transaction, former: Tag, into: Tag) -> None:
     tx.insert(renamings, time=now(), **renaming, **alias)
     tx.log("tag_alias", former.tag)
     aliases.redirect(tx, former.identity, into.identity)
-    for row in tx.rows(tx.select(standing_objects, identity=former.identity)):
-        tx.update(standing_objects, {"identity": into.identity}, object_id=row.object_id)
-        tx.log("standing_object", row.object_id)
+    standing_objects.rename_all(tx, former.identity, into.identity)
     _move_vocabulary_entry(tx, former, into)
 
 

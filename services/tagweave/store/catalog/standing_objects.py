@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from tagweave.domain.errors import FailedPrecondition
-from tagweave.store.catalog import examples, feed, label_scopes
+from tagweave.store.catalog import example_files, examples, feed, label_scopes, schema
 from tagweave.store.catalog.database import Condition, Page, Query, Transaction, new_id, now
 from tagweave.store.catalog.records import Authority, BareObject, LogEntry, StandingObject, StandingPropagation
 from tagweave.store.catalog.schema import changes, libraries, operations, standing_objects, standing_propagations, tags
@@ -37,6 +37,12 @@ def listed(
     query = _spelled(tx, **({"identity": identity} if identity else {})).where(within(tx, labels))
     query = query.where(sql.case((idle, NO_EXAMPLES), else_=state).in_(states))
     return StandingObject.all(page.read(tx.db, query, standing_objects.c.create_time, standing_objects.c.object_id))
+
+
+def of_tag(tx: Transaction, identity: str, labels: Mapping[str, str]) -> StandingObject | None:
+    return next(
+        (row for row in StandingObject.all(tx.rows(_spelled(tx, identity=identity))) if row.labels == labels), None
+    )
 
 
 def create(tx: Transaction, identity: str, labels: Mapping[str, str]) -> StandingObject:
@@ -86,9 +92,42 @@ def set_state(tx: Transaction, object_id: str, state: str) -> None:
 
 
 def delete(tx: Transaction, row: BareObject) -> None:
+    for file in example_files.of_object(tx, row.object_id):
+        example_files.delete(tx, file)
     tx.delete(standing_objects, object_id=row.object_id)
     tx.log("standing_object", row.object_id, deleted=True)
     feed.note_deleted(tx, row.labels)
+
+
+def rename_all(tx: Transaction, former: str, identity: str) -> None:
+    """Give a tag's objects another. Where that has an object under the same labels, the two become one."""
+    for row in StandingObject.all(tx.rows(_spelled(tx, identity=former))):
+        other = of_tag(tx, identity, row.labels)
+        _change(tx, row.object_id, identity=identity)
+        if other:
+            _merge(tx, *sorted((row, other), key=lambda each: (each.state == RETIRED, each.create_time)))
+
+
+def _merge(tx: Transaction, kept: BareObject, row: BareObject) -> None:
+    """Nothing that was paused or retired begins to tag again."""
+    links, old, new = schema.object_taggings, {"object_id": row.object_id}, {"object_id": kept.object_id}
+    stopped = row.state == RETIRED != kept.state
+    theirs = tx.where(links, **old), links.c.example.in_([True, False])
+    ours = links.alias()
+    shared = sql.exists().where(tx.where(ours, tagging_id=links.c.tagging_id, **new))
+    for link in tx.rows(sql.select(links).where(*theirs, shared, links.c.seed, ~links.c.excluded)):
+        examples.link(tx, kept.object_id, link.tagging_id, link.score, seed=not stopped)
+    tx.db.execute(links.update().where(*theirs, ~shared).values(excluded=stopped or links.c.excluded, **new))
+    for table in (standing_propagations, schema.example_files):
+        tx.update(table, new, **old)
+    for operation in tx.rows(
+        tx.select(operations).where(operations.c.progress["object_id"].as_string() == row.object_id)
+    ):
+        tx.update(operations, {"progress": operation.progress | new}, operation_id=operation.operation_id)
+    delete(tx, row)
+    if row.state != RETIRED:
+        state = PAUSED if row.state == PAUSED else kept.state
+        _change(tx, kept.object_id, state=state, cursor=min(kept.cursor, row.cursor))
 
 
 def _change(tx: Transaction, object_id: str, **values: Any) -> None:

@@ -69,6 +69,14 @@ def count_claimed_by(tx: Transaction, operation_id: str) -> int:
     ).scalar_one()
 
 
+def count_live_claimed_by(tx: Transaction, operation_ids: Sequence[str]) -> int:
+    claimed = sql.select(tag_events.c.tagging_id).where(
+        tx.where(tag_events), tag_events.c.operation_id.in_(operation_ids)
+    )
+    live = tx.where(taggings), taggings.c.tagging_id.in_(claimed), taggings.c.state.in_(LIVE_STATES)
+    return tx.db.execute(sql.select(sql.func.count()).where(*live)).scalar_one()
+
+
 def keys_with_tagged_boxes(tx: Transaction, labels: Mapping[str, str], *, by_person: bool) -> frozenset[int]:
     accepted = tx.where(taggings, state=State.ACCEPTED, by_person=by_person)
     tagged = sql.select(taggings.c.photo_id).where(accepted, taggings.c.box_id.is_not(None))

@@ -9,7 +9,7 @@ from tagweave.store.catalog import requests, taggings
 from tagweave.store.catalog.database import Transaction, new_id
 from tagweave.store.catalog.operations import RUNNING
 from tagweave.store.catalog.records import BareTagging
-from tagweave.store.catalog.schema import changes, operations, reviews, standing_propagations, tag_events
+from tagweave.store.catalog.schema import changes, example_files, operations, reviews, standing_propagations, tag_events
 from tagweave.store.catalog.schema import taggings as tagging_rows
 
 
@@ -28,7 +28,7 @@ def anonymise(tx: Transaction, user: str) -> Anonymised:
     tx.update(operations, {"lease": "", "lease_end": 0}, user=user, state=RUNNING)
     operation_count = _replace(tx, operations.c.user, user, stranger)
     on_taggings = (tag_events.c.user, tagging_rows.c.user, tagging_rows.c.reviewer)
-    others = (*on_taggings, standing_propagations.c.user, reviews.c.reviewer)
+    others = (*on_taggings, standing_propagations.c.user, example_files.c.user, reviews.c.reviewer)
     found = sum(_replace(tx, column, user, stranger) for column in others)
     reviewed = _replace(tx, reviews.c.author, user, stranger)
     tx.update(changes, {"resource_id": stranger}, resource="trust", resource_id=user)

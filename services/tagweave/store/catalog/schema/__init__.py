@@ -19,6 +19,7 @@ from tagweave.store.catalog.schema.model_tables import (
     vocabulary,
 )
 from tagweave.store.catalog.schema.operation_tables import (
+    example_files,
     lookout_leases,
     object_taggings,
     operations,
@@ -70,6 +71,7 @@ __all__ = [
     "changes",
     "contents",
     "credits",
+    "example_files",
     "features_files",
     "garbage",
     "group_photos",

@@ -53,6 +53,7 @@ propagation_matches = library_table(
 )
 
 
+# There is one for a tag and a set of labels.
 standing_objects = library_table(
     "standing_objects",
     key("object_id"),
@@ -101,9 +102,27 @@ object_taggings = library_table(
     required("example", Boolean),  # whether a person vouches for the tagging; derived, and kept here to be searched
     # A seed that a caller named although its photo lacked the object's labels. No other example may lack them.
     Column("outside", Boolean, nullable=False, server_default=false()),
+    # Taken out of the object's examples. The row stays, or the next search would link it again.
+    Column("excluded", Boolean, nullable=False, server_default=false()),
     part_of("taggings", "tagging_id"),
     part_of("standing_objects", "object_id"),
     Index("object_taggings_by_object", "library", "example", "object_id", "tagging_id", "seed", "score"),
+)
+
+
+# Examples that are no photos. Their pictures are stored and indexed as a photo's is.
+example_files = library_table(
+    "example_files",
+    key("example_id"),
+    required("object_id"),
+    required("folder"),
+    *edges(),
+    required("user"),
+    required("create_time", BigInteger),
+    part_of("standing_objects", "object_id"),
+    part_of("contents", "folder"),
+    Index("example_files_by_object", "library", "object_id", "example_id"),
+    Index("example_files_by_content", "library", "folder", "example_id"),
 )
 
 
