@@ -1,5 +1,7 @@
 """Examples that are files and no photos. The index holds their pictures, and no search returns them."""
 
+from typing import Any
+
 import sqlalchemy as sql
 
 from tagweave.domain.vision.box import Box
@@ -36,5 +38,10 @@ def delete(tx: Transaction, row: ExampleFile) -> None:
 
 def keys_of_no_photo(tx: Transaction) -> frozenset[int]:
     of_photo = sql.exists().where(tx.where(schema.photos, folder=example_files.c.folder))
-    own = tx.where(example_files), tx.where(schema.contents, folder=example_files.c.folder)
-    return frozenset(tx.db.scalars(sql.select(schema.contents.c.key).where(*own, ~of_photo)))
+    return frozenset(tx.db.scalars(sql.select(of_content(tx, "key")).where(tx.where(example_files), ~of_photo)))
+
+
+def of_content(tx: Transaction, name: str) -> sql.Label[Any]:
+    """A column of a file's picture. Given a join, SQLite would go through all the library's pictures."""
+    own = tx.where(schema.contents, folder=example_files.c.folder)
+    return sql.select(schema.contents.c[name]).where(own).scalar_subquery().label(name)

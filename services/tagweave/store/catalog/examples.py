@@ -15,6 +15,7 @@ from tagweave.domain.tags.history import Source, State
 from tagweave.domain.vision.box import Box
 from tagweave.store.catalog import boxes, label_scopes, schema
 from tagweave.store.catalog.database import Condition, Page, Query, Transaction
+from tagweave.store.catalog.example_files import of_content
 from tagweave.store.catalog.records import BareObject, ListedExample, Placed, Stored
 from tagweave.store.catalog.schema import (
     EDGES,
@@ -89,12 +90,10 @@ def _first_of_each(
 
 
 def _files(tx: Transaction, *conditions: Condition) -> Mapping[str, list[Example]]:
-    file, picture = example_files.c, (schema.contents.c[name] for name in ("key", "folder", "width", "height"))
+    file, picture = example_files.c, (of_content(tx, name) for name in ("key", "width", "height"))
     names = file.object_id.label("owner"), file.example_id.label("tagging_id"), sql.literal("").label("photo_id")
-    query = sql.select(*names, *(file[edge] for edge in EDGES), *picture).order_by(file.create_time)
-    return _by_owner(
-        tx, query.where(tx.where(example_files), tx.where(schema.contents, folder=file.folder), *conditions)
-    )
+    query = sql.select(*names, *(file[edge] for edge in EDGES), file.folder, *picture)
+    return _by_owner(tx, query.where(tx.where(example_files), *conditions).order_by(file.create_time))
 
 
 def _joined(*parts: Mapping[str, list[Example]]) -> Mapping[str, list[Example]]:
