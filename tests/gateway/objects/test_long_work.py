@@ -16,9 +16,9 @@ from tagweave.store.catalog.database import Catalog
 from tagweave.store.catalog.parameters import PropagationParameters
 from tagweave.v1 import tags_pb2
 from tests.support.scenes import HERE, outline, scene
-from tests.support.stack import Stack, until
+from tests.support.stack import until
 
-COPIES = 1000
+LIBRARY, COPIES = "crowded", 1000
 # More than one shortlist holds. Describing a thousand would take minutes; test_object_search.py plants that many.
 PICTURES = 125
 
@@ -31,22 +31,24 @@ def planted_box(number):
 
 
 @pytest.fixture(scope="module")
-def crowded(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("crowded") / "data") as stack, stack.client() as client:
+def crowded(stack):
+    with stack.client(LIBRARY) as client:
+        client.libraries.create(LIBRARY, auto_predict=False)
         pictures = [scene(n, (1, planted_box(n)), size=(200, 150)) for n in range(PICTURES)]
         others = [scene(n, (n, planted_box(n)), size=(200, 150)) for n in range(COPIES, COPIES + 10)]
         files = [PhotoFile(str(n), data) for n, data in enumerate(pictures * (COPIES // PICTURES) + others)]
         assert {result.outcome for result in client.photos.add_all(files)} == {"added"}
         client.photos.add("seed", scene(5000, (1, HERE)))
         yield stack
+        client.libraries.delete(LIBRARY, force=True)
 
 
 def test_all_copies_are_tagged_once_though_the_gateway_and_index_are_killed_on_the_way(crowded):
-    with crowded.client() as client, closing(Catalog(crowded.data / "catalog.sqlite")) as catalog:
+    with crowded.client(LIBRARY) as client, closing(Catalog(crowded.data / "catalog.sqlite")) as catalog:
 
         def stored():
             """Not through the gateway: a call finds the new one only after a pause, in which it may finish."""
-            with catalog.reading("default") as tx:
+            with catalog.reading(LIBRARY) as tx:
                 return operations.get(tx, operation.operation_id)
 
         gateway, index = crowded.service("gateway"), crowded.service("index")
@@ -71,8 +73,8 @@ def test_all_copies_are_tagged_once_though_the_gateway_and_index_are_killed_on_t
 def test_a_cancelled_propagation_writes_nothing_more(crowded, monkeypatch):
     """It runs here, to be cancelled between two batches. In the gateway, a cancel can queue behind all of them."""
     monkeypatch.setattr(propagation, "_HITS_A_BATCH", 2)
-    with crowded.client() as client, closing(Wiring(crowded.settings())) as backends:
-        with backends.catalog.writing("default") as tx:
+    with crowded.client(LIBRARY) as client, closing(Wiring(crowded.settings())) as backends:
+        with backends.catalog.writing(LIBRARY) as tx:
             terms = propagation.Terms({}, "tester", dry_run=False, once=False)
             row = operations.claim(tx, propagation.start(tx, photos.get(tx, "seed"), HERE, "stopped", terms))
             operations.end_lease_in(tx.db, row, 3600)

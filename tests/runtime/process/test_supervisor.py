@@ -14,7 +14,7 @@ from tagweave.runtime.rpc import serving
 from tagweave.runtime.rpc.transport import TOKEN_HEADER
 from tagweave.runtime.settings import SERVICES
 from tests.support import needs
-from tests.support.lone_gateway import lone_gateway
+from tests.support.lone_gateway import OWNER_KEY, lone_gateway
 from tests.support.scenes import HERE, add_copies, scene
 from tests.support.stack import Stack, until
 
@@ -75,7 +75,16 @@ def test_a_data_folder_or_port_in_use_is_refused(stack, tmp_path):
     assert f"cannot listen on {stack.address}" in clash.stderr
 
 
-def test_it_stops_whole_and_starts_again_from_disk(tmp_path):
+@pytest.fixture(scope="module")
+def own_stack(tmp_path_factory):
+    """The last test takes it apart."""
+    with Stack(tmp_path_factory.mktemp("own") / ("long" * 40) / "data", detectors=2) as running:
+        yield running
+
+
+def test_it_stops_whole_and_starts_again_from_disk(own_stack):
+    stack = own_stack
+
     def found():
         with stack.client() as client:
             return sorted(match.photo_id for match in client.objects.find("seed", HERE).matches)
@@ -84,72 +93,73 @@ def test_it_stops_whole_and_starts_again_from_disk(tmp_path):
         own = psutil.Process(stack.process.pid).children()  # theirs, such as decoders, may end at any moment
         return [each for each in own if each.cmdline()[-1:] == ["detector"]]
 
-    with Stack(tmp_path / ("long" * 40) / "data", detectors=2) as stack:
-        with stack.client() as client:
-            add_copies(client)
+    with stack.client() as client:
+        add_copies(client)
+    assert found() == ["one", "two", "two"]
+    first = min(until(lambda: len(both := detectors()) == 2 and both), key=psutil.Process.create_time)
+    stack.process.send_signal(signal.SIGSTOP)  # so that it is not restarted, and the second must answer
+    try:
+        first.kill()
         assert found() == ["one", "two", "two"]
-        first = min(until(lambda: len(both := detectors()) == 2 and both), key=psutil.Process.create_time)
-        stack.process.send_signal(signal.SIGSTOP)  # so that it is not restarted, and the second must answer
-        try:
-            first.kill()
-            assert found() == ["one", "two", "two"]
-        finally:
-            stack.process.send_signal(signal.SIGCONT)
-        stack.environment["TAGWEAVE_DETECTORS"] = "1"
-        children = stack.children()
-        assert stack.stop() == 0
-        until(lambda: gone(children))
-        written = {path: path.stat().st_mtime_ns for path in stack.blobs()}
-        assert stack.run("status", check=False).returncode == 1
+    finally:
+        stack.process.send_signal(signal.SIGCONT)
+    stack.environment["TAGWEAVE_DETECTORS"] = "1"
+    children = stack.children()
+    assert stack.stop() == 0
+    until(lambda: gone(children))
+    written = {path: path.stat().st_mtime_ns for path in stack.blobs()}
+    assert stack.run("status", check=False).returncode == 1
 
-        stack.start()
-        assert found() == ["one", "two", "two"]
-        assert {path: path.stat().st_mtime_ns for path in stack.blobs()} == written
+    stack.start()
+    assert found() == ["one", "two", "two"]
+    assert {path: path.stat().st_mtime_ns for path in stack.blobs()} == written
 
-        children = stack.children()
-        sockets = stack.service("gateway").environ()["TAGWEAVE_SOCKETS"]
-        stack.process.kill()
-        until(lambda: gone(children))
-        shutil.rmtree(sockets, ignore_errors=True)
+    children = stack.children()
+    sockets = stack.service("gateway").environ()["TAGWEAVE_SOCKETS"]
+    stack.process.kill()
+    until(lambda: gone(children))
+    shutil.rmtree(sockets, ignore_errors=True)
 
-        # All but the catalog and the working copies can be made again.
-        shutil.rmtree(stack.data / "index", ignore_errors=True)
-        for number, path in enumerate(sorted(path for path in written if path.name != "working.jpg")):
-            if number % 3:
-                path.write_bytes(path.read_bytes()[:100])
-            else:
-                path.unlink()
-        stack.start()
-        assert found() == ["one", "two", "two"]
+    # All but the catalog and the working copies can be made again.
+    shutil.rmtree(stack.data / "index", ignore_errors=True)
+    for number, path in enumerate(sorted(path for path in written if path.name != "working.jpg")):
+        if number % 3:
+            path.write_bytes(path.read_bytes()[:100])
+        else:
+            path.unlink()
+    stack.start()
+    assert found() == ["one", "two", "two"]
 
 
-def test_it_outlives_a_stopped_service_its_own_kill_and_a_move_of_its_folder(tmp_path):
+def test_it_outlives_a_stopped_service_its_own_kill_and_a_move_of_its_folder(own_stack, tmp_path):
+    stack = own_stack
+
     def photo_ids():
-        return [photo["photo"] for photo in stack.json("photos", "list")]
+        return [photo["photo"] for photo in stack.json("photos", "list", library="moving")]
 
-    with Stack(tmp_path / "data") as stack:
-        (stopped := stack.service("features")).suspend()
-        with stack.client() as client:
-            client.photos.add("a", scene(1))
-        assert gone([stopped])
+    (stopped := stack.service("features")).suspend()
+    with stack.client("moving") as client:
+        client.libraries.create("moving")
+        client.photos.add("a", scene(1))
+    assert gone([stopped])
 
-        children, killed = stack.children(), stack.process
-        sockets = stack.service("gateway").environ()["TAGWEAVE_SOCKETS"]
-        stack.service("matcher").suspend()
-        killed.kill()
-        stack.start()
-        killed.wait()
-        shutil.rmtree(sockets, ignore_errors=True)
-        assert gone(children) and photo_ids() == ["a"]
+    children, killed = stack.children(), stack.process
+    sockets = stack.service("gateway").environ()["TAGWEAVE_SOCKETS"]
+    stack.service("matcher").suspend()
+    killed.kill()
+    stack.start()
+    killed.wait()
+    shutil.rmtree(sockets, ignore_errors=True)
+    assert gone(children) and photo_ids() == ["a"]
 
-        moved = stack.data.rename(tmp_path / "moved")
-        with stack.client(retry_for=0) as client, pytest.raises(TagweaveError):
-            client.photos.add("b", scene(2))
-        assert stack.process.wait(60) == 1
-        assert not stack.data.exists()
+    moved = stack.data.rename(tmp_path / "moved")
+    with stack.client("moving", retry_for=0) as client, pytest.raises(TagweaveError):
+        client.photos.add("b", scene(2))
+    assert stack.process.wait(60) == 1
+    assert not stack.data.exists()
 
-    with lone_gateway(moved) as gateway:
-        assert [photo.photo_id for photo in gateway.owner.photos.list()] == ["a"]
+    with lone_gateway(moved) as gateway, gateway.client(OWNER_KEY, "moving") as client:
+        assert [photo.photo_id for photo in client.photos.list()] == ["a"]
     (moved / "catalog.sqlite").write_bytes(b"")
     before = {path: path.read_bytes() for path in moved.rglob("*") if path.is_file()}
     refused = Stack(moved).run("up", "--port", 0, check=False)
