@@ -24,6 +24,7 @@ from tagweave.gateway.wiring import Wiring
 from tagweave.index import servicer as index
 from tagweave.matcher import servicer as matcher
 from tagweave.runtime.rpc.calls import private_channel
+from tagweave.runtime.rpc.wire import array_from
 from tagweave.runtime.settings import Settings
 from tagweave.store.cache import shared
 from tagweave.store.catalog import upkeep
@@ -267,7 +268,8 @@ def test_the_old_encoder_serves_until_a_rebuild_has_replaced_it(services, client
         mixed = Describer(channel)
         versions = until(lambda: len(seen := {mixed.ask().version for _ in range(4)}) == 2 and sorted(seen))
         assert not any(map(mixed.adopt, versions))
-        assert [len(mixed.embed(versions[0], CAT["upload"])) for _ in range(2)] == [384, 384]
+        embedded = [mixed.embed(versions[0], CAT["upload"]) for _ in range(2)]
+        assert [len(array_from(each.embedding)) for each in embedded] == [384, 384]
 
     stalled.append("over")
     rebuilt = next_unasked(client)

@@ -9,7 +9,7 @@ from PIL import Image
 from tagweave.client import NotFound, PhotoFile
 from tagweave.domain.errors import ResourceExhausted
 from tagweave.features.encoders.cache import EncoderCache
-from tagweave.features.encoders.loading import load_token_encoder
+from tagweave.features.encoders.loading import load_proposer, load_token_encoder
 from tagweave.features.servicer import FeatureServicer
 from tagweave.gateway.api.photos import PhotoServicer
 from tagweave.gateway.wiring import Wiring
@@ -81,7 +81,8 @@ def test_a_full_disk_is_resource_exhausted_and_leaves_nothing(stack, tmp_path_fa
     settings = Settings(data=folder, sockets=folder, encoder="dinov2")
     blobs = FillingBlobs(settings.blobs_folder)
     encoders = EncoderCache("dinov2", settings.models), load_token_encoder(settings.models)
-    register = partial(add_FeatureServiceServicer_to_server, FeatureServicer(blobs, *encoders, 1))
+    proposer = load_proposer(settings.models, settings.proposal_grid)
+    register = partial(add_FeatureServiceServicer_to_server, FeatureServicer(blobs, *encoders, proposer, 1))
     with listening(settings, "features", register, []), closing(Wiring(settings)) as backends:
         with backends.catalog.changing() as db:
             libraries.create(db, "default")
