@@ -86,7 +86,8 @@ def services(tmp_path_factory):
             shared, "RedisOptions", partial(shared.RedisOptions, timeout_seconds=60)
         )  # a late one is left out
         places = {"data": tmp_path_factory.mktemp("data"), "sockets": Path(sockets), "redis_url": redis.url}
-        settings = Settings(**places, encoder="dinov2", port=0, workers=1)
+        grid = Settings.model_fields["proposal_grid"].default  # a search by appearance must find the cat
+        settings = Settings(**places, encoder="dinov2", port=0, workers=1, proposal_grid=grid)
         with remembering(), closing(Services(settings, redis)) as running:
             for name, module in {"features": features, "matcher": matcher, "annotator": annotator}.items():
                 running.start(name, module)
