@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from tagweave.domain.tags.history import LIVE_STATES, Action, Event, Source, State, status_after
+from tagweave.domain.tags.history import LIVE_STATES, Event, State, status_after
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.object_search import ExampleHit
-from tagweave.gateway.tags import outlines, tagging
+from tagweave.gateway.tags import tagging
 from tagweave.gateway.tags.trust import Trusts
 from tagweave.store.catalog import boxes, examples, object_searches, standing_objects, taggings
 from tagweave.store.catalog.database import Transaction
@@ -33,7 +33,7 @@ class Claims:
                 kept.add(self._place(photo_id, found, held, revising=True))
         for row in self._held(photo_id):
             if row.tagging_id not in kept and not self._was_redrawn(row):
-                self._withdraw(row, self._own_claims(row))
+                tagging.retract(self._tx, row, self._own_claims(row))
 
     def _place(self, photo_id: str, found: ExampleHit, held: Tagging | None, *, revising: bool) -> str:
         tx, hit = self._tx, found.hit
@@ -74,15 +74,7 @@ class Claims:
         """What the object's other propagations said earlier would outweigh its present word."""
         claims = self._own_claims(row)
         if present := next((each for each in claims if each.operation_id == authority.operation_id), None):
-            self._withdraw(row, [each for each in claims if each.strength > present.strength])
-
-    def _withdraw(self, row: Tagging, claims: Sequence[Event]) -> None:
-        for claim in claims:
-            taggings.append(
-                self._tx, row, Event(Action.WITHDRAWN, "", Source.PROPAGATED, operation_id=claim.operation_id)
-            )
-        if claims:
-            outlines.follow_best_match(self._tx, row.tagging_id)
+            tagging.retract(self._tx, row, [each for each in claims if each.strength > present.strength])
 
     def _held(self, photo_id: str) -> list[Tagging]:
         return [row for row in taggings.of_tag_on(self._tx, photo_id, self._object.identity) if _is_open(row)]

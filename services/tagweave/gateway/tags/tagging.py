@@ -1,6 +1,6 @@
 """How people and the machine put tags on boxes, and take them off. A machine never overwrites a person."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from importlib.metadata import version
@@ -176,6 +176,14 @@ def withdraw_all(tx: Transaction, row: BareTagging, user: str) -> None:
         {claim.operation_id for claim in status_after(taggings.events(tx, row.tagging_id)).claims}
     ):
         withdraw(tx, row, operation_id, user)
+
+
+def retract(tx: Transaction, row: BareTagging, claims: Sequence[Event]) -> None:
+    """The machine takes back matches of its own, in nobody's name."""
+    for claim in claims:
+        taggings.append(tx, row, Event(Action.WITHDRAWN, "", Source.PROPAGATED, operation_id=claim.operation_id))
+    if claims:
+        outlines.follow_best_match(tx, row.tagging_id)
 
 
 def _was_refused_near(tx: Transaction, photo_id: str, identity: str, box: Box, known: Tagging | None) -> bool:

@@ -54,7 +54,7 @@ def _is_due() -> Condition:
 
 def next_due(tx: Transaction) -> str | None:
     query = sql.select(standing_objects.c.object_id).where(tx.where(standing_objects), _is_due())
-    return tx.db.scalar(query.order_by(standing_objects.c.due_time).limit(1))
+    return next(iter(tx.db.scalars(query.order_by(standing_objects.c.due_time).limit(1))), None)
 
 
 def owed(tx: Transaction, through: int) -> list[BareObject]:

@@ -70,7 +70,7 @@ def _merge_objects(db: sql.Connection) -> None:
             {"state": state, "at": min(row.cursor for row in standing), "uid": kept.library, "id": kept.object_id},
         )
         _log(db, kept, deleted=False)
-    names = map(sql.column, ("library", "operation_id", "kind"))
+    names = (sql.column(name, Text) for name in ("library", "operation_id", "kind"))
     operations = sql.table("operations", *names, sql.column("progress", sql.JSON))
     for row in db.execute(sql.select(operations).filter_by(kind="propagation")).all() if new_ids else []:
         if new_id := new_ids.get((row.library, row.progress.get("object_id"))):
