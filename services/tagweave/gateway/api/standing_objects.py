@@ -91,9 +91,9 @@ class StandingObjectServicer(standing_objects_pb2_grpc.StandingObjectServiceServ
     def ListObjectExamples(
         self, request: pb.ListObjectExamplesRequest, context: grpc.ServicerContext
     ) -> pb.ListObjectExamplesResponse:
-        object_id, labels = fields.named(request.object_id, "object_id"), fields.labels(request.labels)
         with self._catalog.reading(request.library_id) as tx:
             page = RequestedPage(request, tx.library.uid)
+            object_id, labels = fields.named(request.object_id, "object_id"), fields.labels(request.labels)
             rows = examples.listed(tx, page, standing_objects.get(tx, object_id, labels).object_id, labels)
         found = [_example(object_id, row) for row in rows]
         return pb.ListObjectExamplesResponse(examples=found, next_page_token=page.token)
