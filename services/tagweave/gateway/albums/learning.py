@@ -12,6 +12,7 @@ from tagweave.store.catalog import (
     operations,
     prediction_states,
     schema,
+    shares,
     verdicts,
     vocabulary,
 )
@@ -55,6 +56,8 @@ def advance(tx: Transaction) -> bool:
     prediction_states.change(tx, taught_time=None, due_time=None, reviews=_digest_of_reviews(tx))
     last = groups.last_model(tx)
     if last and last.kind != _KIND:  # whoever chose another family also chooses its groups
+        return False
+    if shares.any_given(tx):  # other libraries see the model's names and tags, so its owner chooses those
         return False
     for album_id in group_members.albums_to_learn_from(tx):
         groups.create_of_album(tx, _free_name(tx, album_id[:_NAME_LENGTH] or _LOOSE_GROUP), album_id)

@@ -41,6 +41,10 @@ def lenders(tx: Transaction) -> list[str]:
     return [share.library for share in _offered(tx, in_use=True)]
 
 
+def any_given(tx: Transaction) -> bool:
+    return tx.first(shares) is not None
+
+
 def listed(tx: Transaction, page: Page) -> list[Share]:
     involved = sql.or_(shares.c.library == tx.library.uid, shares.c.borrower == tx.library.uid)
     return Share.all(page.read(tx.db, _named().where(involved), _OWNER_ID, _BORROWER_ID))
