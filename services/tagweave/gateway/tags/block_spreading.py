@@ -5,6 +5,7 @@ The call that made a block does this before it answers. The arrival worker finis
 
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Callable
 
 from tagweave.domain.tags.forms import forms_of
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 _BLOCKS_A_BATCH = 32
 _PICTURES_A_STEP = 32
+_PASSES = 5
 _PATIENCE_SECONDS = 10  # of a call, well within a client's deadline
 
 
@@ -50,27 +52,32 @@ def spread_next(
     """One batch, and says whether there was one. `hold` is called between steps, and raises to stop."""
     with catalog.reading(library) as tx:
         library, waiting = tx.library, blocks.pending(tx, _BLOCKS_A_BATCH)
-        tagged = {identity: _tagged(tx, identity) for identity in {row.identity for row in waiting}}
-    pairs: list[near_duplicates.Pair] = []
-    for identity, pictures in tagged.items():
-        blocked = {Picture.shown_by(row): {identity} for row in waiting if row.identity == identity}
-        for some in batches(sorted(pictures, key=lambda each: each.photo_id), _PICTURES_A_STEP):
-            hold()
-            try:
-                pairs += near_duplicates.pairs_among(comparer, library, blocked, dict.fromkeys(some, (identity,)))
-            except Exception as error:
-                if not pass_over_failures or is_transient(error):
-                    raise
-                logger.exception("a block of %r passes over some photos", library.library_id)
+        unseen = {identity: _tagged(tx, identity) for identity in {row.identity for row in waiting}}
     if not waiting:
         return False
-    with catalog.writing(library) as tx:
-        # A photo that was tagged meanwhile has yet to be compared.
-        through = {identity for identity, seen in tagged.items() if _tagged(tx, identity) <= seen}
-        near_duplicates.inherit(tx, pairs)
-        for row in waiting:
-            if row.identity in through and near_duplicates.is_current(tx, Picture.shown_by(row)):
-                blocks.mark_spread(tx, row)
+    seen = defaultdict[str, set[Picture]](set)
+    # Photos that were tagged meanwhile get a short pass of their own. Starting afresh would never end during an import.
+    for _ in range(_PASSES):
+        pairs: list[near_duplicates.Pair] = []
+        for identity, pictures in unseen.items():
+            blocked = {Picture.shown_by(row): {identity} for row in waiting if row.identity == identity}
+            for some in batches(sorted(pictures, key=lambda each: each.photo_id), _PICTURES_A_STEP):
+                hold()
+                try:
+                    pairs += near_duplicates.pairs_among(comparer, library, blocked, dict.fromkeys(some, (identity,)))
+                except Exception as error:
+                    if not pass_over_failures or is_transient(error):
+                        raise
+                    logger.exception("a block of %r passes over some photos", library.library_id)
+            seen[identity] |= pictures
+        with catalog.writing(library) as tx:
+            unseen = {identity: new for identity in unseen if (new := _tagged(tx, identity) - seen[identity])}
+            near_duplicates.inherit(tx, pairs)
+            for row in waiting:
+                if row.identity not in unseen and near_duplicates.is_current(tx, Picture.shown_by(row)):
+                    blocks.mark_spread(tx, row)
+        if not (waiting := [row for row in waiting if row.identity in unseen]):
+            break
     return True
 
 
