@@ -46,4 +46,4 @@ def _carry_out(client: Client, correction: Correction) -> None:
     suggested = sum(each.propagation.suggested_count for each in done)
     remark(f"Withdrew {withdrawn}, and propagated again: {accepted} accepted, {suggested} to review.")
     if started.kept_count:
-        remark(f"Left {counted(started.kept_count, 'tag')} that another user accepted under the old name.")
+        remark(f"Left {counted(started.kept_count, 'tag')} under the old name, because of another user's review.")

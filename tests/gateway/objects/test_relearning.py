@@ -12,7 +12,7 @@ from tagweave.gateway.objects import corrections, propagation, teaching
 from tagweave.gateway.objects.relearning import RelearningWorker
 from tagweave.gateway.operations.runner import Runner
 from tagweave.gateway.photos import photo_writes
-from tagweave.gateway.tags import tagging, undo
+from tagweave.gateway.tags import merging, tagging, undo
 from tagweave.store.catalog import boxes, examples, object_searches, photos, standing_objects, taggings, tags
 from tagweave.store.catalog.parameters import PropagationParameters, UndoParameters
 from tests.gateway.objects.test_arrivals import BOX, ELSEWHERE, MINE, add
@@ -150,6 +150,14 @@ def test_tags_stay_where_the_object_has_no_say(world, change, in_mid_search):
     assert world.tags("c") == [("accepted", 1)]
 
 
+def test_a_doubtful_match_does_not_take_back_a_tag_whose_box_a_person_redrew(world):
+    world.write(lambda tx: boxes.redraw(tx, boxes.on_photo(tx, "c")[0], Box(12, 12, 52, 52)))
+    world.review("a")
+    world.verdict = {"c": 0.5}
+    world.settle()
+    assert world.tags("c") == [("accepted", 1)]
+
+
 def test_a_library_that_only_suggests_accepts_nothing_new_and_takes_nothing_back(world):
     with world.catalog.writing("one") as tx:
         tx.library.suggest_only = True
@@ -216,6 +224,16 @@ def test_a_removed_example_stays_out_until_it_is_added(world):
     assert examples_of(world) == ["seed", "c"]
 
 
+def test_a_removed_example_stays_out_when_its_tagging_is_merged_into_another(world):
+    world.review("c")
+    with world.catalog.writing("one") as tx:
+        [accepted] = taggings.on_photo(tx, "c")
+        teaching.remove(tx, standing_objects.get(tx, world.object_id), accepted.tagging_id)
+        tagging.tag_by_person(tx, "c", accepted.box_id, "mug", "me")
+        merging.merge_on(tx, ["c"], "cup", "mug", SimpleNamespace(user="me", operation_id="merge"))
+    assert examples_of(world) == ["seed"]
+
+
 def test_a_corrected_tag_reaches_all_that_came_from_it_but_another_users_review(world):
     world.review("a")
     with world.catalog.writing("one") as tx:
@@ -230,3 +248,13 @@ def test_a_corrected_tag_reaches_all_that_came_from_it_but_another_users_review(
     assert [row.tag for row in world.write(standing_objects.active)] == ["mug"]
     with pytest.raises(FailedPrecondition, match="no propagation began"):
         world.write(corrections.chosen, seed, [])
+
+
+def test_a_correction_does_not_give_a_copy_the_tag_that_another_user_rejected_there(world):
+    world.review("a")
+    with world.catalog.writing("one") as tx:
+        tried = tagging.tag_by_person(tx, "a", taggings.on_photo(tx, "a")[0].box_id, "mug", "me")
+        tagging.review(tx, tried.tagging_id, "you", accept=False)
+        seed = tagging.rename(tx, taggings.on_photo(tx, "seed")[0].tagging_id, "mug", "me")
+    assert corrections.rename_confirmed(world.catalog, "one", seed.tagging_id, [], "me") == 1
+    assert (world.tags("a"), world.tags("a", "mug")) == ([("accepted", 2)], [("rejected", 2)])

@@ -42,6 +42,8 @@ class Claims:
         sure = self._trusts.allow_accepting(hit.certain, found.example) and self._trusts.of(authority.user).trusted
         if held and accepted and hit.certain and (tx.library.suggest_only or not sure):
             return held.tagging_id  # neither distrust nor that setting takes back what is tagged
+        if held and accepted and revising and not hit.certain and self._was_redrawn(held):
+            return held.tagging_id
         claim = tagging.machine_claim(authority, hit.score, sure=sure)
         placed = tagging.tag_by_machine(
             tx, photo_id, hit.box, self._object.tag, claim, dry_run=False, revising=revising

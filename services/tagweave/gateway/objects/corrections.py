@@ -55,13 +55,20 @@ def rename_confirmed(
         while more:
             with catalog.writing(library_id) as tx:
                 for copy in _confirmed(tx, operation, page, renamed):
-                    if conflicts.find(tx, copy, State.REMOVED, user, ""):
+                    if _reverses_a_review(tx, copy, row.identity, user):
                         kept.add(copy.tagging_id)
                     else:
                         tagging.rename(tx, copy.tagging_id, row.tag, user)
             more = page.after is not None
             give_way()
     return len(kept)
+
+
+def _reverses_a_review(tx: Transaction, copy: Tagging, identity: str, user: str) -> bool:
+    """Whether another user has accepted the old tag on that box, or refused the new one."""
+    there = (each for each in taggings.of_tag_on(tx, copy.photo_id, identity) if each.box_id == copy.box_id)
+    changes = [(copy, State.REMOVED), *((each, State.ACCEPTED) for each in there)]
+    return any(conflicts.find(tx, each, state, user, "") for each, state in changes)
 
 
 def _confirmed(tx: Transaction, operation: Propagation, page: Page, renamed: Sequence[Propagation]) -> list[Tagging]:

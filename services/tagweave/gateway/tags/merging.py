@@ -74,7 +74,11 @@ def _carry_status(tx: Transaction, row: BareTagging, kept: BareTagging) -> None:
 
 def _carry_links(tx: Transaction, row: BareTagging, kept: BareTagging) -> None:
     for link in tx.rows(tx.select(object_taggings, tagging_id=row.tagging_id)):
-        examples.link(tx, link.object_id, kept.tagging_id, link.score, seed=link.seed)
+        named = {"object_id": link.object_id, "tagging_id": kept.tagging_id}
+        stays_out = link.excluded and not tx.first(object_taggings, **named)
+        examples.link(tx, link.object_id, kept.tagging_id, link.score, seed=link.seed and not link.excluded)
+        if stays_out:
+            tx.update(object_taggings, {"excluded": True}, **named)
     tx.delete(object_taggings, tagging_id=row.tagging_id)
     for table in (propagation_matches, imported_tags):
         tx.update(table, {"tagging_id": kept.tagging_id}, photo_id=row.photo_id, tagging_id=row.tagging_id)
