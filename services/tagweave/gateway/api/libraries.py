@@ -59,7 +59,7 @@ class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
     def UpdateLibrary(self, request: pb.UpdateLibraryRequest, context: grpc.ServicerContext) -> pb.Library:
         settings = {field.name: value for field, value in request.ListFields() if field.name in _SETTINGS}
         if not settings:
-            raise InvalidArgument(", ".join(_SETTINGS), "at least one is required")
+            raise InvalidArgument("suggest_only", "is required, unless auto_predict or accept_above is set")
         _accept_above(request)
 
         def write(tx: Transaction) -> pb.Library:
