@@ -3,26 +3,17 @@
 from contextlib import closing
 
 import pytest
-import sqlalchemy as sql
 
-from tagweave.store.catalog import examples, feed, integrity, migrations, operations, schema, standing_objects
-from tagweave.store.catalog.database import Catalog, _database
-from tagweave.store.versions import FIRST_CATALOG_FORMAT
+from tagweave.store.catalog import examples, feed, integrity, operations, schema, standing_objects
+from tagweave.store.catalog.database import Catalog
+from tests.support.first_catalog import UID, first_catalog
 
-UID, MINE = "0123456789abcdef", {"owner": "me"}
+MINE = {"owner": "me"}
 # Oldest first. Each has a photo, a seed and a propagation of its own name.
 OBJECTS = {"a": ("retired", MINE), "b": ("active", MINE), "c": ("paused", MINE), "d": ("active", {})}
 
 
-def fill(db):
-    (then := sql.MetaData()).reflect(db)
-
-    def insert(table_name, **values):
-        table = then.tables[table_name]
-        needed = [each for each in table.c if not each.nullable]
-        blank = {each.name: {} if isinstance(each.type, sql.JSON) else each.type.python_type() for each in needed}
-        db.execute(table.insert(), blank | ({"library": UID} if "library" in blank else {}) | values)
-
+def fill(insert):
     insert("libraries", uid=UID, library_id="old")
     insert("tags", identity="book", tag="Book"), insert("contents")
     for age, (name, (state, labels)) in enumerate(OBJECTS.items()):
@@ -41,12 +32,7 @@ def fill(db):
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 def test_objects_of_one_tag_and_labels_are_merged_and_none_begins_to_tag_again(kind, request, tmp_path):
-    location = request.getfixturevalue("postgres").new_database() if kind == "postgres" else tmp_path / "catalog"
-    engine = _database(location).engine
-    with engine.begin() as db:
-        migrations.migrate(db, "it", FIRST_CATALOG_FORMAT)
-        fill(db)
-    engine.dispose()
+    location = first_catalog(kind, request, tmp_path, fill)
     with closing(Catalog(location)) as catalog, catalog.reading("old") as tx:
         left = {row.object_id: (row.state, row.cursor) for row in tx.rows(tx.select(schema.standing_objects))}
         assert left == {"b": ("paused", 7), "d": ("active", 6)}

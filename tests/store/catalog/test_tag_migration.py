@@ -3,16 +3,14 @@
 from contextlib import closing
 
 import pytest
-import sqlalchemy as sql
 
-from tagweave.store.catalog import aliases, migrations, tags
-from tagweave.store.catalog.database import Catalog, Page, _database
+from tagweave.store.catalog import aliases, tags
+from tagweave.store.catalog.database import Catalog, Page
 from tagweave.store.catalog.schema.tag_tables import former_tags
-from tagweave.store.versions import FIRST_CATALOG_FORMAT
 from tests.release_0_1_0.files import unpack_data
+from tests.support.first_catalog import UID, first_catalog
 from tests.support.word_search import found, holding
 
-UID = "0123456789abcdef"
 RENAMINGS = [
     *[("Doggy", "Pup"), ("Pup", "Dog")],  # a chain
     *[("Cat", "Kitten"), ("Kitten", "Cat")],  # and back
@@ -23,18 +21,7 @@ RENAMINGS = [
 COUNTS = {"Dog": 1, "Cat": 1, "Ship": 1, "Boat": 1, "Heaven": 1, "Sky": 0, "Auto": 1, "Car": 1}
 
 
-def fill(db):
-    (then := sql.MetaData()).reflect(db)
-
-    def insert(name, **values):
-        table = then.tables[name]
-        blank = {
-            each.name: {} if isinstance(each.type, sql.JSON) else each.type.python_type()
-            for each in table.c
-            if not each.nullable
-        }
-        db.execute(table.insert(), blank | ({"library": UID} if "library" in blank else {}) | values)
-
+def fill(insert):
     insert("libraries", uid=UID, library_id="old", change_number=2 * len(RENAMINGS))
     for number, (former, into) in enumerate(RENAMINGS):
         insert("changes", number=2 * number + 1, resource="tag", resource_id=former, deleted=True)
@@ -49,12 +36,7 @@ def fill(db):
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 def test_former_names_become_aliases_unless_they_are_tags_again(kind, request, tmp_path):
-    location = request.getfixturevalue("postgres").new_database() if kind == "postgres" else tmp_path / "catalog"
-    engine = _database(location).engine
-    with engine.begin() as db:
-        migrations.migrate(db, "it", FIRST_CATALOG_FORMAT)
-        fill(db)
-    engine.dispose()
+    location = first_catalog(kind, request, tmp_path, fill)
     with closing(Catalog(location)) as catalog, catalog.reading("old") as tx:
         listed = {row.former_tag: row.tag for row in aliases.listed(tx, Page(99), "", {})}
         assert listed == {"Doggy": "Dog", "Pup": "Dog", "Kitten": "Cat", "Auto": "Car", "Lost": "Gone"}
