@@ -129,9 +129,8 @@ def test_the_allowed_calls_are_those_that_the_page_makes_and_none_is_the_owners(
     for method in ("CreateKey", "ListKeys", "DeleteLibrary", "KeyService.ListKeys"):
         assert caller.call(method).status == 404
     scripts = "".join(path.read_text() for path in (files("tagweave.web") / "static").rglob("*.js"))
-    assert set(
-        re.findall(r'"((?:[A-Z][a-z]+)+(?:Tag|Photo|Album|Box|Librar|Operation|Question|Object)[a-z]*)"', scripts)
-    ) == set(CALLS)
+    nouns = "Tag|Photo|Album|Box|Librar|Operation|Question|Object|Propagation"
+    assert set(re.findall(rf'"((?:[A-Z][a-z]+)+(?:{nouns})[a-z]*)"', scripts)) == set(CALLS)
     for name in CALLS.values():
         options = descriptor_pool.Default().FindMethodByName(f"tagweave.v1.{name}").GetOptions()
         assert options.Extensions[access_pb2.role] < access_pb2.ROLE_OWNER

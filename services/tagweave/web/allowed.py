@@ -9,7 +9,7 @@ _METHODS = {
         "CreateTagging ListTaggings ListQuestions RenameTagging DeleteTagging ReviewTaggings"
     ),
     "TagListService": "ListTags RenameTag MergeTags BlockTag UnblockTag",
-    "ObjectService": "RecommendTags PropagateTag",
+    "ObjectService": "RecommendTags PropagateTag CorrectPropagations",
     "RecognitionService": "ListLikelyObjects",
     "SuggestionService": "SuggestTags",
     "OperationService": "GetOperation ListOperations WaitOperation CancelOperation UndoOperation",

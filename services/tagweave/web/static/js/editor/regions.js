@@ -4,6 +4,7 @@ import { call, everything, write } from "../api.js";
 import { asDecided, etagAfterMove, settle } from "../decisions.js";
 import { session } from "../session.js";
 import { word } from "../words.js";
+import { offerCorrections } from "./corrections.js";
 
 /** A box with its taggings. One that was just drawn has no id, and is stored with its first tag. */
 class Region {
@@ -84,7 +85,9 @@ export class Regions {
         for (const region of this.all.filter((each) => each.moved && each.id)) {
           region.moved = false;
           const outline = { box_id: region.id, box: region.box, seen: region.stored };
-          region.stored = (await call("RedrawBox", { ...this.#library, ...outline })).box;
+          const { box, corrections } = await call("RedrawBox", { ...this.#library, ...outline });
+          region.stored = box;
+          offerCorrections(this.#library, corrections);
         }
         return await action();
       } finally {
@@ -134,8 +137,9 @@ export class Regions {
     });
   }
 
-  rename(tagging, tag) {
-    return this.#change("RenameTagging", tagging, { tag });
+  async rename(tagging, tag) {
+    const { correction } = await this.#change("RenameTagging", tagging, { tag });
+    offerCorrections(this.#library, correction ? [correction] : []);
   }
 
   untag(tagging) {
