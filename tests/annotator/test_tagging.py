@@ -1,8 +1,11 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 from tagweave.annotator.tagging import AlbumScorer, LearnedModels, choose_tags
 from tagweave.contexts.records import Record
+from tagweave.contexts.words.scoring import NO_BOX, WordScores
 from tests.support.planted_groups import SCENES, Trained, World, likely, unit
 
 
@@ -86,3 +89,16 @@ def test_a_model_that_lists_no_examples_still_tags(world):
     scorer = AlbumScorer(LearnedModels(model.family, Record(arrays, stored.texts), []), None, ["lion", "cake"])
     [scores] = scorer.scores(world.photos("safari", "lion"))
     assert (scores.chances > 0.5).tolist() == [True, False]
+
+
+def test_only_a_large_model_withholds_a_learned_word_and_only_where_words_are_unsure(world):
+    groups = world.groups({"safari": ["lion"]}) | {
+        "home": [(photo, ("Leo",)) for photo in world.photos("home", "lion", 8)]
+    }
+    model, photos = Trained(groups), world.photos("home", "lion", 2)
+    unsure_then_sure = [WordScores(np.array([chance]), np.array([NO_BOX])) for chance in (0.6, 0.9)]
+    for trained_on, expected in ((16, [True, True]), (5000, [False, True])):
+        learned = LearnedModels(model.family, model.record(model.manifest.global_model), [], photos=trained_on)
+        scorer = AlbumScorer(learned, None, ["lion"])
+        scorer._words = Mock(score=Mock(side_effect=unsure_then_sure))
+        assert [each.chances[0] >= 0.5 for each in scorer.scores(photos, [None] * 2)] == expected

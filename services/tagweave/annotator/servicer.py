@@ -149,7 +149,9 @@ class Annotator(annotator_pb2_grpc.AnnotatorServiceServicer):
         ]
         evidence = Evidence(request.evidence or Evidence.ALL)
         words = read(manifest.word_vectors, word_vectors_from_bytes)
-        return LearnedModels(family_named(manifest.family), record(manifest.global_model), groups, evidence, words)
+        return LearnedModels(
+            family_named(manifest.family), record(manifest.global_model), groups, evidence, words, manifest.photos
+        )
 
     def _words(self, requests: Sequence[messages.AnnotateRequest]) -> Words:
         encoder = requests[0].text_encoder

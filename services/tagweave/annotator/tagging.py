@@ -20,6 +20,8 @@ from tagweave.domain.vision.proposals import Proposals
 
 _BATCH = 128  # photos scored together: with 10,000 candidates, a table of their scores is 10 MB
 _LIKELY = 0.5
+# A model of this many photos knows how its library uses a word. It then overrules the words' doubtful uses of it.
+_WELL_TAUGHT_PHOTOS, _MOST_HANDICAP = (500, 2000), 0.3
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class LearnedModels:
     groups: Sequence[WeightedGroup]
     evidence: Evidence = Evidence.ALL
     words: WordVectors = field(default_factory=dict)  # of the tags that they know
+    photos: int = 0  # that they were trained on
 
     def spellings(self) -> dict[str, str]:
         """Of the tags that these models know, by identity."""
@@ -82,6 +85,7 @@ class AlbumScorer:
         self._words = WordScorer(words.model, words.others, tags) if words else None
         self._known = np.array([tag in known for tag in tags])
         self._learned = None
+        self._handicap = np.interp(learned.photos if learned else 0, _WELL_TAUGHT_PHOTOS, (0, _MOST_HANDICAP))
         if learned:
             vectors = {**learned.words, **(words.model.built_in.lexicon.by_word() if words else {})}
             self._learned = learned.scorer(tags), Affinities(vectors, tags)
@@ -99,7 +103,8 @@ class AlbumScorer:
                 if estimate:
                     trust = estimate.familiarity[row] * self._known
                     chances = trust * estimate.probabilities[row] + (1 - trust) * scores.chances
-                    scores = replace(scores, chances=np.maximum(chances, scores.chances))
+                    kept = scores.chances - self._handicap
+                    scores = replace(scores, chances=np.maximum(chances, np.where(kept >= _LIKELY, kept, 0)))
                 yield scores
 
 

@@ -46,9 +46,8 @@ class ScoringOptions:
     # falls from all to none between the two values.
     photo_lags: tuple[float, float] = 0.15, 0.4
     album_lags: tuple[float, float] = 0.015, 0.045  # of the median; in an album of the group itself, it is mostly 0
-    # Between these margins over a tag's reach, its probability goes from just under half of the regression's to all.
+    # Between these margins over a tag's reach, the cap that keeps its probability under a half is lifted.
     reach_margins: tuple[float, float] = -0.03, 0.03
-    beyond_reach: float = 0.49
     # The logistic regression from the evidence for a tag to its probability.
     ridge_knee: float = 0.1  # ridge outputs count linearly below this and logarithmically above
     ridge_weight: float = 2.7

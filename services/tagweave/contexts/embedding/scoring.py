@@ -94,8 +94,9 @@ class EmbeddingScorer:
         # Against the tag's usual affinity, so that a name which means nothing to the encoder is not held against it.
         surprise = np.nan_to_num(affinities - self._usual_affinities)
         logits = options.ridge_weight * np.arcsinh(outputs / options.ridge_knee) + options.affinity_weight * surprise
-        reached = np.interp(np.nan_to_num(margins, nan=1), options.reach_margins, (options.beyond_reach, 1))
-        return Estimate(reached * logistic(logits + options.bias), familiarity)
+        chances = logistic(logits + options.bias)
+        beyond = np.interp(np.nan_to_num(margins, nan=1), options.reach_margins, (1, 0))
+        return Estimate(chances / (1 + beyond * chances), familiarity)
 
     def _familiarity(self, nearest: NDArray[np.floating]) -> NDArray[np.float64]:
         return np.asarray(
