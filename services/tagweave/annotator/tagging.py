@@ -21,7 +21,7 @@ from tagweave.domain.vision.proposals import Proposals
 _BATCH = 128  # photos scored together: with 10,000 candidates, a table of their scores is 10 MB
 _LIKELY = 0.5
 # A model of this many photos knows how its library uses a word. It then overrules the words' doubtful uses of it.
-_WELL_TAUGHT_PHOTOS, _MOST_HANDICAP = (500, 2000), 0.3
+_WELL_TAUGHT_PHOTOS, _MOST_HANDICAP = (500, 2000), 0.35
 
 
 @dataclass(frozen=True)
