@@ -21,7 +21,8 @@ from tagweave.domain.vision.proposals import Proposals
 _BATCH = 128  # photos scored together: with 10,000 candidates, a table of their scores is 10 MB
 _LIKELY = 0.5
 # A model of this many photos knows how its library uses a word. It then overrules the words' doubtful uses of it.
-_WELL_TAUGHT_PHOTOS, _MOST_HANDICAP = (500, 2000), 0.35
+_WELL_TAUGHT_PHOTOS = 500, 2000
+_SURE, _ORDER = 0.85, 0.02
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class AlbumScorer:
         self._words = WordScorer(words.model, words.others, tags) if words else None
         self._known = np.array([tag in known for tag in tags])
         self._learned = None
-        self._handicap = np.interp(learned.photos if learned else 0, _WELL_TAUGHT_PHOTOS, (0, _MOST_HANDICAP))
+        self._well_taught = float(np.interp(learned.photos if learned else 0, _WELL_TAUGHT_PHOTOS, (0, 1)))
         if learned:
             vectors = {**learned.words, **(words.model.built_in.lexicon.by_word() if words else {})}
             self._learned = learned.scorer(tags), Affinities(vectors, tags)
@@ -103,9 +104,14 @@ class AlbumScorer:
                 if estimate:
                     trust = estimate.familiarity[row] * self._known
                     chances = trust * estimate.probabilities[row] + (1 - trust) * scores.chances
-                    kept = scores.chances - self._handicap
-                    scores = replace(scores, chances=np.maximum(chances, np.where(kept >= _LIKELY, kept, 0)))
+                    scores = replace(scores, chances=np.maximum(chances, self._kept(scores.chances, chances)))
                 yield scores
+
+    def _kept(self, by_words: NDArray[np.float64], learned: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The least that a tag scores. Against a large model, a word that is kept is only just likely."""
+        taught = self._well_taught
+        least = (1 - taught) * by_words + taught * (_LIKELY + _ORDER * learned)
+        return np.where(by_words >= _LIKELY + taught * (_SURE - _LIKELY), least, 0)
 
 
 def _unlearned_words(learned: Collection[str]) -> list[str]:

@@ -12,7 +12,9 @@ from tagweave.contexts.embedding.options import ScoringOptions
 from tagweave.contexts.embedding.ridge import Ridge
 from tagweave.contexts.family import Estimate, Features, WeightedGroup
 from tagweave.contexts.records import Record
-from tagweave.contexts.words.affinity import logistic
+from tagweave.domain.network import logistic
+
+_UNLIKELY, _ORDER = 0.45, 0.04  # a capped probability stays under a half, and keeps its order
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class EmbeddingScorer:
         logits = options.ridge_weight * np.arcsinh(outputs / options.ridge_knee) + options.affinity_weight * surprise
         chances = logistic(logits + options.bias)
         beyond = np.interp(np.nan_to_num(margins, nan=1), options.reach_margins, (1, 0))
-        return Estimate(chances / (1 + beyond * chances), familiarity)
+        return Estimate(chances - beyond * np.maximum(chances - _UNLIKELY - _ORDER * chances, 0), familiarity)
 
     def _familiarity(self, nearest: NDArray[np.floating]) -> NDArray[np.float64]:
         return np.asarray(
