@@ -7,19 +7,24 @@ from collections.abc import Callable, Iterator, Set
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.pictures import describe_region, read_features
+from tagweave.detector.meaning import Meaning, Space
 from tagweave.detector.options import DetectorOptions
-from tagweave.detector.search import Resources, Search
+from tagweave.detector.search import Search
+from tagweave.detector.stored_pictures import stored_pictures
 from tagweave.domain.photos.images import StoredImage
-from tagweave.domain.vision.appearance import TokenGrid
+from tagweave.domain.vision.appearance import unit
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.matches import DEFAULT_MIN_SCORE, Candidate, Hit
+from tagweave.domain.vision.meaning import Background, MeaningQuery
+from tagweave.features.encoders.loading import load_encoder
 from tagweave.index.quantisation.quantiser import ReadFeatures
 from tagweave.index.retrieval.binary_codes import most_alike
 from tagweave.index.retrieval.search import SearchOptions, search
@@ -37,6 +42,7 @@ from tagweave.store.catalog.database import Catalog
 class _OwnShortlists:
     generation: Generation
     read: ReadFeatures
+    embeddings: NDArray[np.float32]  # of the generation's rows, less their mean and of unit length
 
     def by_features(
         self, descriptors: NDArray[np.uint8], limit: int, without: Set[int]
@@ -51,6 +57,11 @@ class _OwnShortlists:
         found = most_alike(self.generation, self._rows(without), direction, limit, self.read, nullcontext)
         return lambda: {picture.key: picture.image for picture in found}
 
+    def by_meaning(self, query: MeaningQuery, without: Set[int]) -> dict[int, StoredImage]:
+        order = np.argsort(-self.embeddings @ query.direction)
+        pictures = map(self.generation.picture, order[self._rows(without)[order]][: query.limit].tolist())
+        return {picture.key: picture.image for picture in pictures}
+
     def _rows(self, without: Set[int]) -> NDArray[np.bool_]:
         return ~np.isin(self.generation.keys, list(without))
 
@@ -63,13 +74,21 @@ def searches(data: Path, queries: list[tuple[str, Box]]) -> Iterator[list[Callab
         rows = {photo: photos.get(tx, photo) for photo, _ in queries}
     blobs = Blobs(settings.blobs_location)
     read = partial(read_features, blobs)
-    shortlists = _OwnShortlists(IndexFiles(settings.index_folder / tx.library.uid, Shard(0, 1)).load()[0], read)
-    options = DetectorOptions().search
-    resources = Resources(read, lambda image: TokenGrid(**blobs.read_arrays(image.token_grid_key)), nullcontext)
+    generation, encoder = (
+        IndexFiles(settings.index_folder / tx.library.uid, Shard(0, 1)).load()[0],
+        load_encoder(settings.encoder, settings.models),
+    )
+    images = (generation.picture(row).image for row in range(len(generation.keys)))
+    embeddings = np.array([blobs.read_arrays(image.embedding_key(encoder.version))["embedding"] for image in images])
+    space = Space(Background(encoder.version, len(embeddings), embeddings.mean(axis=0), embeddings[:0]))
+    shortlists = _OwnShortlists(generation, read, unit(embeddings - space.background.mean))
+    no_service: Any = None  # nothing is lost, and the crop is embedded here
+    options, resources = DetectorOptions().search, stored_pictures(blobs, no_service, nullcontext)
 
     def find(photo: str, box: Box) -> list[Hit]:
         region = describe_region(blobs, rows[photo].image, box)
-        return Search(region, rows[photo].key, shortlists, resources, options).best(101, DEFAULT_MIN_SCORE)
+        meaning = Meaning(space, cache(partial(encoder.embed_image, region.patch)))
+        return Search(region, meaning, rows[photo].key, shortlists, resources, options).best(101, DEFAULT_MIN_SCORE)
 
     with bounded_heap(settings.workers):
         for query in queries:  # so that nothing is compiled or read from the disk later

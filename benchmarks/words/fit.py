@@ -2,8 +2,6 @@
 
 import argparse
 import csv
-import json
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -11,21 +9,20 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
 from sklearn.metrics import average_precision_score
-from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import StandardScaler
 
+from benchmarks.networks import fit_network, write_weights
 from benchmarks.report import print_table
 from benchmarks.words.samples import Sample, Sampler, digest_of
 from tagweave.contexts import words as words_package
 from tagweave.contexts.words.affinity import Background
-from tagweave.contexts.words.calibration import Calibration, Network, Traits, inputs
+from tagweave.contexts.words.calibration import Calibration, Traits, inputs
 from tagweave.contexts.words.detections import detect
 from tagweave.contexts.words.lexicon import Lexicon
 from tagweave.contexts.words.scoring import WordModel, WordScorer
 from tagweave.domain.encoders import DEFAULT_ENCODER, PROPOSER
+from tagweave.domain.network import Network
 from tagweave.domain.tags.vocabulary import built_in_vocabulary, concept_of, parents_of
 
 _MODEL_LABELS = Path(__file__).with_name("model_labels.csv")
@@ -101,18 +98,11 @@ def examples(model: WordModel, source: Source, photo: Labelled) -> tuple[NDArray
     return np.array([rows[word] for word in named]), np.array([word in photo.right for word in decided])
 
 
-def fit_network(measured: NDArray[np.float64], right: NDArray[np.bool_], weights: NDArray[np.float64]) -> Network:
-    # Nearly all are plainly wrong, and one in ten of those stands for the rest.
+def thinned_fit(measured: NDArray[np.float64], right: NDArray[np.bool_], weights: NDArray[np.float64]) -> Network:
+    """Nearly all are plainly wrong, and one in ten of those stands for the rest."""
     plain = ~right & (measured[:, 0] < -7) & (measured[:, 1] < np.quantile(measured[:, 1], 0.8))
     kept = ~plain | (np.random.default_rng(0).random(len(right)) < 0.1)
-    scaler = StandardScaler().fit(measured)
-    network = MLPClassifier([_UNITS], "tanh", solver="lbfgs", alpha=_PENALTY, max_iter=300, random_state=0)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        network.fit(scaler.transform(measured[kept]), right[kept], (weights * np.where(plain, 10, 1))[kept])
-    hidden = network.coefs_[0] / scaler.scale_[:, None]
-    return Network(
-        hidden, network.intercepts_[0] - scaler.mean_ @ hidden, network.coefs_[1][:, 0], *network.intercepts_[1]
-    )
+    return fit_network(measured[kept], right[kept], (weights * np.where(plain, 10, 1))[kept], _UNITS, _PENALTY)
 
 
 def calibrations(built_in: Lexicon, traits: Traits, sources: Sequence[Source]) -> Iterator[Calibration]:
@@ -125,7 +115,7 @@ def calibrations(built_in: Lexicon, traits: Traits, sources: Sequence[Source]) -
     folds = np.repeat([_fold(photo) for _, photo, *_ in each], counts)
     for fold in range(_FOLDS + 1):
         used = folds != fold
-        yield Calibration(traits, fit_network(measured[used], right[used], weights[used]))
+        yield Calibration(traits, thinned_fit(measured[used], right[used], weights[used]))
 
 
 def figures(source: Source, models: Sequence[WordModel]) -> dict[str, str]:
@@ -157,13 +147,8 @@ def write(encoder_version: str, calibration: Calibration, sources: Sequence[Sour
         "labelled_photos": {source.name: len(source.photos) for source in sources},
         "unlabelled_photos": unlabelled,
     }
-    parts = {
-        part: {name: np.asarray(array, np.float64).round(4).tolist() for name, array in vars(arrays).items()}
-        for part, arrays in vars(calibration).items()
-    }
-    lines = [f'"{name}": {json.dumps(part)}' for name, part in {"provenance": provenance, **parts}.items()]
     path = Path(words_package.__file__).with_name("calibrations") / f"{encoder_version.partition('-')[0]}.json"
-    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    write_weights(path, provenance, {part: vars(arrays) for part, arrays in vars(calibration).items()})
 
 
 def _tags(text: str) -> set[str]:

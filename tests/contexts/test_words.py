@@ -83,7 +83,7 @@ def test_search_gives_the_chances_of_tagging_and_several_words_ask_for_each(scen
     photos = [scene.photo(*names) for names in (("beach", "dog"), ("beach", "wombat"), ("kitchen", "puppy"))]
     photos.append((photos[1][0], Proposals.none()))
     search = TextScorer(scene.model, unit(np.ones((1, scene.words.vectors.shape[1]))))
-    pictures = Pictures.joined(search.picture(*photo) for photo in photos)
+    pictures = Pictures(*map(np.concatenate, zip(*(search.picture(*photo) for photo in photos), strict=True)))
 
     for word, whole in (("dogs", NO_OTHERS), ("wombat", scene.words.only(["wombat"]))):
         tagged = [scene.scores([word], photo).chances[0] for photo in photos]

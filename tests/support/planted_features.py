@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.appearance import FINE, GREY_PIXELS, TOKEN_LENGTH, TOKEN_WIDTH, TokenGrid, unit
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.descriptors import UNIT_LENGTH
@@ -12,6 +13,7 @@ from tagweave.features.token_grid import binary_codes
 
 WIDTH, HEIGHT = 1000, 800
 BOX = Box(0, 0, 200, 140)
+GREY = np.full((32, 32, 3), 128, np.uint8)  # the pixels of any picture and any object
 
 # Real descriptors lie near a surface of few dimensions, which is what a tree and its codes rely on.
 _SURFACE = np.random.default_rng(0).normal(size=(20, 128)) / 20**0.5
@@ -88,7 +90,14 @@ def indexed(features, grid=None):
 
 
 def region_of(features):
-    return Region(features, describe_appearance(grid_of(features), BOX, WIDTH, HEIGHT), BOX)
+    return Region(
+        features,
+        describe_appearance(grid_of(features), BOX, WIDTH, HEIGHT),
+        BOX,
+        GREY,
+        True,
+        StoredImage("pictures/1", WIDTH, HEIGHT),
+    )
 
 
 _TYPICAL = clutter(np.random.default_rng(2), 2000).descriptors.mean(axis=0, dtype=np.float32)

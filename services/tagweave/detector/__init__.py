@@ -3,6 +3,6 @@
 Entry points: `search.Search` looks for one boxed region, `exemplars` for objects that have several examples and
 rejections, and `paper` is the published baseline. `servicer` serves them, and `options.DetectorOptions` tunes them.
 
-A search takes candidates from the index, places them with `geometry`, compares them with `appearance`, and joins the
-two in `fusion`. A match gets its score, and becomes certain, in `scoring`.
+A search takes candidates from the index, places them with `geometry`, compares them by `appearance` and `meaning`,
+and joins the three in `fusion`. A match gets its score, and becomes certain, in `scoring`.
 """

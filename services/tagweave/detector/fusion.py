@@ -1,37 +1,49 @@
-"""Joins geometry and appearance into scored hits."""
+"""Joins geometry, appearance and meaning into scored hits."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.detector import scoring
+from tagweave.detector.appearance.differences import differences
 from tagweave.detector.appearance.look_alikes import LookAlikeOptions, Place, look_alikes
-from tagweave.detector.appearance.resemblance import Agreement, ResemblanceOptions, Traits, agreement
-from tagweave.detector.geometry.detection import Detection, Turn
+from tagweave.detector.appearance.resemblance import Agreement, ResemblanceOptions, agreement, traits_of
+from tagweave.detector.geometry.detection import Detection
 from tagweave.detector.geometry.query import Query
+from tagweave.detector.geometry.scene import scene_matches
+from tagweave.detector.meaning import Likeness, Meaning
+from tagweave.detector.resources import Embedding, Pixels, Resources
+from tagweave.detector.scoring import (
+    LIKELY,
+    CopyMeasures,
+    LookAlikeMeasures,
+    SameMeasures,
+    Scorer,
+    fitted_scorer,
+)
 from tagweave.domain.photos.images import StoredImage
-from tagweave.domain.vision.appearance import Appearance, TokenGrid, unit
+from tagweave.domain.vision.appearance import unit
+from tagweave.domain.vision.local_features import LocalFeatures
 from tagweave.domain.vision.matches import Hit, distinct
+from tagweave.domain.vision.region import Region
 
-ReadGrid = Callable[[StoredImage], TokenGrid | None]
+Pictures = Mapping[int, StoredImage]
 
 
 @dataclass(frozen=True)
 class FusionOptions:
     least_support: float = 0.1  # a detection with a lower geometric score is not worth reading its tokens for
     expanding_score: float = 0.3  # of a copy whose local features are sought too, if its geometry is strong
-    # Query expansion by appearance: the object's direction moves towards the mean of its copies.
-    widening_score: float = 0.6  # of such a copy; a wrong one would draw the search towards its own look-alikes
+    # Query expansion by appearance: the object's direction moves towards the mean of its likely copies.
     most_widening: float = 0.7  # the share that any number of copies can have, so the query always counts
     half_widening: int = 2  # this many copies have half of that share
+    company: int = 10  # pictures that speak for the object's meaning beside its crop
     resemblance: ResemblanceOptions = field(default_factory=ResemblanceOptions)
     look_alikes: LookAlikeOptions = field(default_factory=LookAlikeOptions)
-    scores: scoring.ScoringOptions = field(default_factory=scoring.ScoringOptions)
-
-
-_DEFAULTS = FusionOptions()
+    scorer: Scorer = field(default_factory=lambda: fitted_scorer())
 
 
 @dataclass(frozen=True)
@@ -39,76 +51,121 @@ class Copy:
     hit: Hit
     detection: Detection
     agreement: Agreement
-    measures: scoring.CopyMeasures
+    measures: CopyMeasures
+    pose: NDArray[np.float64]  # takes shares of the box's sides into the photo
+    same: SameMeasures | None = None  # once it has been compared closely
 
 
-def score_copies(
-    query: Query,
-    appearance: Appearance,
-    traits: Traits,
-    detections: Iterable[Detection],
-    read: ReadGrid,
-    turn: Turn,
-    options: FusionOptions,
-) -> list[Copy]:
-    """The detections, with their final scores and certainty, which take their appearance into account."""
-    (across, down), copies = query.half_sides, []
-    box_from_sides = np.array([[2 * across, 0, -across], [0, 2 * down, -down], [0, 0, 1]])
-    by_image: dict[StoredImage, list[Detection]] = {}
-    for detection in detections:
-        if detection.hit.score >= options.least_support:
-            by_image.setdefault(detection.image, []).append(detection)
-    for image, found in by_image.items():
-        if (grid := read(image)) is None:
-            continue
-        with turn():
-            for each in found:
-                pose, flipped = each.alignment.photo_from_box @ box_from_sides, each.alignment.flipped
-                seen = agreement(appearance, grid, image, each.hit.box, pose, flipped, options.resemblance)
-                measures = scoring.copy_measures(traits, each.support, seen, options.scores)
-                score = scoring.score_of(measures, options.scores)
-                certain = scoring.is_certain(score, each.support, seen, options.scores.certainty)
-                copies.append(Copy(replace(each.hit, score=score, certain=certain), each, seen, measures))
-    return copies
+class Fusion:
+    """For one search."""
 
+    def __init__(self, region: Region, meaning: Meaning, resources: Resources, options: FusionOptions) -> None:
+        self._region, self._meaning, self._resources, self._options = region, meaning, resources, options
+        self.appearance = region.appearance  # its direction moves towards the copies that geometry verifies
+        self._traits = traits_of(region.appearance, options.resemblance)
+        self._embeddings: dict[int, Embedding | None] = {}
 
-def expansion_sources(copies: Sequence[Copy], options: FusionOptions) -> list[Detection]:
-    """Those that may expand the query."""
-    return [copy.detection for copy in copies if copy.hit.score >= options.expanding_score]
+    def copies(self, query: Query, detections: Iterable[Detection]) -> list[Copy]:
+        """Scored, but yet to be compared closely."""
+        (across, down), found = query.half_sides, []
+        box_from_sides = np.array([[2 * across, 0, -across], [0, 2 * down, -down], [0, 0, 1]])
+        supported = (each for each in detections if each.hit.score >= self._options.least_support)
+        by_picture: defaultdict[tuple[int, StoredImage], list[Detection]] = defaultdict(list)
+        for each in supported:
+            by_picture[each.hit.key, each.image].append(each)
+        for (key, image), some in by_picture.items():
+            if (grid := self._resources.read_grid(image)) is None or (likeness := self._likeness(key, image)) is None:
+                continue
+            with self._resources.turn():
+                for each in some:
+                    pose, flipped = each.alignment.photo_from_box @ box_from_sides, each.alignment.flipped
+                    appearance, support = self._region.appearance, each.support
+                    seen = agreement(appearance, grid, image, each.hit.box, pose, flipped, self._options.resemblance)
+                    spread = math.log(support.evidence), support.evenness, support.balance, support.second_hand
+                    measures = CopyMeasures(*spread, *seen[:-1], *self._traits, likeness.plain, likeness.centred)
+                    found.append(Copy(each.hit, each, seen, measures, pose))
+        scores = self._options.scorer.chances([copy.measures for copy in found])
+        return [
+            replace(copy, hit=Hit(copy.hit.key, copy.hit.box, s, False)) for copy, s in zip(found, scores, strict=True)
+        ]
 
+    def compared(self, copies: Sequence[Copy]) -> list[Copy]:
+        """The best of each place, with the likely ones compared closely, which alone can make them certain."""
+        best = set(distinct(copy.hit for copy in copies if not copy.same))
+        settled = [copy.hit for copy in copies if copy.hit.certain]
+        due: defaultdict[StoredImage, list[Copy]] = defaultdict(list)
+        found = []
+        for copy in copies:
+            if copy.hit in best and copy.hit.score >= LIKELY and not any(map(copy.hit.is_same_copy, settled)):
+                due[copy.detection.image].append(copy)
+            elif copy.same or copy.hit in best:
+                found.append(copy)
+        return [*found, *(copy for image, some in due.items() for copy in self._compared(image, some))]
 
-def widened_direction(
-    appearance: Appearance, copies: Sequence[Copy], options: FusionOptions
-) -> NDArray[np.float32] | None:
-    """The object's direction, moved towards the copies that local features have verified, if there are any."""
-    seen = [copy.agreement.pooled for copy in copies if copy.hit.score >= options.widening_score]
-    if not seen:
-        return None
-    share = options.most_widening * len(seen) / (len(seen) + options.half_widening)
-    theirs = share * unit(np.mean(seen, axis=0))
-    direction = (1 - share) * appearance.direction + theirs
-    return np.asarray(direction / (direction @ unit((1 - share) * appearance.pooled + theirs)), np.float32)
+    def learn(self, copies: Sequence[Copy]) -> None:
+        """Moves the object's direction towards the likely ones."""
+        options, own = self._options, self._region.appearance
+        if seen := [copy.agreement.pooled for copy in copies if copy.hit.score >= LIKELY]:
+            share = options.most_widening * len(seen) / (len(seen) + options.half_widening)
+            theirs = share * unit(np.mean(seen, axis=0))
+            direction = (1 - share) * own.direction + theirs
+            direction /= direction @ unit((1 - share) * own.pooled + theirs)
+            self.appearance = replace(own, direction=np.asarray(direction, np.float32))
 
+    def keep_company(self, pictures: Pictures) -> None:
+        found = {key: self._embedding(key, image) for key, image in pictures.items()}
+        self._meaning.keep_company({key: embedding for key, embedding in found.items() if embedding is not None})
 
-def places_like(
-    appearance: Appearance,
-    traits: Traits,
-    pictures: Mapping[int, StoredImage],
-    read: ReadGrid,
-    turn: Turn,
-    options: FusionOptions = _DEFAULTS,
-) -> dict[int, list[Place]]:
-    places = {}
-    for key, image in pictures.items():
-        if (grid := read(image)) is not None:
-            with turn():
-                places[key] = list(look_alikes(appearance, traits.patterning, key, image, grid, options.look_alikes))
-    return places
+    def places(self, pictures: Pictures) -> dict[int, list[Place]]:
+        found, aspect = {}, self._region.box.width / self._region.box.height
+        for key, image in pictures.items():
+            if (grid := self._resources.read_grid(image)) is not None:
+                proposals = self._resources.read_proposals(image)
+                with self._resources.turn():
+                    found[key] = look_alikes(self.appearance, aspect, image, grid, proposals, self._options.look_alikes)
+        return found
 
+    def look_alikes(
+        self, pictures: Pictures, places: Mapping[int, Sequence[Place]], evidence: float
+    ) -> list[tuple[Hit, LookAlikeMeasures]]:
+        """None is certain. `evidence` is the best geometric support that the object has found in another picture."""
+        rigidity, found = min(math.log(max(evidence / 8, 1), 5), 1), []
+        for key, some in places.items():
+            if likeness := self._likeness(key, pictures[key]):
+                rest = *likeness, rigidity, self._traits.patterning
+                found += [(key, place.box, LookAlikeMeasures._make((*place.measures, *rest))) for place in some]
+        scores = self._options.scorer.chances([measures for *_, measures in found])
+        return [
+            (Hit(key, box, score, False, by_appearance=True), measures)
+            for (key, box, measures), score in zip(found, scores, strict=True)
+        ]
 
-def alike(places: Sequence[Place], evidence: float, options: FusionOptions = _DEFAULTS) -> list[Hit]:
-    """Hits by appearance alone, of which none is certain."""
-    return distinct(
-        Hit(each.key, each.box, scoring.score_of(each.measures(evidence), options.scores), False, by_appearance=True)
-        for each in places
-    )
+    def _compared(self, image: StoredImage, copies: Sequence[Copy]) -> list[Copy]:
+        region, scorer, found = self._region, self._options.scorer, []
+        needed = math.sqrt(region.patch.size / 3 / min(copy.hit.box.area for copy in copies))
+        pixels, features = self._resources.read_pixels(image, needed), self._resources.read_features(image)
+        if pixels is None or features is None:
+            return list(copies)
+        for copy in copies:
+            same = self.measure_closely(region, copy, pixels, features)
+            score, certain = scorer.weigh_copy(copy.hit.score, same)
+            hit = replace(copy.hit, score=score, certain=certain, differences=(same.colour, same.misprint))
+            found.append(replace(copy, hit=hit, same=same))
+        return found
+
+    def measure_closely(self, region: Region, copy: Copy, pixels: Pixels, features: LocalFeatures) -> SameMeasures:
+        image, own = copy.detection.image, copy.measures
+        pose = np.diag([pixels.shape[1] / image.width, pixels.shape[0] / image.height, 1]) @ copy.pose
+        with self._resources.turn():
+            apart = differences(region, pixels, pose, copy.detection.alignment.flipped)
+            scene = math.log1p(scene_matches(region.features, features, copy.hit.box))
+        return SameMeasures(*apart, scene, own.evidence, own.evenness, own.centre, own.sameness, own.visible)
+
+    def _likeness(self, key: int, image: StoredImage) -> Likeness | None:
+        embedding = self._embedding(key, image)
+        return None if embedding is None else self._meaning.of(key, embedding)
+
+    def _embedding(self, key: int, image: StoredImage) -> Embedding | None:
+        if key not in self._embeddings:
+            self._embeddings[key] = self._resources.read_embedding(self._meaning.space.background.encoder, image)
+        return self._embeddings[key]

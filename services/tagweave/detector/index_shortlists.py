@@ -7,6 +7,14 @@ from numpy.typing import NDArray
 
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.matches import Candidate
+from tagweave.domain.vision.meaning import (
+    BACKGROUND_CHANNEL,
+    MEANING_CHANNEL,
+    Background,
+    BackgroundQuery,
+    MeaningQuery,
+    NearPictures,
+)
 from tagweave.internal.v1 import index_pb2
 from tagweave.runtime.clients.index_shards import IndexShards
 from tagweave.runtime.rpc import wire
@@ -39,6 +47,12 @@ class IndexShortlists:
             search=self._request(limit, without), direction=wire.array_message(direction)
         )
         return self._index.start_search_appearance(request)
+
+    def background(self, sample_size: int = 0) -> Background:
+        return self._index.search_channel(BACKGROUND_CHANNEL, self._scope, BackgroundQuery(sample_size), Background)
+
+    def by_meaning(self, query: MeaningQuery, without: Set[int]) -> dict[int, StoredImage]:
+        return self._index.search_channel(MEANING_CHANNEL, self._request(0, without), query, NearPictures).by_key()
 
     def as_paper(self, descriptors: NDArray[np.uint8], skip: int, limit: int) -> list[Candidate]:
         request = index_pb2.SearchAsPaperRequest(search=self._request(limit, frozenset()), skip=skip)

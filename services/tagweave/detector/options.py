@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from tagweave.detector.exemplars.cache import CacheOptions
 from tagweave.detector.exemplars.propagation import PropagationOptions
 from tagweave.detector.exemplars.recognition import RecognitionOptions
-from tagweave.detector.exemplars.rejections import RejectionOptions
 from tagweave.detector.paper.search import PaperOptions
 from tagweave.detector.search import SearchOptions
 
@@ -17,6 +16,5 @@ class DetectorOptions:
     search: SearchOptions = field(default_factory=SearchOptions)
     propagation: PropagationOptions = field(default_factory=PropagationOptions)
     recognition: RecognitionOptions = field(default_factory=RecognitionOptions)
-    rejections: RejectionOptions = field(default_factory=RejectionOptions)
     cache: CacheOptions = field(default_factory=CacheOptions)
     paper: PaperOptions = field(default_factory=PaperOptions)

@@ -1,135 +1,157 @@
 """Scores a match, and decides whether it is certain: fit to be tagged with no review.
 
-`is_certain` is where a match becomes certain, and `CertaintyOptions` holds its thresholds. It asks four things:
+Each of four regressions gives a chance from a few measures. `python -m benchmarks.objects.fit` fits them and writes
+`scorer.json`. No threshold is fitted.
 
-1. Local features placed the match. One that was found by appearance alone never gets here.
-2. Its score is high. A score is the chance that the match is right, by a logistic regression (`score_of`).
-3. The middle of the box agrees with the object, in grey levels if it is flat or in tokens if it is solid.
-4. The match is neither cut off by the photo's edge nor bare on one side, unless its tokens agree well enough.
+- `copy`: that a place which local features have aligned shows the object, in any of its variants.
+- `same`: that such a copy is the very same design, by `appearance/differences.py`. Only this makes a match certain
+  before any review.
+- `look_alike`: that a place which only looks like the object shows it.
+- `taught`: that a match is the object as its reviews mean it (`exemplars/teaching.py`).
 
-Later steps can only take certainty away. `exemplars/rejections.py` does so where a rejected example matches as well.
-The gateway may still store it as a suggestion: see `gateway/tags/trust.py` and `tag_by_machine` in `tagging.py` there.
+Later steps can take certainty away. `exemplars/rivals.py` does so where a rejection or another tag's object fits as
+well. The gateway may still store a suggestion: see `gateway/tags/trust.py` and `tag_by_machine` in `tagging.py` there.
 """
 
-import math
-from dataclasses import dataclass, field
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
 from typing import NamedTuple
 
-from tagweave.detector.appearance.resemblance import Agreement, Traits
-from tagweave.detector.geometry.support import Support
+import numpy as np
+
+from tagweave.detector.regression import Regression, Routes
+
+LIKELY = 0.5  # a copy that scores less is not worth comparing closely, nor learning from
+SURE_TAUGHT = 0.8
+# Even odds, but `same` is fitted on far more near misses than a library holds, and a wrong one counts double.
+_SURE_SAME = 0.5
+_WHOLE = 0.9  # the share of a copy that must be in its picture, since what is cut off cannot be compared
+_NEW_COLOURS, _NEW_LETTERING = 0.14, 0.3  # beyond what a poor view gives
+_PLACED = 1.6  # the logarithm of the support at which half of all alignments are right; plain things agree anyway
 
 
 class CopyMeasures(NamedTuple):
-    """Of a match that local features have placed. Most are those of its `Agreement` and the object's `Traits`."""
+    """Those of its `Support`, its `Agreement`, the object's `Traits` and its picture's `Likeness`."""
 
-    evidence: float  # the logarithm of the geometric support
+    evidence: float  # the logarithm
+    evenness: float
+    balance: float
+    second_hand: float
     aligned: float
     centre: float
     unordered: float
     detail: float
+    visible: float
     size: float
-    sameness: float  # the object's, as far as the detail lacks anything
-    misprint: float  # the object's patterning, times what the detail lacks: another word in the same type
-    parallax: float  # what the detail lacks while tokens and geometry agree: a solid thing, seen from another place
+    sameness: float
+    patterning: float
+    plain: float
+    centred: float
+
+
+class SameMeasures(NamedTuple):
+    """Those of its `Differences`, and then the rest."""
+
+    agreement: float
+    extent: float
+    conflict: float
+    worst_conflict: float
+    misprint: float
+    wide_misprint: float
+    colour: float
+    hue: float
+    graphic: float
+    scene: float  # the logarithm of `geometry.scene.scene_matches`
+    evidence: float
+    evenness: float
+    centre: float
+    sameness: float
+    visible: float
 
 
 class LookAlikeMeasures(NamedTuple):
-    """Of a place that only looks like the object. The weights hold where local features have verified nothing."""
+    """Those of its `Place`, its picture's `Likeness`, and the object's."""
 
     similarity_map: float  # its mean over the place
+    surround: float  # its mean just outside
     floor: float  # the similarity that the rest of the picture has anyway
-    peak: float  # against the picture's best
-    steadiness: float  # how well its outlines with and without colour agree
+    top: float  # the picture's best
+    peak: float  # the place's, against that
+    steadiness: float  # how well it agrees with a place that was outlined in another way
     size: float  # the logarithm of the tokens covered. The larger a copy, the likelier local features find it.
+    misshape: float  # the logarithm of its aspect against the object's, unsigned
+    colour: float  # how surely its colours are the object's
+    proposed: float  # 1 for a region proposal
     summary: float  # the cosine of the two photos' class tokens
+    plain: float
+    centred: float
+    company: float
     rigidity: float  # from 0 to 1. Where local features find an object well, a place that they miss is suspect.
     patterning: float
 
 
-# Each regression's weights and bias, as `python -m benchmarks.fit_scores` prints them.
-_COPY = (
-    CopyMeasures(
-        evidence=0.19,
-        aligned=5.32,
-        centre=7.31,
-        unordered=-8.13,
-        detail=4.13,
-        size=-0.79,
-        sameness=-80.63,
-        misprint=-48.63,
-        parallax=13.69,
-    ),
-    -1.97,
-)
-_LOOK_ALIKE = (
-    LookAlikeMeasures(
-        similarity_map=9.21,
-        floor=-3.68,
-        peak=6.59,
-        steadiness=2.63,
-        size=-0.36,
-        summary=2.57,
-        rigidity=-2.15,
-        patterning=-90.14,
-    ),
-    -13.02,
-)
+class TaughtMeasures(NamedTuple):
+    """Similarities are those of crops, unless they say otherwise."""
+
+    found: float  # the logit of its score from the search
+    aligned: float  # 1 if local features placed it
+    nearest: float  # plain, to an example
+    spread: float  # that between an example and its nearest other: low for a brand, and high for one dog
+    nearest_photo: float  # centred, of its picture to an example's
+    by_crop: float  # the object's own model, of crops
+    by_photo: float  # and of pictures
+    rejected: float  # by how much a rejection is nearer than any example
+    other: float  # likewise, another tag's object
+    colour: float  # how far its colours differ from an example's, beyond what examples do among themselves
+    conflict: float  # likewise, its lettering
+    examples: float  # the logarithm of their number
+
+    @property
+    def is_new_variant(self) -> bool:
+        """Embeddings hardly tell two flavours or two invoices apart, so only a person can accept such a match."""
+        return self.colour > _NEW_COLOURS or self.conflict > _NEW_LETTERING
+
+
+Measures = CopyMeasures | SameMeasures | LookAlikeMeasures | TaughtMeasures
+PARTS: Mapping[type[Measures], str] = {
+    CopyMeasures: "copy",
+    SameMeasures: "same",
+    LookAlikeMeasures: "look_alike",
+    TaughtMeasures: "taught",
+}
 
 
 @dataclass(frozen=True)
-class CertaintyOptions:
-    min_score: float = 0.7  # at this score, most errors are loose boxes on the right object
-    # Tokens that agree better than this show one view, so parallax is no excuse for grey levels that differ.
-    same_view: float = 0.88
+class Scorer:
+    parts: Mapping[str, Routes]
+    encoder: str  # the name of the one that it was fitted with. With another, `taught` makes nothing certain.
 
-    # A flat copy agrees in its grey levels.
-    flat_detail: float = 0.55  # under a shared background or watermark, they correlate by up to about 0.5
-    same_view_detail: float = 0.8  # from one view, a true copy correlates far better
-    flat_evidence: float = 5  # just above the evidence at which half of the alignments are right
+    @cached_property
+    def _regressions(self) -> dict[type, Regression]:
+        return {kind: Regression.of(kind._fields, self.parts[part]) for kind, part in PARTS.items()}
 
-    # A change of viewpoint spoils that correlation for a solid thing, so its tokens must agree instead.
-    solid_centre: float = 0.66  # under a shared background or watermark, they agree by up to about 0.65
-    solid_evidence: float = 10  # twice a flat copy's, since tokens alone would pass a look-alike
-    second_hand_evidence: float = 25  # the same, where the features come from query expansion
-    solid_evenness: float = 0.6  # the evidence must be spread over the box
+    def chances(self, measured: Sequence[Measures]) -> list[float]:
+        """They are all of one kind."""
+        return [*self._regressions[type(measured[0])].chances(np.array(measured)).tolist()] if measured else []
 
-    # Among a few matches a bare side is chance. Among many, a part of the object is hidden or is different.
-    bare_evidence: float = 25  # this is many
-    bare_balance: float = 0.2  # a side with less than this of its fair share of the matches is bare
-    min_visible: float = 0.9  # with less of the object in the photo, it is cut off
-    whole_aligned: float = 0.55  # tokens that agree this well make up for a bare side or a cut
+    def weigh_taught(self, measures: TaughtMeasures) -> tuple[float, bool]:
+        """A match's score after reviews, and whether it is certain."""
+        [chance] = self.chances([measures])
+        return chance, chance >= SURE_TAUGHT and not measures.is_new_variant
 
-
-@dataclass(frozen=True)
-class ScoringOptions:
-    copy: tuple[CopyMeasures, float] = _COPY
-    look_alike: tuple[LookAlikeMeasures, float] = _LOOK_ALIKE
-    certainty: CertaintyOptions = field(default_factory=CertaintyOptions)
+    def weigh_copy(self, copy: float, measures: SameMeasures) -> tuple[float, bool]:
+        """A copy's score, and whether it is certain. Another variant may well be meant, so a likely one stays so."""
+        if copy < LIKELY:
+            return copy, False
+        [same] = self.chances([measures])
+        is_certain = copy * same >= _SURE_SAME and measures.visible >= _WHOLE and measures.evidence >= _PLACED
+        return LIKELY + (copy - LIKELY) * (2 + same) / 3, is_certain
 
 
-def is_certain(score: float, support: Support, seen: Agreement, options: CertaintyOptions) -> bool:
-    """A background, watermark or date stamp can give any amount of evidence, so the box's middle must agree too."""
-    is_other_view = seen.centre < options.same_view
-    least_detail = options.flat_detail if is_other_view else options.same_view_detail
-    is_flat_copy = seen.detail >= least_detail and support.evidence >= options.flat_evidence
-
-    least_evidence = options.second_hand_evidence if support.second_hand else options.solid_evidence
-    is_ample = support.evidence >= least_evidence and support.evenness >= options.solid_evenness
-    is_solid_copy = is_other_view and seen.centre >= options.solid_centre and is_ample
-
-    is_bare = support.evidence >= options.bare_evidence and support.balance < options.bare_balance
-    is_partial = (is_bare or seen.visible < options.min_visible) and seen.aligned < options.whole_aligned
-    return score >= options.min_score and (is_flat_copy or is_solid_copy) and not is_partial
-
-
-def score_of(measures: CopyMeasures | LookAlikeMeasures, options: ScoringOptions) -> float:
-    weights, bias = options.copy if isinstance(measures, CopyMeasures) else options.look_alike
-    return 1 / (1 + math.exp(-bias - sum(weight * value for weight, value in zip(weights, measures, strict=True))))
-
-
-def copy_measures(traits: Traits, support: Support, seen: Agreement, options: ScoringOptions) -> CopyMeasures:
-    evidence, lack = math.log(support.evidence), 1 - min(max(seen.detail, 0), 1)
-    solid = min(seen.centre - 0.55, 0.2, 4 * (options.certainty.same_view - seen.centre))
-    parallax = lack * max(solid, 0) * min(max(evidence - 1.5, 0), 1.5)
-    agreed = seen.aligned, seen.centre, seen.unordered, seen.detail, seen.size
-    return CopyMeasures(evidence, *agreed, traits.sameness * math.sqrt(lack), traits.patterning * lack, parallax)
+@cache
+def fitted_scorer() -> Scorer:
+    stored = json.loads(files("tagweave.detector").joinpath("scorer.json").read_bytes())
+    return Scorer(stored["parts"], stored["provenance"]["encoder"].partition("-")[0])

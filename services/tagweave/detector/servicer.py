@@ -15,23 +15,22 @@ from tagweave.detector.exemplars.sent_picture import SENT_KEY, SentPicture, incl
 from tagweave.detector.index_shortlists import IndexShortlists
 from tagweave.detector.options import DetectorOptions
 from tagweave.detector.paper.search import best_as_paper
-from tagweave.detector.search import Resources, Search
+from tagweave.detector.resources import Resources
+from tagweave.detector.stored_pictures import describe_stored, stored_pictures
 from tagweave.detector.warm_up import warm_up
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.appearance import TokenGrid
-from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.local_features import LocalFeatures
 from tagweave.domain.vision.matches import Hit
 from tagweave.domain.vision.region import Region
 from tagweave.internal.v1 import detector_pb2 as pb
-from tagweave.internal.v1 import detector_pb2_grpc, features_pb2, index_pb2, records_pb2
+from tagweave.internal.v1 import detector_pb2_grpc, index_pb2, records_pb2
 from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
 from tagweave.runtime.clients.index_shards import IndexShards
-from tagweave.runtime.clients.stored_features import StoredFeatures
 from tagweave.runtime.process.background import every
 from tagweave.runtime.rpc import wire
-from tagweave.runtime.rpc.calls import private_channel, upload
+from tagweave.runtime.rpc.calls import private_channel
 from tagweave.runtime.rpc.cores import Cores
 from tagweave.runtime.rpc.match_wire import hit_message
 from tagweave.runtime.rpc.record_wire import record_from
@@ -47,14 +46,17 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
         self._index, self._resources, self._cache, self._options = index, resources, cache, options
 
     def Find(self, request: pb.FindRequest, context: grpc.ServicerContext) -> pb.DetectResponse:
-        query, shortlists = request.query, IndexShortlists(self._index, request.query.scope)
-        search = Search(_region(query), query.own_key, shortlists, self._resources, self._options.search)
-        return _response(search.best(request.limit, request.min_score))
+        query, search = request.query, self._exemplar_search(request.query.scope)
+        found = search.for_region(_region(query), query.own_key, search.shortlists)
+        return _response(found.best(request.limit, request.min_score))
 
     def FindAll(self, request: pb.FindAllRequest, context: grpc.ServicerContext) -> Iterator[pb.FindAllResponse]:
-        query, options = request.query, self._options
+        query, region = request.query, _region(request.query)
         search, known = self._exemplar_search(query.scope), _known(request.known, _exemplars(request.exemplars))
-        for found in find_all(search, _region(query), query.own_key, known, options.propagation, options.rejections):
+        if region.image is None:
+            raise InvalidArgument("region", "must be of a stored picture")
+        own = Exemplar(-1, query.own_key, region.image, region.box)
+        for found in find_all(search, region, own, known, self._options.propagation):
             yield pb.FindAllResponse(detections=map(_detection, found))
 
     def Recognise(
@@ -69,7 +71,9 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
         if request.HasField("sent"):
             sent = _sent_picture(request.sent)
             search, key, image = including(search, sent), SENT_KEY, sent.image
-        found = recognise(search, key, image, objects, options.recognition, options.rejections)
+        found = recognise(
+            search, key, image, objects, options.recognition, options.propagation.rivals, options.propagation.teaching
+        )
         for object_id, hits in found.items():
             yield pb.RecogniseResponse(object_id=object_id, detections=map(_detection, hits))
 
@@ -95,7 +99,7 @@ def _region(query: pb.RegionQuery) -> Region:
 
 def _sent_picture(message: records_pb2.SentPicture) -> SentPicture:
     features, grid = record_from(LocalFeatures, message.local_features), record_from(TokenGrid, message.token_grid)
-    return SentPicture(StoredImage("", message.width, message.height), features, grid)
+    return SentPicture(StoredImage("", message.width, message.height), features, grid, wire.array_from(message.pixels))
 
 
 def _exemplars(messages: Iterable[pb.Exemplar]) -> list[Exemplar]:
@@ -120,23 +124,18 @@ def _response(hits: Iterable[Hit]) -> pb.DetectResponse:
     return pb.DetectResponse(detections=map(hit_message, hits))
 
 
-def _describe(features: FeatureServiceStub, image: StoredImage, box: Box) -> Region:
-    parts = (
-        features_pb2.DescribeRegionRequest(image=part, box=wire.box_message(box)) for part in wire.image_parts(image)
-    )
-    return wire.region_from(upload(features.DescribeRegion, parts))
-
-
 @contextmanager
 def serving(settings: Settings) -> Iterator[None]:
     options, blobs = DetectorOptions(), Blobs(settings.blobs_location)
     warm_up(options.search)
     with private_channel(settings, "features") as channel, closing(IndexShards(settings)) as index:
         features = FeatureServiceStub(channel)
-        stored = StoredFeatures(blobs, features)
-        resources = Resources(stored.local, stored.grid, Cores(settings.workers).turn)
+        resources = stored_pictures(blobs, features, Cores(settings.workers).turn)
         cache = ExemplarCache(
-            partial(_describe, features), lambda image: blobs.exists(image.working_copy_key), resources, options.cache
+            partial(describe_stored, features),
+            lambda image: blobs.exists(image.working_copy_key),
+            resources,
+            options.cache,
         )
         servicer = DetectorServicer(index, resources, cache, options)
         register = partial(detector_pb2_grpc.add_DetectorServiceServicer_to_server, servicer)

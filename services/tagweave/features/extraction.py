@@ -14,7 +14,7 @@ from tagweave.domain.vision.appearance import TokenGrid
 from tagweave.domain.vision.box import Box, checked_box
 from tagweave.domain.vision.local_features import IndexedFeatures, LocalFeatures
 from tagweave.domain.vision.proposals import Proposals
-from tagweave.domain.vision.region import Region
+from tagweave.domain.vision.region import Region, is_monochrome, patch_in
 from tagweave.features import alignment, proposals, rootsift, token_grid
 from tagweave.features.appearance import describe_appearance
 from tagweave.features.decoder.protocol import WorkingCopy
@@ -22,6 +22,8 @@ from tagweave.features.decoding import pixels_of, thumbnail_of, working_copy_of
 from tagweave.features.encoders.loading import Encoder, Proposer, TokenEncoder
 from tagweave.store.blobs.arrays import packed
 from tagweave.store.blobs.storage import Blobs, MissingBlob
+
+_SENT_PIXELS = 800_000  # 2.4 MB, which fits one message beside the rest of a sent picture
 
 
 def search_blobs(image: StoredImage, pixels: NDArray[np.uint8], encoder: TokenEncoder) -> dict[str, bytes]:
@@ -79,12 +81,20 @@ class Extractor:
                 grid = TokenGrid(**self._blobs.read_arrays(image.token_grid_key))
         box, pixels = checked_box(box, width, height), pixels_of(jpeg)
         appearance = describe_appearance(grid or token_grid.extract(pixels, self._token_encoder), box, width, height)
-        return Region(rootsift.describe_region(pixels, width, height, box, whole), appearance, box)
+        features = rootsift.describe_region(pixels, width, height, box, whole)
+        patch = patch_in(pixels, box.scaled(1 / width, 1 / height))
+        return Region(
+            features, appearance, box, patch, is_monochrome(pixels), None if isinstance(image, bytes) else image
+        )
 
-    def describe_file(self, data: bytes) -> tuple[WorkingCopy, LocalFeatures, TokenGrid]:
+    def describe_file(self, data: bytes) -> tuple[WorkingCopy, LocalFeatures, TokenGrid, NDArray[np.uint8]]:
         copy = working_copy_of(data, query=True)
         pixels = pixels_of(copy.jpeg)
-        return copy, rootsift.extract(pixels, copy.width, copy.height), token_grid.extract(pixels, self._token_encoder)
+        features, grid = (
+            rootsift.extract(pixels, copy.width, copy.height),
+            token_grid.extract(pixels, self._token_encoder),
+        )
+        return copy, features, grid, patch_in(pixels, Box(0, 0, 1, 1), _SENT_PIXELS)
 
     def embed(
         self, image: Image, box: Box | None = None, *, with_proposals: bool = False
@@ -108,6 +118,13 @@ class Extractor:
         x0, y0, x1, y1 = box.scaled(pixels.shape[1] / size[0], pixels.shape[0] / size[1])
         part = pixels[int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)]
         return self._encoder.embed_image(part), found and found.within(box)
+
+    def embed_crop(self, image: StoredImage, box: Box) -> NDArray[np.float32]:
+        """It is kept, since every review of an object has its candidates judged again."""
+        part = checked_box(box, image.width, image.height).scaled(1 / image.width, 1 / image.height)
+        vector = self._encoder.embed_image(patch_in(pixels_of(self._working_copy(image)), part))
+        self._write(image, {image.crop_key(self._encoder.version, box): packed({"embedding": vector})})
+        return vector
 
     def align(self, old: StoredImage, new: StoredImage) -> Edit | None:
         return alignment.align(self._picture(old), self._picture(new), alignment.AlignmentOptions())
@@ -148,8 +165,10 @@ class Extractor:
             raise MissingBlob(f"the photo's stored copy is gone; {advice}") from None
 
     def _derive_again(self, image: StoredImage, wanted: Wanted) -> None:
-        jpeg = self._working_copy(image)
-        for key, data in self._derived(image, jpeg, wanted).items():
+        self._write(image, self._derived(image, self._working_copy(image), wanted))
+
+    def _write(self, image: StoredImage, blobs: dict[str, bytes]) -> None:
+        for key, data in blobs.items():
             self._blobs.write(key, data)
         if not self._blobs.exists(image.working_copy_key):  # deleted meanwhile: leave nothing of it behind
             self._blobs.delete_folder(image.folder)

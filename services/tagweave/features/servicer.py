@@ -93,12 +93,13 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         if not isinstance(data, bytes):
             raise InvalidArgument("image", "must be the chunks of a file")
         with self._queries.turn():
-            copy, features, grid = self._extractor.describe_file(data)
+            copy, features, grid, pixels = self._extractor.describe_file(data)
         return records_pb2.SentPicture(
             width=copy.width,
             height=copy.height,
             local_features=record_message(features),
             token_grid=record_message(grid),
+            pixels=wire.array_message(pixels),
         )
 
     @letting_go()
@@ -113,6 +114,15 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         return pb.EmbedImageResponse(
             embedding=wire.array_message(embedding), proposals=record_message(found) if found else None
         )
+
+    def EmbedCrop(self, request: pb.EmbedCropRequest, context: grpc.ServicerContext) -> records_pb2.Array:
+        encoder = self._encoders.get(request.encoder_version)
+        if request.HasField("pixels"):
+            with self._queries.turn():
+                return wire.array_message(encoder.embed_image(wire.array_from(request.pixels)))
+        image, box = wire.stored_image_from(request.image), wire.box_from(request.box)
+        with self._bulk.turn():
+            return wire.array_message(self._extractor.using(encoder).embed_crop(image, box))
 
     def EmbedWords(self, request: pb.EmbedWordsRequest, context: grpc.ServicerContext) -> pb.EmbedWordsResponse:
         encoder = self._encoders.get(request.encoder_version)

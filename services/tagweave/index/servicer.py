@@ -5,6 +5,7 @@ import os
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -148,8 +149,9 @@ def serving(settings: Settings) -> Iterator[None]:
         read = connections.enter_context(stored_features(settings, build_context.blobs)).local
         libraries = Libraries(settings.index_folder, logs, peers, build_context, read, turn)
         source = EmbeddingSource(build_context.blobs, connect("features"))
-        embeddings = EmbeddingCache(source, libraries.newest, logs.encoder, turn, EmbeddingCacheOptions())
-        channels = {name: make(Resources(read, turn, embeddings)) for name, make in CHANNELS.items()}
+        cache = partial(EmbeddingCache, source, libraries.newest, logs.encoder, turn, EmbeddingCacheOptions())
+        embeddings, text_evidence = cache(), cache()
+        channels = {name: make(Resources(read, turn, embeddings, text_evidence)) for name, make in CHANNELS.items()}
 
         def register(server: grpc.Server) -> None:
             index_pb2_grpc.add_IndexServiceServicer_to_server(IndexServicer(libraries, peers, channels), server)
@@ -157,7 +159,7 @@ def serving(settings: Settings) -> Iterator[None]:
             shards_pb2_grpc.add_ShardServiceServicer_to_server(for_peers, server)
 
         try:
-            with embeddings.running(), listening(settings, "index", register, _SERVICES):
+            with embeddings.running(), text_evidence.running(), listening(settings, "index", register, _SERVICES):
                 yield
         finally:
             libraries.stop()

@@ -1,12 +1,12 @@
 import time
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from tagweave.detector.exemplars.cache import CacheOptions, ExemplarCache
 from tagweave.detector.exemplars.records import Exemplar
-from tagweave.detector.search import Resources
 from tagweave.domain.errors import NotFound
 from tagweave.domain.photos.images import StoredImage
 from tests.support.planted_features import BOX, HEIGHT, WIDTH, clutter, grid_of
@@ -18,7 +18,7 @@ ONE, TWO = (Exemplar(key, key, StoredImage(str(key), WIDTH, HEIGHT), BOX) for ke
 class Pictures:
     def __init__(self, **options):
         self.stored, self.reads = {ONE.image, TWO.image}, 0
-        resources = Resources(None, self.grid, nullcontext)
+        resources = SimpleNamespace(read_grid=self.grid, turn=nullcontext)
         self.cache = ExemplarCache(self.describe, self.stored.__contains__, resources, CacheOptions(**options))
 
     def grid(self, image):

@@ -1,23 +1,18 @@
 """Which searches one picture is given. The shortlist keeps the order given, and each example finds itself."""
 
-from contextlib import nullcontext
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
-from tagweave.detector.exemplars import shortlist
-from tagweave.detector.exemplars.recognition import recognise
+from tagweave.detector.exemplars import recognition, shortlist
 from tagweave.detector.exemplars.records import Exemplar, KnownObject
 from tagweave.detector.options import DetectorOptions
 from tagweave.domain.photos.images import StoredImage
-from tagweave.domain.vision.appearance import pooled_in
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.matches import Hit
-from tests.support.planted_features import BOX, HEIGHT, WIDTH, clutter, grid_of
+from tests.support.planted_features import BOX, HEIGHT, WIDTH
 
 IMAGE = StoredImage("new", WIDTH, HEIGHT)
-GRID = grid_of(clutter(np.random.default_rng(0), 400))
 ABSENT = 1000  # and above: the keys of examples that find nothing
 
 
@@ -27,29 +22,19 @@ def example(key, box=BOX):
 
 @pytest.fixture
 def recognised(monkeypatch):
-    """Examples have keys above zero. Rejections have those below, and are surer of what they find."""
+    """A match stays as the search found it, whatever its object has been taught."""
     options = DetectorOptions()
     most = options.recognition.shortlist.pictures
 
-    def hits_among(example, keys):
-        if example.key >= ABSENT:
-            return []
-        return [Hit(0, example.box, 0.9 if example.key > 0 else 0.99, False, by_appearance=True)]
+    def hits_among(example, keys, least=None):
+        return [] if example.key >= ABSENT else [Hit(0, example.box, 0.9, False, by_appearance=True)]
 
-    search = SimpleNamespace(
-        library="one",
-        resources=SimpleNamespace(read_grid=lambda image: GRID, turn=nullcontext),
-        cache=SimpleNamespace(pooled=lambda _, each: pooled_in(GRID, each.box.scaled(1 / WIDTH, 1 / HEIGHT))),
-        hits_among=hits_among,
-    )
+    search, taught = SimpleNamespace(hits_among=hits_among), options.propagation
     monkeypatch.setattr(shortlist, "shortlist", lambda search, image, exemplars, options: list(exemplars)[:most])
-    return lambda objects: recognise(search, 0, IMAGE, objects, options.recognition, options.rejections)
-
-
-def test_a_box_meets_the_rejection_like_it_whatever_else_the_picture_resembles(recognised):
-    elsewhere = [example(-key, Box(100 * key, 500, 100 * key + 90, 700)) for key in range(1, 6)]
-    assert recognised({"cup": KnownObject([example(1)], elsewhere)})
-    assert not recognised({"cup": KnownObject([example(1)], [*elsewhere, example(-9)])})
+    monkeypatch.setattr(recognition, "ObjectModel", lambda *_: SimpleNamespace(judged=list))
+    return lambda objects: recognition.recognise(
+        search, 0, IMAGE, objects, options.recognition, taught.rivals, taught.teaching
+    )
 
 
 def test_examples_and_rejections_do_not_use_up_the_searches_of_other_objects(recognised):

@@ -3,24 +3,31 @@
 from contextlib import closing
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
+from tagweave.detector import fusion
 from tagweave.detector.search import SearchOptions
 from tagweave.detector.servicer import serving as serving_detector
 from tagweave.domain.errors import NotFound
+from tagweave.domain.photos.working_copies import sealed
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.matches import DEFAULT_MIN_SCORE
-from tagweave.domain.vision.region import Region
 from tagweave.gateway.backends.object_search import KnownObject, ObjectSearch
 from tagweave.gateway.backends.scope import Scope
 from tagweave.index.servicer import serving as serving_index
 from tagweave.internal.v1.change_log_pb2 import ListLogsResponse
 from tagweave.runtime.rpc import wire
+from tagweave.store.blobs.arrays import packed
 from tagweave.store.blobs.storage import Blobs
 from tagweave.store.catalog.examples import Example
-from tests.support.index_library import Library, new_library, wait_until
-from tests.support.planted_features import BOX, anywhere, clutter, only, placed, region_of, thing, together
+from tests.support.index_library import Library, new_library, wait_until, word_vector
+from tests.support.plain_scorer import plain_scorer
+from tests.support.planted_features import BOX, GREY, anywhere, clutter, only, placed, region_of, thing, together
+
+MEANING = word_vector("any")
+SHORTLIST = SearchOptions.appearance_shortlist + SearchOptions.meaning_shortlist
 
 
 @pytest.fixture
@@ -34,7 +41,16 @@ def described(monkeypatch):
             raise NotFound("no such picture")
         return wire.region_message(region_of(library.features[key]))
 
+    def write(library, key, write=Library._write):
+        """All pictures mean the same, and have the same pixels."""
+        write(library, key)
+        library.embedding_blob(key).write_bytes(packed({"embedding": MEANING}))
+        library.blob(key).with_name("working.jpg").write_bytes(sealed(cv2.imencode(".jpg", GREY)[1].tobytes()))
+
     monkeypatch.setattr(Library, "DescribeRegion", describe)
+    monkeypatch.setattr(Library, "EmbedCrop", lambda *_: wire.array_message(MEANING))
+    monkeypatch.setattr(Library, "_write", write)
+    monkeypatch.setattr(fusion, "fitted_scorer", plain_scorer)
     return keys
 
 
@@ -146,7 +162,7 @@ def test_find_all_gets_past_look_alikes_that_fill_the_shortlist(library, search,
 
 def test_a_view_that_only_another_copy_shares_is_found_through_it(library, search, random):
     by_day, by_night = thing(random, 40), thing(random, 60)
-    add_clutter(library, random, SearchOptions().appearance_shortlist + 5)
+    add_clutter(library, random, SHORTLIST + 5)
     [bridge] = plant(library, random, together(by_day, by_night), 1)
     [(far, box)] = plant(library, random, by_night, 1).items()
     region = replace(region_of(together(by_day, by_night)), features=by_day)
@@ -156,7 +172,7 @@ def test_a_view_that_only_another_copy_shares_is_found_through_it(library, searc
     assert hits[far].box.overlap(box) > 0.9
     # The search by appearance starts before `far` is verified, and must not spend a place of its shortlist on it.
     looked_at = {hit.key for hit in search.find(region, scope(library), 1000, 0)}
-    assert len(looked_at - hits.keys()) == SearchOptions().appearance_shortlist
+    assert len(looked_at - hits.keys()) == SHORTLIST
     swept = [hit for found in find_all(search, region, scope(library)) for hit in found]
     assert set(swept) == set(hits.values())
 
@@ -180,7 +196,7 @@ def test_a_box_that_is_blank_has_a_reason_and_no_hits(library, search, random):
     plant(library, random, wanted, 1)
     region = region_of(wanted)
     blank = replace(region.appearance, grey_levels=np.full((16, 16), 200, np.float32))
-    plain = Region(only(wanted, slice(0)), blank, BOX)
+    plain = replace(region, features=only(wanted, slice(0)), appearance=blank)
     assert "texture" in search.why_empty(plain)
     assert search.why_empty(region_of(wanted)) == ""
     assert search.find(plain, scope(library), 10, 0) == list(find_all(search, plain, scope(library))) == []
@@ -215,7 +231,7 @@ def test_recognising_takes_more_examples_than_fit_one_message(library, search, r
     blobs = Blobs(library.settings.blobs_location)
     for name in blobs.names(absent.image.folder):
         blobs.write(f"{far.image.folder}/{name}", blobs.read(f"{absent.image.folder}/{name}"))
-    objects = {str(n): KnownObject([absent, replace(far, tagging_id=str(n))], []) for n in range(6000)}
+    objects = {str(n): KnownObject([replace(far, tagging_id=str(n))], []) for n in range(6000)}
     objects["wanted"] = KnownObject([shown], [])
     [found] = search.recognise(scope(library), key, library.image(key), objects)["wanted"]
     assert (found.example, found.hit.key, found.hit.certain) == (shown, key, True)

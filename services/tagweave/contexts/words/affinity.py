@@ -86,11 +86,6 @@ def _main_axis(vectors: NDArray[np.float32], steps: int = 16) -> NDArray[np.floa
     return np.asarray(axis, np.float32)
 
 
-def logistic(logits: NDArray[np.floating]) -> NDArray[np.float64]:
-    """In double precision, so that very sure tags still have an order."""
-    return np.asarray(1 / (1 + np.exp(-logits.astype(np.float64))))
-
-
 def word_vectors_to_bytes(vectors: WordVectors, words: Iterable[str]) -> bytes:
     kept = [word for word in words if word in vectors]
     return Record({"vectors": np.array([vectors[word] for word in kept], np.float32)}, {"words": kept}).to_bytes()

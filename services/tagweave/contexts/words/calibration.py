@@ -5,16 +5,15 @@ traits are estimated from a word's vectors, so they are known for any word. `pyt
 weights, one file for each encoder.
 """
 
-import json
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.contexts.words.detections import Detections
 from tagweave.contexts.words.lexicon import Lexicon
+from tagweave.domain.network import Network, stored_weights
 
 
 @dataclass(frozen=True)
@@ -33,18 +32,6 @@ class Traits:
 
 
 @dataclass(frozen=True)
-class Network:
-    hidden_weights: NDArray[np.float64]  # (inputs, units)
-    hidden_biases: NDArray[np.float64]
-    output_weights: NDArray[np.float64]
-    output_bias: NDArray[np.float64]
-
-    def logits(self, inputs: NDArray[np.float64]) -> NDArray[np.float64]:
-        hidden = np.tanh(inputs @ self.hidden_weights + self.hidden_biases)
-        return np.asarray(hidden @ self.output_weights + self.output_bias)
-
-
-@dataclass(frozen=True)
 class Calibration:
     traits: Traits
     network: Network
@@ -58,7 +45,5 @@ def inputs(log_shares: NDArray[np.float64], found: Detections, traits: NDArray[n
 
 @cache
 def calibration_for(encoder_version: str) -> Calibration:
-    name = encoder_version.partition("-")[0]
-    stored = json.loads(files("tagweave.contexts.words").joinpath("calibrations", f"{name}.json").read_bytes())
-    traits, network = ({key: np.array(value) for key, value in stored[part].items()} for part in ("traits", "network"))
-    return Calibration(Traits(**traits), Network(**network))
+    stored = stored_weights("tagweave.contexts.words", f"calibrations/{encoder_version.partition('-')[0]}.json")
+    return Calibration(Traits(**stored["traits"]), Network(**stored["network"]))

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.contexts.words.affinity import EVEN_ODDS, Background, Levels, logistic
+from tagweave.contexts.words.affinity import EVEN_ODDS, Background, Levels
 from tagweave.contexts.words.calibration import Calibration, inputs
 from tagweave.contexts.words.detections import Detections, detect
 from tagweave.contexts.words.lexicon import Lexicon
+from tagweave.domain.network import logistic
 from tagweave.domain.tags.vocabulary import concept_of, concepts, kinds_of
 from tagweave.domain.vision.proposals import Proposals
 

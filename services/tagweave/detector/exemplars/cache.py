@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.detector.exemplars.records import Exemplar
-from tagweave.detector.search import Resources
+from tagweave.detector.resources import Resources
 from tagweave.domain.errors import NotFound
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.appearance import pooled_in
@@ -22,7 +22,7 @@ from tagweave.store.cache.memory import MemoryTier
 
 @dataclass(frozen=True)
 class CacheOptions:
-    regions: int = 512  # of up to about 140 KB each
+    regions: int = 256  # of up to about 500 KB each
     pooled_bytes: int = 64 * 2**20  # the mean tokens of about 40,000 exemplars
     # Erasure promises that a deleted photo leaves memory within 30 seconds, so these three must sum to less.
     recheck_seconds: float = 5  # between checks that a region in use still has its picture; a propagation runs long

@@ -1,61 +1,74 @@
-"""Searches a library for an object with all that is known of it: a box, further examples and rejections."""
+"""Searches a library for an object with all that is known of it: examples, rejections and other tags' objects."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from tagweave.detector.exemplars.records import ExampleHit, Exemplar, KnownObject
-from tagweave.detector.exemplars.rejections import RejectionOptions, representatives, weigh
+from tagweave.detector.exemplars.rivals import RivalOptions, best_of_each, contested
 from tagweave.detector.exemplars.search import ExemplarSearch
-from tagweave.domain.vision.matches import DEFAULT_MIN_SCORE
+from tagweave.detector.exemplars.teaching import ObjectModel, TeachingOptions, hits_on, is_taught, worth_judging
+from tagweave.detector.scoring import LIKELY
 from tagweave.domain.vision.region import Region
+
+_HITS_A_ROUND = 20  # a few seconds of judging
 
 
 @dataclass(frozen=True)
 class PropagationOptions:
-    examples: int = 4  # besides the box itself; each costs a search of the whole scope
-    rejections: int = 8  # each costs a search of every round's pictures
-    hits_on_rejections: int = (
-        200  # of the box in the rejections' pictures, by which those are chosen; a few for each picture
-    )
+    searched_examples: int = 6  # each costs a search of the whole scope, so later ones must show something new
+    rivals: RivalOptions = field(default_factory=RivalOptions)
+    teaching: TeachingOptions = field(default_factory=TeachingOptions)
 
 
 def find_all(
-    search: ExemplarSearch,
-    region: Region,
-    own_key: int,
-    known: KnownObject,
-    options: PropagationOptions,
-    weighing: RejectionOptions,
+    search: ExemplarSearch, region: Region, own: Exemplar, known: KnownObject, options: PropagationOptions
 ) -> Iterator[list[ExampleHit]]:
-    """Every copy worth a review, in rounds. All copies in one picture come in the same round."""
-    examples = known.examples[: options.examples]
-    rejections = _rejections(search, region, own_key, known.rejections, options)
-    covered: set[int] = set()
+    """Every copy worth a review, in rounds, some of them empty. All copies in one picture come in the same round.
 
-    def settled(seen: list[ExampleHit], others: Sequence[Exemplar]) -> list[ExampleHit]:
-        """A round, weighed against the rejections. Other examples try the pictures that are left in doubt."""
-        keys = {each.hit.key for each in seen}
-        covered.update(keys)
-        rivals = [hit for each in rejections for hit in search.hits_among(each, keys)]
-        for example in others:
-            kept = weigh(seen, rivals, weighing)
-            doubtful = keys - {each.hit.key for each in kept} | {each.hit.key for each in kept if not each.hit.certain}
-            seen += [ExampleHit(hit, example) for hit in search.hits_among(example, doubtful)]
-        return weigh(seen, rivals, weighing)
+    `own` is where the region lies, and is not among the known examples.
+    """
+    whole = replace(known, examples=[own, *known.examples])
+    first = search.for_region(region, own.key, search.shortlists)
+    if not is_taught(whole):
+        for hits in first.find_all():
+            yield contested(search, [ExampleHit(hit, None) for hit in hits], whole, options.rivals)
+        return
 
-    for hits in search.for_region(region, own_key, search.shortlists).find_all():
-        yield settled([ExampleHit(hit, None) for hit in hits], examples)
-    for number, example in enumerate(examples, 1):
-        if (described := search.cache.region(search.library, example)) is not None:
-            for hits in search.for_region(described, example.key, search.shortlists.without(covered)).find_all():
-                yield settled([ExampleHit(hit, example) for hit in hits], examples[number:])
+    found: list[ExampleHit] = []
+    for number, example in enumerate(whole.examples):
+        if number > options.searched_examples and is_explained(example, found):
+            continue
+        # The examples' own pictures are searched each time, since how they differ shows how wide the object is.
+        settled = {each.hit.key for each in found if each.hit.certain} - {each.key for each in whole.examples}
+        sweep = first if example is own else search.for_exemplar(example, search.shortlists.without(settled))
+        for hits in sweep.find_all(options.teaching.least_score) if sweep else ():
+            found += [ExampleHit(hit, example) for hit in hits]
+            yield []
+    model, matches = model_and_matches(search, whole, found, options)
+    for some in _rounds(matches):
+        yield [replace(each, example=None) if each.example is own else each for each in model.judged(some)]
 
 
-def _rejections(
-    search: ExemplarSearch, region: Region, own_key: int, rejections: Sequence[Exemplar], options: PropagationOptions
-) -> Sequence[Exemplar]:
-    if len(rejections) <= options.rejections:
-        return rejections
-    among = search.shortlists.among({each.key for each in rejections})
-    on_rejections = search.for_region(region, own_key, among).best(options.hits_on_rejections, DEFAULT_MIN_SCORE)
-    return representatives(search, rejections, on_rejections, options.rejections)
+def is_explained(example: Exemplar, found: Sequence[ExampleHit]) -> bool:
+    return any(each.hit.score >= LIKELY and example.is_under(each.hit) for each in found)
+
+
+def model_and_matches(
+    search: ExemplarSearch, known: KnownObject, found: Sequence[ExampleHit], options: PropagationOptions
+) -> tuple[ObjectModel, list[ExampleHit]]:
+    """From the hits of the object's examples."""
+    certain = [each.hit for each in found if each.hit.certain]  # one that is this object too is no counter-example
+    known = replace(known, others=[each for each in known.others if not any(map(each.is_under, certain))])
+    matches = worth_judging(contested(search, best_of_each(found), known, options.rivals), options.teaching)
+    return ObjectModel(search, known, hits_on(known.examples, found), options.teaching), matches
+
+
+def _rounds(matches: Sequence[ExampleHit]) -> Iterator[list[ExampleHit]]:
+    some: list[ExampleHit] = []
+    for _, of_picture in groupby(sorted(matches, key=lambda each: each.hit.key), lambda each: each.hit.key):
+        some += of_picture
+        if len(some) >= _HITS_A_ROUND:
+            yield some
+            some = []
+    yield some

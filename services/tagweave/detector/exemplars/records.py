@@ -17,6 +17,9 @@ class Exemplar:
     image: StoredImage
     box: Box
 
+    def is_under(self, hit: Hit) -> bool:
+        return hit.key == self.key and hit.box.is_same_object(self.box)
+
 
 @dataclass(frozen=True)
 class KnownObject:

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Collection, Set
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.detector.exemplars.search import ExemplarSearch, ScopedShortlists
 from tagweave.detector.geometry.detection import Turn
+from tagweave.detector.resources import Embedding, Pixels
 from tagweave.detector.search import Shortlists
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.appearance import TokenGrid
+from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.descriptors import UNIT_LENGTH
 from tagweave.domain.vision.local_features import LocalFeatures
 from tagweave.domain.vision.matches import Candidate, Matches
+from tagweave.domain.vision.meaning import Background, MeaningQuery
+from tagweave.domain.vision.region import patch_in
 
 SENT_KEY = -1  # no stored picture has it
 
@@ -27,15 +32,31 @@ class SentPicture:
     image: StoredImage  # with no folder
     features: LocalFeatures
     grid: TokenGrid
+    pixels: Pixels
 
 
 def including(search: ExemplarSearch, sent: SentPicture) -> ExemplarSearch:
     """A search to which the picture looks like a stored one with the key `SENT_KEY`."""
     stored = search.resources
+
+    @cache
+    def embedded(encoder: str, box: Box) -> Embedding:
+        part = box.scaled(1 / sent.image.width, 1 / sent.image.height)
+        return stored.embed_pixels(encoder, patch_in(sent.pixels, part))()
+
+    whole = Box(0, 0, sent.image.width, sent.image.height)
     resources = replace(
         stored,
         read_features=lambda image: sent.features if image == sent.image else stored.read_features(image),
         read_grid=lambda image: sent.grid if image == sent.image else stored.read_grid(image),
+        read_proposals=lambda image: None if image == sent.image else stored.read_proposals(image),
+        read_pixels=lambda image, share: sent.pixels if image == sent.image else stored.read_pixels(image, share),
+        read_embedding=lambda encoder, image: (
+            embedded(encoder, whole) if image == sent.image else stored.read_embedding(encoder, image)
+        ),
+        embed_crop=lambda encoder, image, box: (
+            embedded(encoder, box) if image == sent.image else stored.embed_crop(encoder, image, box)
+        ),
     )
     return replace(search, shortlists=_Shortlists(sent, search.shortlists, stored.turn), resources=resources)
 
@@ -67,6 +88,12 @@ class _Shortlists:
 
     def without(self, keys: Collection[int]) -> Shortlists:
         return self.library.among(()) if SENT_KEY in keys else self
+
+    def background(self, sample_size: int) -> Background:
+        return self.library.background(sample_size)
+
+    def by_meaning(self, query: MeaningQuery, without: Set[int]) -> dict[int, StoredImage]:
+        return {} if SENT_KEY in without else {SENT_KEY: self.sent.image}
 
     def by_features(
         self, descriptors: NDArray[np.uint8], limit: int, without: Set[int]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tagweave.detector.exemplars.records import Exemplar
 from tagweave.detector.exemplars.search import ExemplarSearch
 from tagweave.domain.photos.images import StoredImage
-from tagweave.domain.vision.appearance import TOKEN_WIDTH, pooled_in, unit
+from tagweave.domain.vision.appearance import TOKEN_WIDTH, unit
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.descriptors import with_contrast_flipped
 from tagweave.domain.vision.matches import Matches
@@ -39,22 +39,6 @@ def shortlist(
 def is_whole(exemplars: Iterable[Exemplar], options: ShortlistOptions) -> bool:
     """Whether a shortlist of these exemplars counts the matches of them all."""
     return len({each.key for each in exemplars}) <= options.pictures
-
-
-def nearest(
-    search: ExemplarSearch,
-    image: StoredImage,
-    boxes: Iterable[Box],
-    exemplars: Collection[Exemplar],
-    options: ShortlistOptions,
-) -> list[Exemplar]:
-    """For each box of the picture, the exemplar that looks most like it, if any does."""
-    if not (pooled := _pooled(search, exemplars)) or (grid := search.resources.read_grid(image)) is None:
-        return []
-    with search.resources.turn():
-        known, tokens = list(pooled), np.stack(list(pooled.values()))
-        cosines = (tokens @ pooled_in(grid, box.scaled(1 / image.width, 1 / image.height)) for box in boxes)
-        return [known[each.argmax()] for each in cosines if each.max() >= options.least_cosine]
 
 
 def _pooled(search: ExemplarSearch, exemplars: Iterable[Exemplar]) -> dict[Exemplar, NDArray[np.float32]]:

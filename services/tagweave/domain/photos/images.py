@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from tagweave.domain.vision.box import Box
+
 MAX_IMAGE_BYTES = 256 * 2**20
 
 
@@ -41,6 +43,10 @@ class StoredImage:
 
     def embedding_key(self, encoder_version: str) -> str:
         return f"{self.folder}/{embedding_file(encoder_version)}"
+
+    def crop_key(self, encoder_version: str, box: Box) -> str:
+        """Of the embedding of a box with whole edges."""
+        return f"{self.folder}/crop-{encoder_version}-{'-'.join(str(round(edge)) for edge in box)}.safetensors"
 
 
 # A stored picture, or the bytes of a file that came with the call.

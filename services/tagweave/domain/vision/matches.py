@@ -40,6 +40,9 @@ class Hit:
     score: float  # the chance that it is right
     certain: bool  # may be tagged with no review; `detector/scoring.py` decides
     by_appearance: bool = False  # alone: no local features place it
+    # The rest stays in the detector.
+    differences: tuple[float, float] = (0, 0)  # in colour and in lettering, if it was compared closely
+    outdone: bool = False  # a rejection or another object is certainly there
 
     @property
     def rank(self) -> tuple[bool, float]:

@@ -53,7 +53,7 @@ class Claims:
         if revising and held and placed.tagging_id == held.tagging_id:
             self._drop_stronger(taggings.get(tx, held.tagging_id), authority)
         if revising and not accepted and placed.outcome == tagging.Outcome.ACCEPTED:
-            contest(tx, photo_id, hit.box, self._object.identity, [State.ACCEPTED])
+            contest(tx, photo_id, hit.box, self._object.identity)
         return placed.tagging_id
 
     def _authority(self, found: ExampleHit, held: Tagging | None) -> StandingPropagation:
@@ -96,10 +96,10 @@ class Claims:
         return drawn and not any(each.by_person for each in on_box)
 
 
-def contest(tx: Transaction, photo_id: str, box: Box, identity: str, states: Sequence[State] = LIVE_STATES) -> None:
+def contest(tx: Transaction, photo_id: str, box: Box, identity: str) -> None:
     """Have the objects of other tags that hold a matched box searched for again, so that the better fit takes it."""
     for row in taggings.on_photo(tx, photo_id):
-        rival = row.identity != identity and _is_open(row) and row.state in states
+        rival = row.identity != identity and _is_open(row) and row.state == State.ACCEPTED
         if rival and boxes.outline(row).is_same_object(box):
             for holder in object_searches.holders(tx, row.tagging_id):
                 object_searches.repeat(tx, holder)

@@ -32,6 +32,7 @@ class Resources:
     read: ReadFeatures
     turn: Turn
     embeddings: EmbeddingCache
+    text_evidence: EmbeddingCache  # five times as large, so only a library that is searched by text has it
 
 
 @dataclass(frozen=True)

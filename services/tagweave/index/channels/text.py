@@ -1,6 +1,6 @@
 """The pictures that show what a text says, by an exact scan of their embeddings and region proposals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,9 +13,11 @@ from tagweave.contexts.words.scoring import WordModel
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.tags.vocabulary import built_in_vocabulary, concept_of
+from tagweave.domain.vision.proposals import Proposals
 from tagweave.domain.vision.text_query import LEAST_TEXT_SCORE, TextMatches, TextQuery
 from tagweave.index.channels.channel import Channel, Resources, Shards, ShardView
-from tagweave.index.retrieval.text_similarity import GIBBERISH, TextScorer
+from tagweave.index.embeddings.matrix import pictures_of
+from tagweave.index.retrieval.text_similarity import GIBBERISH, Pictures, TextScorer
 
 _MAX_LIMIT = 100_000  # at 16 bytes each, the matches fit one message with room for ties
 
@@ -32,15 +34,23 @@ class TextChannel(Channel[TextQuery, TextPlan, TextMatches, TextMatches]):
     query_type, plan_type, raw_type = TextQuery, TextPlan, TextMatches
 
     def __init__(self, resources: Resources) -> None:
-        self.embeddings = resources.embeddings
+        self.embeddings, self._turn = resources.text_evidence, resources.turn
         self._scorers: dict[str, TextScorer] = {}  # by encoder
 
     def search_shard(self, shard: ShardView, query: TextQuery, plan: TextPlan) -> TextMatches:
         """A picture's score depends on no other picture, so the threshold applies here."""
         scorer = self._scorer(query.encoder)
         whole = Lexicon([tag_identity(query.text)] * len(plan.vectors), plan.vectors, plan.detector_vectors)
-        matrix = self.embeddings.matrix(shard.library, shard.generation, query.encoder, scorer.picture)
-        keys, chances = matrix.scan(scorer.chances(query.text, whole), shard.generation)
+
+        def describe(embedding: NDArray[np.float32], read: Callable[[], Proposals]) -> Pictures:
+            proposals = read()
+            with self._turn():
+                return scorer.picture(embedding, proposals)
+
+        matrix = self.embeddings.matrix(shard.library, shard.generation, query.encoder, describe)
+        of, blocks = scorer.chances(query.text, whole), matrix.blocks(pictures_of(shard.generation))
+        scanned = [(np.empty(0, np.int64), np.empty(0)), *((keys, of(Pictures(*rows))) for keys, rows in blocks)]
+        keys, chances = map(np.concatenate, zip(*scanned, strict=True))
         scores, searched = chances.round(5), shard.in_scope(keys)  # so that a page token meets the same score again
         passed = searched & (scores >= LEAST_TEXT_SCORE) & (scores <= query.max_score)
         return _best([TextMatches(keys[passed], scores[passed], False, int(searched.sum()))], query.limit)

@@ -47,6 +47,10 @@ class EmbeddingCache:
     def running(self) -> AbstractContextManager[None]:
         return self._loop.running()
 
+    def encoder_for(self, library: str) -> str:
+        """In a library's first seconds, that with which its photos are being embedded."""
+        return self._encoder_of(library) or self.source.current_encoder()
+
     def matrix(self, library: str, generation: Generation, encoder: str, describe: Describe) -> EmbeddingMatrix:
         """With as many of the generation's pictures as can be read in time. The rest follow in the background."""
         with self._lock:

@@ -1,10 +1,10 @@
-"""What text search scans, for one shard of one library under one encoder."""
+"""What a channel keeps of each picture's embedding, for one shard of one library under one encoder."""
 
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,26 +14,31 @@ from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.proposals import Proposals
 from tagweave.index.embeddings.source import EmbeddingSource
 from tagweave.index.quantisation.tree import Turn
-from tagweave.index.retrieval.text_similarity import Chances, Pictures
 from tagweave.index.storage.generation import Arrival, Generation
 
 _BLOCK_PICTURES = 512  # an addition or a removal copies one block, not the library
 
-Describe = Callable[[NDArray[np.float32], Proposals], Pictures]  # one picture, from its embedding and proposals
+Rows = tuple[NDArray[Any], ...]  # each array has a row for each picture
+# Of one picture, from its embedding and from its proposals, which are read only if they are asked for.
+Describe = Callable[[NDArray[np.float32], Callable[[], Proposals]], Rows]
 
 
 class _Block(NamedTuple):
     keys: NDArray[np.int64]  # (n,)
     folder_hashes: NDArray[np.int64]  # (n,)
-    pictures: Pictures
+    pictures: Rows
 
     @classmethod
     def joined(cls, blocks: Sequence["_Block"]) -> "_Block":
         keys, hashes, pictures = zip(*blocks, strict=True)
-        return cls(np.concatenate(keys), np.concatenate(hashes), Pictures.joined(pictures))
+        return cls(
+            np.concatenate(keys), np.concatenate(hashes), tuple(map(np.concatenate, zip(*pictures, strict=True)))
+        )
 
     def only(self, rows: NDArray[np.bool_]) -> "_Block":
-        return self if rows.all() else _Block(self.keys[rows], self.folder_hashes[rows], self.pictures.only(rows))
+        if rows.all():
+            return self
+        return _Block(self.keys[rows], self.folder_hashes[rows], tuple(array[rows] for array in self.pictures))
 
 
 class EmbeddingMatrix:
@@ -71,20 +76,16 @@ class EmbeddingMatrix:
     def keys(self) -> NDArray[np.int64]:
         return _keys(self._blocks)
 
-    def scan(self, of: Chances, generation: Generation) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-        """The keys of the generation's pictures that have been read, and the chance of each."""
+    def blocks(self, keys: NDArray[np.int64]) -> Iterator[tuple[NDArray[np.int64], Rows]]:
+        """Those of these pictures that have been read. A turn at a core is held while each block is worked on."""
         blocks = self._blocks
-        chances: list[NDArray[np.float64]] = [np.empty(0)]
-        for block in blocks:
+        for block in _keeping(blocks, np.isin(_keys(blocks), keys)):
             with self._turn():
-                chances.append(of(block.pictures))
-        keys = _keys(blocks)
-        present = np.isin(keys, _pictures_of(generation))
-        return keys[present], np.concatenate(chances)[present]
+                yield block.keys, block.pictures
 
     def want(self, generation: Generation, late_seconds: float) -> None:
         """Updates will read all of its pictures, and try the missing ones again."""
-        self._wanted_through = max(self._wanted_through, int(_pictures_of(generation).max(initial=0)))
+        self._wanted_through = max(self._wanted_through, int(pictures_of(generation).max(initial=0)))
         self._missing, self._derived, self._updated_at = set(), set(), None
         self.wanted_time = time.monotonic()
         if not self._late and self.wanted_time - self._late_time >= late_seconds:
@@ -101,7 +102,7 @@ class EmbeddingMatrix:
         try:
             # Not a search's own generation, which may be older than the last update's.
             if (generation := self._newest()) is not None:
-                self._updated_at, keys = _version(generation), _pictures_of(generation)
+                self._updated_at, keys = _version(generation), pictures_of(generation)
                 self._drop_removed(generation, keys)
                 known = np.concatenate([self.keys(), np.array(list(self._missing), np.int64)])
                 self._read(
@@ -137,20 +138,16 @@ class EmbeddingMatrix:
                 image = self._without_proposals.get(key := self._late.pop())
                 if image and self._source.read_proposals(image) and (row := self._row(key, image)):
                     found.append(row)
-            self._append(found, self._keeping(~np.isin(self.keys(), _keys(found))))
+            self._append(found, _keeping(self._blocks, ~np.isin(self.keys(), _keys(found))))
 
     def _drop_removed(self, generation: Generation, keys: NDArray[np.int64]) -> None:
         for images in (self._lost, self._without_proposals):
             listed = np.array(list(images), np.int64)
             for key in listed[~np.isin(listed, keys)].tolist():
                 del images[key]
-        self._blocks = self._keeping(np.isin(self.keys(), keys))
+        self._blocks = _keeping(self._blocks, np.isin(self.keys(), keys))
         if self._blocks and self._has_reused_keys(generation):
             self._blocks, self._lost, self._without_proposals = (), {}, {}
-
-    def _keeping(self, rows: NDArray[np.bool_]) -> tuple[_Block, ...]:
-        each = np.split(rows, np.cumsum([len(block.keys) for block in self._blocks], dtype=int))
-        return tuple(block.only(kept) for block, kept in zip(self._blocks, each, strict=False) if kept.any())
 
     def _has_reused_keys(self, generation: Generation) -> bool:
         """A restored catalog gives its highest keys to other pictures. So if any held key is reused, the highest is."""
@@ -182,13 +179,15 @@ class EmbeddingMatrix:
         """Until a picture has its proposals, its embedding speaks alone."""
         if (embedding := self._source.read(self.encoder, image)) is None:
             return None
-        proposals = self._source.read_proposals(image)
-        with self._turn():
-            picture = self._describe(embedding, proposals or Proposals.none())
-        if proposals:
-            self._without_proposals.pop(key, None)
-        else:
+
+        def proposals() -> Proposals:
+            if found := self._source.read_proposals(image):
+                self._without_proposals.pop(key, None)
+                return found
             self._without_proposals[key] = image
+            return Proposals.none()
+
+        picture = self._describe(embedding, proposals)
         return _Block(np.array([key], np.int64), np.array([hash(image.folder)], np.int64), picture)
 
     def _append(self, found: Sequence[_Block], before: Sequence[_Block]) -> None:
@@ -196,6 +195,11 @@ class EmbeddingMatrix:
             before, found = before[:-1], [before[-1], *found]
         if found:
             self._blocks = (*before, _Block.joined(found))
+
+
+def _keeping(blocks: Sequence[_Block], rows: NDArray[np.bool_]) -> tuple[_Block, ...]:
+    each = np.split(rows, np.cumsum([len(block.keys) for block in blocks], dtype=int))
+    return tuple(block.only(kept) for block, kept in zip(blocks, each, strict=False) if kept.any())
 
 
 def _keys(blocks: Sequence[_Block]) -> NDArray[np.int64]:
@@ -207,7 +211,7 @@ def _version(generation: Generation) -> tuple[int, int, str]:
     return generation.change_number, generation.change_time, generation.quantiser_name
 
 
-def _pictures_of(generation: Generation) -> NDArray[np.int64]:
+def pictures_of(generation: Generation) -> NDArray[np.int64]:
     """Their keys. A picture whose local features cannot be read may still have its embedding."""
     unread = np.array([key for key, _ in generation.unread], np.int64)
     return np.concatenate([generation.keys[generation.live], unread])

@@ -38,6 +38,9 @@ class EmbeddingSource:
             return Proposals(**self._blobs.read_arrays(image.proposals_key))
         return None
 
+    def current_encoder(self) -> str:
+        return from_any_replica(partial(call, self._features.GetEncoder, features_pb2.GetEncoderRequest())).version
+
     def derive(self, encoder: str, image: StoredImage) -> None:
         request = features_pb2.DeriveRequest(image=stored_image_message(image), embedding=True, encoder_version=encoder)
         from_any_replica(partial(call, self._features.Derive, request))

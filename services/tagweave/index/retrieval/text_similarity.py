@@ -1,17 +1,18 @@
 """The chance that a picture shows what a text says: that with which it would be tagged so."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.contexts.words.affinity import Levels, logistic
+from tagweave.contexts.words.affinity import Levels
 from tagweave.contexts.words.detections import WORD_BOXES, Boxes, detections, padded
 from tagweave.contexts.words.lexicon import Lexicon
 from tagweave.contexts.words.scoring import PreparedWords, Setting, WordModel, WordScorer
+from tagweave.domain.network import logistic
 from tagweave.domain.tags.terms import terms_in
 from tagweave.domain.tags.vocabulary import concept_of
 from tagweave.domain.vision.proposals import Proposals
@@ -36,14 +37,6 @@ class Pictures(NamedTuple):
     centres: NDArray[np.float32]
     steps: NDArray[np.float32]
     codes: NDArray[np.uint8]
-
-    @classmethod
-    def joined(cls, parts: Iterable["Pictures"]) -> "Pictures":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def only(self, rows: NDArray[np.bool_]) -> "Pictures":
-        arrays: Sequence[NDArray[Any]] = self
-        return Pictures._make(array[rows] for array in arrays)
 
 
 Chances = Callable[[Pictures], NDArray[np.float64]]

@@ -182,6 +182,36 @@ class EmbedImageRequest(google.protobuf.message.Message):
 global___EmbedImageRequest = EmbedImageRequest
 
 @typing.final
+class EmbedCropRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ENCODER_VERSION_FIELD_NUMBER: builtins.int
+    PIXELS_FIELD_NUMBER: builtins.int
+    IMAGE_FIELD_NUMBER: builtins.int
+    BOX_FIELD_NUMBER: builtins.int
+    encoder_version: builtins.str
+    @property
+    def pixels(self) -> tagweave.internal.v1.records_pb2.Array:
+        """(h, w, 3) uint8. If there are none, the next two say where they are."""
+
+    @property
+    def image(self) -> tagweave.internal.v1.records_pb2.StoredImage: ...
+    @property
+    def box(self) -> tagweave.internal.v1.records_pb2.Box: ...
+    def __init__(
+        self,
+        *,
+        encoder_version: builtins.str = ...,
+        pixels: tagweave.internal.v1.records_pb2.Array | None = ...,
+        image: tagweave.internal.v1.records_pb2.StoredImage | None = ...,
+        box: tagweave.internal.v1.records_pb2.Box | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["box", b"box", "image", b"image", "pixels", b"pixels"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "encoder_version", b"encoder_version", "image", b"image", "pixels", b"pixels"]) -> None: ...
+
+global___EmbedCropRequest = EmbedCropRequest
+
+@typing.final
 class EmbedImageResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

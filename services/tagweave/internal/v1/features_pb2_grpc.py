@@ -66,6 +66,11 @@ class FeatureServiceStub(object):
                 request_serializer=tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedImageRequest.SerializeToString,
                 response_deserializer=tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedImageResponse.FromString,
                 _registered_method=True)
+        self.EmbedCrop = channel.unary_unary(
+                '/tagweave.internal.v1.FeatureService/EmbedCrop',
+                request_serializer=tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedCropRequest.SerializeToString,
+                response_deserializer=tagweave_dot_internal_dot_v1_dot_records__pb2.Array.FromString,
+                _registered_method=True)
         self.EmbedWords = channel.unary_unary(
                 '/tagweave.internal.v1.FeatureService/EmbedWords',
                 request_serializer=tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedWordsRequest.SerializeToString,
@@ -132,6 +137,13 @@ class FeatureServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def EmbedCrop(self, request, context):
+        """The embedding of some pixels, or of a box in a stored image. That one is also written beside the image.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def EmbedWords(self, request, context):
         """Embeds up to 500 tags beside pictures. FAILED_PRECONDITION if the encoder reads no text.
         """
@@ -186,6 +198,11 @@ def add_FeatureServiceServicer_to_server(servicer, server):
                     servicer.EmbedImage,
                     request_deserializer=tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedImageRequest.FromString,
                     response_serializer=tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedImageResponse.SerializeToString,
+            ),
+            'EmbedCrop': grpc.unary_unary_rpc_method_handler(
+                    servicer.EmbedCrop,
+                    request_deserializer=tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedCropRequest.FromString,
+                    response_serializer=tagweave_dot_internal_dot_v1_dot_records__pb2.Array.SerializeToString,
             ),
             'EmbedWords': grpc.unary_unary_rpc_method_handler(
                     servicer.EmbedWords,
@@ -349,6 +366,33 @@ class FeatureService(object):
             '/tagweave.internal.v1.FeatureService/EmbedImage',
             tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedImageRequest.SerializeToString,
             tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedImageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EmbedCrop(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.internal.v1.FeatureService/EmbedCrop',
+            tagweave_dot_internal_dot_v1_dot_features__pb2.EmbedCropRequest.SerializeToString,
+            tagweave_dot_internal_dot_v1_dot_records__pb2.Array.FromString,
             options,
             channel_credentials,
             insecure,

@@ -58,6 +58,12 @@ class FeatureServiceStub:
     ]
     """The embedding and region proposals of a picture. A file gives the same ones as it would once stored."""
 
+    EmbedCrop: grpc.UnaryUnaryMultiCallable[
+        tagweave.internal.v1.features_pb2.EmbedCropRequest,
+        tagweave.internal.v1.records_pb2.Array,
+    ]
+    """The embedding of some pixels, or of a box in a stored image. That one is also written beside the image."""
+
     EmbedWords: grpc.UnaryUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.EmbedWordsRequest,
         tagweave.internal.v1.features_pb2.EmbedWordsResponse,
@@ -119,6 +125,12 @@ class FeatureServiceAsyncStub:
         tagweave.internal.v1.features_pb2.EmbedImageResponse,
     ]
     """The embedding and region proposals of a picture. A file gives the same ones as it would once stored."""
+
+    EmbedCrop: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.internal.v1.features_pb2.EmbedCropRequest,
+        tagweave.internal.v1.records_pb2.Array,
+    ]
+    """The embedding of some pixels, or of a box in a stored image. That one is also written beside the image."""
 
     EmbedWords: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.internal.v1.features_pb2.EmbedWordsRequest,
@@ -191,6 +203,14 @@ class FeatureServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[tagweave.internal.v1.features_pb2.EmbedImageResponse, collections.abc.Awaitable[tagweave.internal.v1.features_pb2.EmbedImageResponse]]:
         """The embedding and region proposals of a picture. A file gives the same ones as it would once stored."""
+
+    @abc.abstractmethod
+    def EmbedCrop(
+        self,
+        request: tagweave.internal.v1.features_pb2.EmbedCropRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.internal.v1.records_pb2.Array, collections.abc.Awaitable[tagweave.internal.v1.records_pb2.Array]]:
+        """The embedding of some pixels, or of a box in a stored image. That one is also written beside the image."""
 
     @abc.abstractmethod
     def EmbedWords(

@@ -223,6 +223,10 @@ class Region(google.protobuf.message.Message):
     FEATURES_FIELD_NUMBER: builtins.int
     APPEARANCE_FIELD_NUMBER: builtins.int
     BOX_FIELD_NUMBER: builtins.int
+    PATCH_FIELD_NUMBER: builtins.int
+    IS_MONOCHROME_FIELD_NUMBER: builtins.int
+    IMAGE_FIELD_NUMBER: builtins.int
+    is_monochrome: builtins.bool
     @property
     def features(self) -> global___LocalFeatures: ...
     @property
@@ -231,15 +235,26 @@ class Region(google.protobuf.message.Message):
     def box(self) -> global___Box:
         """As checked against the photo."""
 
+    @property
+    def patch(self) -> global___Array:
+        """(h, w, 3) uint8."""
+
+    @property
+    def image(self) -> global___StoredImage:
+        """Unless it came from a file."""
+
     def __init__(
         self,
         *,
         features: global___LocalFeatures | None = ...,
         appearance: global___Appearance | None = ...,
         box: global___Box | None = ...,
+        patch: global___Array | None = ...,
+        is_monochrome: builtins.bool = ...,
+        image: global___StoredImage | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["appearance", b"appearance", "box", b"box", "features", b"features"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["appearance", b"appearance", "box", b"box", "features", b"features"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["appearance", b"appearance", "box", b"box", "features", b"features", "image", b"image", "patch", b"patch"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["appearance", b"appearance", "box", b"box", "features", b"features", "image", b"image", "is_monochrome", b"is_monochrome", "patch", b"patch"]) -> None: ...
 
 global___Region = Region
 
@@ -253,6 +268,7 @@ class SentPicture(google.protobuf.message.Message):
     HEIGHT_FIELD_NUMBER: builtins.int
     LOCAL_FEATURES_FIELD_NUMBER: builtins.int
     TOKEN_GRID_FIELD_NUMBER: builtins.int
+    PIXELS_FIELD_NUMBER: builtins.int
     width: builtins.int
     """Of the upright, full-size photo."""
     height: builtins.int
@@ -260,6 +276,10 @@ class SentPicture(google.protobuf.message.Message):
     def local_features(self) -> global___Record: ...
     @property
     def token_grid(self) -> global___Record: ...
+    @property
+    def pixels(self) -> global___Array:
+        """(h, w, 3) uint8, at a size that fits the message."""
+
     def __init__(
         self,
         *,
@@ -267,8 +287,9 @@ class SentPicture(google.protobuf.message.Message):
         height: builtins.int = ...,
         local_features: global___Record | None = ...,
         token_grid: global___Record | None = ...,
+        pixels: global___Array | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["local_features", b"local_features", "token_grid", b"token_grid"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["height", b"height", "local_features", b"local_features", "token_grid", b"token_grid", "width", b"width"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["local_features", b"local_features", "pixels", b"pixels", "token_grid", b"token_grid"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["height", b"height", "local_features", b"local_features", "pixels", b"pixels", "token_grid", b"token_grid", "width", b"width"]) -> None: ...
 
 global___SentPicture = SentPicture

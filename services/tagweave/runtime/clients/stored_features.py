@@ -15,6 +15,8 @@ from tagweave.runtime.rpc.calls import call, private_channel
 from tagweave.runtime.rpc.wire import stored_image_message
 from tagweave.runtime.settings import Settings
 
+_LOCAL = features_pb2.DeriveRequest(local_features=True)
+
 
 class ArrayBlobs(Protocol):
     def read_arrays(self, key: str) -> dict[str, NDArray[Any]]: ...
@@ -35,11 +37,19 @@ class StoredFeatures:
         arrays = self._arrays(image, image.token_grid_key)
         return TokenGrid(**arrays) if arrays else None
 
-    def _arrays(self, image: StoredImage, key: str) -> dict[str, NDArray[Any]] | None:
+    def embedding(self, encoder_version: str, image: StoredImage) -> NDArray[Any] | None:
+        wanted = features_pb2.DeriveRequest(embedding=True, encoder_version=encoder_version)
+        arrays = self._arrays(image, image.embedding_key(encoder_version), wanted)
+        return arrays["embedding"] if arrays else None
+
+    def _arrays(
+        self, image: StoredImage, key: str, wanted: features_pb2.DeriveRequest = _LOCAL
+    ) -> dict[str, NDArray[Any]] | None:
         with suppress(NotFound):
             return self._blobs.read_arrays(key)
         with suppress(NotFound):
-            request = features_pb2.DeriveRequest(image=stored_image_message(image), local_features=True)
+            request = features_pb2.DeriveRequest(image=stored_image_message(image))
+            request.MergeFrom(wanted)
             call(self._features.Derive, request)
             return self._blobs.read_arrays(key)
         return None

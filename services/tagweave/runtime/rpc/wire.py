@@ -52,13 +52,17 @@ def region_message(region: Region) -> records_pb2.Region:
             **{name: array_message(array) for name, array in vars(region.appearance).items()}
         ),
         box=box_message(region.box),
+        patch=array_message(region.patch),
+        is_monochrome=region.is_monochrome,
+        image=stored_image_message(region.image) if region.image else None,
     )
 
 
 def region_from(message: records_pb2.Region) -> Region:
     features = LocalFeatures(array_from(message.features.keypoints), array_from(message.features.descriptors))
     appearance = Appearance(**{field.name: array_from(array) for field, array in message.appearance.ListFields()})
-    return Region(features, appearance, box_from(message.box))
+    image = stored_image_from(message.image) if message.HasField("image") else None
+    return Region(features, appearance, box_from(message.box), array_from(message.patch), message.is_monochrome, image)
 
 
 def image_parts(image: Image) -> Iterator[records_pb2.ImagePart]:

@@ -2,7 +2,7 @@
 
 import csv
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
@@ -12,7 +12,7 @@ from PIL import Image, ImageFilter, ImageOps
 from tagweave.domain.vision.box import Box
 from tests.support import decoys, scenes
 
-_SAMPLES = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "motorcycle_left.png", "camera.png")
+SAMPLES = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg", "motorcycle_left.png", "camera.png")
 _GROUNDS = ("gravel.png", "ihc.png")
 _WIDE_GROUNDS = ("retina.jpg", "grass.png", "cell.png", "clock_motion.png")
 
@@ -20,14 +20,21 @@ Shown = tuple[str, Image.Image, Box]  # an object's name, a picture, and where i
 
 
 def write_decoy_set(folder: Path) -> None:
-    """Each object's first picture is its query. Every picture comes as it is made, and as if photographed."""
+    """Every picture comes as it is made, and as if photographed."""
     random = np.random.default_rng(0)
+    shown: list[Shown] = []
+    for name, picture, box in _objects(random):
+        shown += [(name, picture, box), (name, *_photographed(picture, box, random))]
+    write_set(folder, shown)
+
+
+def write_set(folder: Path, shown: Iterable[Shown]) -> None:
+    """Each object's first picture is its query."""
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     truth: list[list[str | int]] = []
-    for name, picture, box in _objects(random):
-        for view, place in ((picture, box), _photographed(picture, box, random)):
-            truth.append([f"{len(truth):03}.jpg", name, *(round(edge) for edge in place)])
-            view.save(folder / "photos" / str(truth[-1][0]), quality=88)
+    for name, picture, box in shown:
+        truth.append([f"{len(truth):03}.jpg", name, *(round(edge) for edge in box)])
+        picture.save(folder / "photos" / str(truth[-1][0]), quality=88)
     queries = list({row[1]: row for row in reversed(truth)}.values())
     for table, rows in (("truth.csv", truth), ("queries.csv", queries)):
         with (folder / table).open("w", newline="", encoding="utf-8") as file:
@@ -45,7 +52,7 @@ def _objects(random: np.random.Generator) -> Iterator[Shown]:
             picture = decoys.photo(ground).filter(ImageFilter.GaussianBlur(6))
             picture.paste(scenes.emblem(number).resize((180, 180)), (110, 60))
             yield f"emblem {number}", picture, decoys.MIDDLE
-    for number, name in enumerate(_SAMPLES):
+    for number, name in enumerate(SAMPLES):
         for kind in np.roll(decoys.STAMPS, number):
             yield name, decoys.stamped(decoys.photo(name), kind), Box(20, 15, 380, 285)
     for number, name in enumerate(

@@ -1,0 +1,88 @@
+"""Takes certainty from a match that a rejection fits as well, or that another tag's object fits better."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tagweave.detector.exemplars.records import ExampleHit, Exemplar, KnownObject
+from tagweave.detector.exemplars.search import ExemplarSearch
+from tagweave.detector.scoring import LIKELY
+from tagweave.domain.vision.matches import Hit
+
+
+@dataclass(frozen=True)
+class RivalOptions:
+    # Each rival costs a search of the matched pictures, so only those most like the object are tried.
+    rejections: int = 6
+    others: int = 3
+    least_likeness: float = 0.5  # of a rival's crop to an example's
+    repeating: float = 0.97  # a rival this like one that is tried already adds nothing
+    # The intersection over union of two boxes on one thing, where one was drawn by appearance alone and so is loose.
+    loose_overlap: float = 0.25
+
+
+def best_of_each(found: Iterable[ExampleHit]) -> list[ExampleHit]:
+    """Of several examples' hits on one copy."""
+    kept: defaultdict[int, list[ExampleHit]] = defaultdict(list)
+    for each in sorted(found, key=lambda each: each.hit.rank, reverse=True):
+        if not any(each.hit.is_same_copy(other.hit) for other in kept[each.hit.key]):
+            kept[each.hit.key].append(each)
+    return [each for of_picture in kept.values() for each in of_picture]
+
+
+def contested(
+    search: ExemplarSearch, found: Sequence[ExampleHit], known: KnownObject, options: RivalOptions
+) -> list[ExampleHit]:
+    if not (aligned := {each.hit.key for each in found if not each.hit.by_appearance and each.hit.score >= LIKELY}):
+        return list(found)
+    rejections = _most_alike(search, known.examples, known.rejections, options.rejections, options)
+    rivals = [hit for each in rejections for hit in search.hits_among(each, aligned)]
+    keys = {each.hit.key for each in found if each.hit.certain}
+    for other in _most_alike(search, known.examples, known.others if keys else (), options.others, options):
+        # One that is certainly this object too is the same thing under a second tag.
+        hits = search.hits_among(other, keys | {known.examples[0].key})
+        if not any(hit.certain and known.examples[0].is_under(hit) for hit in hits):
+            rivals += hits
+    return weigh(found, rivals)
+
+
+def weigh(found: Iterable[ExampleHit], rivals: Iterable[Hit]) -> list[ExampleHit]:
+    """A rival must be certain and on the same box: a rejected part of the object, or a scene round it, is none."""
+    against: defaultdict[int, list[Hit]] = defaultdict(list)
+    for hit in rivals:
+        against[hit.key] += [hit] if hit.certain else []
+
+    def weighed(hit: Hit) -> Hit:
+        rival = max((each.score for each in against[hit.key] if each.box.is_same_object(hit.box)), default=0)
+        return (
+            hit
+            if rival < hit.score
+            else replace(hit, score=_rather_than(hit.score, rival), certain=False, outdone=True)
+        )
+
+    return [replace(each, hit=weighed(each.hit)) for each in found]
+
+
+def _rather_than(chance: float, rival: float) -> float:
+    """The chance of the first of two things, given that just one of them holds. Near 1, only odds tell them apart."""
+    ours, theirs = chance * (1 - rival), rival * (1 - chance)
+    return ours / (ours + theirs) if ours + theirs else 0.5
+
+
+def _most_alike(
+    search: ExemplarSearch, examples: Sequence[Exemplar], rivals: Sequence[Exemplar], most: int, options: RivalOptions
+) -> list[Exemplar]:
+    if not rivals or not (
+        ours := [crop for each in examples if (crop := search.crop(each.image, each.box)) is not None]
+    ):
+        return []
+    crops = {each: crop for each in rivals if (crop := search.crop(each.image, each.box)) is not None}
+    plain, chosen = search.space().plain, list[Exemplar]()
+    likeness = {each: plain(np.array(ours), crop).max() for each, crop in crops.items()}
+    for each in sorted(crops, key=lambda each: -likeness[each]):
+        is_new = all(plain(crops[each], crops[other]) < options.repeating for other in chosen)
+        if is_new and len(chosen) < most and likeness[each] >= options.least_likeness:
+            chosen.append(each)
+    return chosen
