@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tagweave.detector.appearance.resemblance import agreement, traits_of
-from tagweave.detector.fusion import alike, places_like
+from tagweave.detector.appearance.look_alikes import LookAlikeOptions, look_alikes
+from tagweave.detector.appearance.resemblance import agreement
 from tagweave.domain.errors import FailedPrecondition
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.appearance import unit
@@ -11,7 +11,6 @@ from tagweave.domain.vision.grey_levels import upright
 from tagweave.features import token_grid
 from tagweave.features.appearance import describe_appearance
 from tagweave.features.encoders.loading import load_token_encoder
-from tagweave.runtime.rpc.cores import Cores
 from tagweave.runtime.settings import Settings
 from tests.support import needs
 from tests.support.scenes import sample
@@ -37,9 +36,8 @@ def test_any_picture_has_a_grid_binary_codes_and_an_appearance(encoder, shape):
     appearance = describe_appearance(grid, Box(0, 0, width, height), width, height)
     assert grid.attention.size <= 160
     assert token_grid.binary_codes(grid).shape == (64, 6)
-    pictures = {1: StoredImage("", width, height)}
-    hits = alike(places_like(appearance, traits_of(appearance), pictures, lambda _: grid, Cores(1).turn)[1], 0)
-    assert all(0 < hit.score < 1 and hit.box.area for hit in hits)
+    places = look_alikes(appearance, width / height, StoredImage("", width, height), grid, None, LookAlikeOptions())
+    assert all(np.isfinite(place.measures).all() and place.box.area for place in places)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -19,7 +19,7 @@ def weighed(hits, rivals):
 def test_a_match_that_a_rival_equals_or_beats_is_never_certain(rival):
     [hit] = weighed([Hit(1, BOX, 0.99, True)], [Hit(1, BOX, rival, True)])
     assert not hit.certain
-    assert hit.score <= 0.5
+    assert 0.3 <= hit.score <= 0.5
 
 
 def test_the_best_example_of_a_copy_is_what_a_rival_must_beat():

@@ -59,7 +59,7 @@ def dinov2(data):
 
 @pytest.fixture(scope="module")
 def siglip(data):
-    with features_serving("siglip", data) as settings:
+    with features_serving("siglip", data, proposal_grid=16) as settings:
         yield settings
 
 
@@ -343,7 +343,8 @@ def test_one_real_photo_teaches_a_name_that_is_not_forced_on_other_photos(word_t
     same = library.annotate(word_tagger, version, [jpeg(cat[20:, :40:-1])])
     other = library.annotate(word_tagger, version, [jpeg(skimage.data.coffee())])
 
-    assert (same[0], list(same[1][0])) == ("pets", ["Chelsea"])
+    untrained = library.annotate(word_tagger, None, [jpeg(cat[20:, :40:-1])])
+    assert (same[0], set(same[1][0])) == ("pets", {"Chelsea", "cat", *untrained[1][0]})
     assert other[0] is None
     assert "coffee" in other[1][0]
     assert "Chelsea" not in other[1][0]

@@ -19,23 +19,24 @@ def cache_of(count, **options):
     source = SimpleNamespace(read=lambda encoder, image: vector)
     cache = EmbeddingCache(source, lambda _: generation, lambda _: "", nullcontext, EmbeddingCacheOptions(**options))
 
-    def margins(library):
-        return cache.matrix(library, generation, "any", lambda rows: rows[:, 0]).margins(vector, generation)
+    def scanned(library):
+        matrix = cache.matrix(library, generation, "any", lambda embedding, _: (np.tile(embedding, (1, 3)),))
+        return np.concatenate([keys for keys, _ in matrix.blocks(generation.keys)])
 
-    return cache, margins
+    return cache, scanned
 
 
 def test_every_picture_of_a_large_library_is_searched_whatever_the_memory_budget():
-    cache, margins = cache_of(120_000, memory_bytes=1, idle_seconds=0, patience_seconds=600)
-    assert np.array_equal(np.sort(margins("large").keys), np.arange(1, 120_001))
+    cache, scanned = cache_of(120_000, memory_bytes=1, idle_seconds=0, patience_seconds=600)
+    assert np.array_equal(np.sort(scanned("large")), np.arange(1, 120_001))
     cache._round()
     assert len(cache.matrices["large"].keys()) == 120_000
 
 
 @pytest.mark.parametrize(("idle_seconds", "kept"), [(0, "ac"), (600, "abc")])
 def test_over_the_budget_the_library_searched_longest_ago_makes_room_once_it_is_idle(idle_seconds, kept):
-    cache, margins = cache_of(10, memory_bytes=600, idle_seconds=idle_seconds)
+    cache, scanned = cache_of(10, memory_bytes=600, idle_seconds=idle_seconds)
     for library in "abca":
-        margins(library)
+        scanned(library)
     cache._round()
     assert sorted(cache.matrices) == list(kept)

@@ -36,7 +36,7 @@ def test_a_word_is_found_in_every_tag_and_album_that_holds_it(catalog):
         assert found(tx, "person419 smith") == ["p419"]
         assert found(tx, "smith", by_tags=False) == found(tx, "jones") == []
         search, keys = WordSearch(tx, ["jones", "p41"]), [photos.get(tx, name).key for name in ("p409", "p410")]
-        assert [row.photo_id for row in search.others_among(tx, keys, [])] == ["p409"]
+        assert [row.photo_id for row in search.others_showing(tx, keys, [])] == ["p409"]
 
 
 def test_the_index_finds_just_what_reading_every_tag_would(catalog):

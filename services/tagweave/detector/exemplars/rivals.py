@@ -9,7 +9,7 @@ import numpy as np
 from tagweave.detector.exemplars.records import ExampleHit, Exemplar, KnownObject
 from tagweave.detector.exemplars.search import ExemplarSearch
 from tagweave.detector.scoring import LIKELY
-from tagweave.domain.vision.matches import Hit
+from tagweave.domain.vision.matches import DEFAULT_MIN_SCORE, Hit
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ def weigh(found: Iterable[ExampleHit], rivals: Iterable[Hit]) -> list[ExampleHit
 
     def weighed(hit: Hit) -> Hit:
         rival = max((each.score for each in against[hit.key] if each.box.is_same_object(hit.box)), default=0)
-        return (
-            hit
-            if rival < hit.score
-            else replace(hit, score=_rather_than(hit.score, rival), certain=False, outdone=True)
-        )
+        if rival < hit.score:
+            return hit
+        # A person may refuse the tag on one true copy. The others then wait for review, and are not lost.
+        score = max(_rather_than(hit.score, rival), DEFAULT_MIN_SCORE if hit.certain else 0)
+        return replace(hit, score=score, certain=False, outdone=True)
 
     return [replace(each, hit=weighed(each.hit)) for each in found]
 
