@@ -120,7 +120,7 @@ def figures(taught: Sequence[Lesson], answers: int, scorer: Scorer) -> Mapping[s
     sure, waiting = list[Match](), list[Match]()
     for lesson in (each for each in taught if each.answers == answers):
         weighed = (scorer.weigh_taught(each.measures) if each.measures else (1, True) for each in lesson.matches)
-        judged = [(match, *verdict) for match, verdict in zip(lesson.matches, weighed, strict=True)]
+        judged = [(match, chance, is_sure) for match, (chance, is_sure) in zip(lesson.matches, weighed, strict=True)]
         own = [match for match, _, certain in judged if certain]
         found += len(lesson.accepted | {match.photo for match in own if not match.is_wrong})
         wanted += lesson.wanted
