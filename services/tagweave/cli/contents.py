@@ -24,11 +24,12 @@ def list_photos(
     ] = None,
     album: Annotated[str, typer.Option(metavar="ID", help="Only this album.")] = "",
     label: options.Only = None,
+    missing: Annotated[bool, typer.Option("--missing", help="List those whose files are gone instead.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """List photos, or search them by accepted tag."""
     with connect() as client:
-        found = client.photos.list(tags=tag or (), album_id=album, labels=options.labels_from(label))
+        found = client.photos.list(tags=tag or (), album_id=album, labels=options.labels_from(label), missing=missing)
         show(map(_photo, found), _PHOTO_COLUMNS, as_json=as_json, empty="No photos.")
 
 

@@ -24,13 +24,15 @@ class Keyword:
     receipt: str = ""
     suggested: bool = False
     predicted: bool = False
+    by_machine: bool = False
 
     @classmethod
     def of(cls, message: pb.Keyword) -> "Keyword":
         edges = message.box
         box = Box(edges.x0, edges.y0, edges.x1, edges.y1) if message.HasField("box") else None
         parents = tuple(tuple(each.names) for each in message.parents)
-        return cls(message.tag, box, parents, message.box_kind, message.receipt, message.suggested, message.predicted)
+        flags = message.suggested, message.predicted, message.by_machine
+        return cls(message.tag, box, parents, message.box_kind, message.receipt, *flags)
 
     @property
     def paths(self) -> list[tuple[str, ...]]:

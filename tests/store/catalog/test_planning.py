@@ -20,6 +20,7 @@ from tagweave.store.catalog import (
     groups,
     inbox,
     libraries,
+    missing,
     object_searches,
     operations,
     photos,
@@ -108,6 +109,9 @@ WORK = {
     "page by rare label": lambda tx: photos.search(tx, Page(10), {"owner": "nobody"}, "", []),
     "page of an album": lambda tx: photos.search(tx, Page(10, ["00005"]), {}, "trip", []),
     "page by rare tag": lambda tx: photos.search(tx, Page(10), {}, "", ["mug"]),
+    "page without missing photos": lambda tx: photos.search(tx, Page(10), {}, "", [], are_missing=False),
+    "page of missing photos": lambda tx: photos.search(tx, Page(10), {}, "", [], are_missing=True),
+    "keys of missing photos": missing.keys,
     "page of boxes": lambda tx: boxes.listed(tx, Page(10), ""),
     "page of tags": lambda tx: inbox.listed(tx, Page(10), inbox.Filter(LIVE_STATES, {}), best_first=False),
     "one photo's tags": lambda tx: inbox.listed(
@@ -169,6 +173,7 @@ def costs_among(count, file):
                 add(tx, number)
             stand(tx, count)
             tagging.tag_by_person(tx, "00033", None, "rare", "them")
+            missing.mark(tx, "00037")
     costs = dict.fromkeys(WORK, 0)
     with closing(Catalog(file)) as catalog, catalog.writing("one") as tx:
         for name, work in WORK.items():

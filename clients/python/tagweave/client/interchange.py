@@ -1,10 +1,10 @@
 """Tags in bulk."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from tagweave.client.parts import Labels, Part
+from tagweave.client.parts import Labels, Part, several
 from tagweave.v1 import interchange_pb2 as pb
 from tagweave.v1.interchange_pb2_grpc import InterchangeServiceStub
 
@@ -24,9 +24,13 @@ class Interchange(Part):
             yield from self._call(self._stub.ImportTags, request).results
 
     def export_tags(
-        self, *, album_id: str = "", labels: Labels = None, with_suggested: bool = False
+        self, *, album_id: str = "", labels: Labels = None, with_suggested: bool = False, photo_ids: Sequence[str] = ()
     ) -> Iterator[pb.ExportedPhoto]:
         request = pb.ExportTagsRequest(
-            library_id=self._library, album_id=album_id, labels=labels, with_suggested=with_suggested
+            library_id=self._library,
+            album_id=album_id,
+            labels=labels,
+            with_suggested=with_suggested,
+            photo_ids=several(photo_ids),
         )
         return self._connection.pages(self._stub.ExportTags, request, "photos")

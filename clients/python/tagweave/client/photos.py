@@ -39,8 +39,13 @@ class Photos(Part):
     def get(self, photo_id: str) -> Photo:
         return self._call(self._stub.GetPhoto, pb.GetPhotoRequest(library_id=self._library, photo_id=photo_id))
 
-    def list(self, *, tags: Sequence[str] = (), album_id: str = "", labels: Labels = None) -> Iterator[Photo]:
-        request = pb.ListPhotosRequest(library_id=self._library, tags=several(tags), album_id=album_id, labels=labels)
+    def list(
+        self, *, tags: Sequence[str] = (), album_id: str = "", labels: Labels = None, missing: bool = False
+    ) -> Iterator[Photo]:
+        """With `missing`, the photos whose files are gone, in place of the others."""
+        request = pb.ListPhotosRequest(
+            library_id=self._library, tags=several(tags), album_id=album_id, labels=labels, missing=missing
+        )
         return self._connection.pages(self._stub.ListPhotos, request, "photos")
 
     def search(self, text: str, *, album_id: str = "", labels: Labels = None) -> Iterator[pb.FoundPhoto]:
@@ -56,11 +61,18 @@ class Photos(Part):
         request.page_size, request.page_token = page_size, page_token
         return self._call(self._stub.SearchPhotos, request)
 
-    def update(self, photo_id: str, *, labels: Labels = None, album_ids: Sequence[str] | None = None) -> Photo:
+    def update(
+        self,
+        photo_id: str,
+        *,
+        labels: Labels = None,
+        album_ids: Sequence[str] | None = None,
+        missing: bool | None = None,
+    ) -> Photo:
         """Overwrites the fields that are given."""
-        photo = Photo(photo_id=photo_id, labels=labels, album_ids=several(album_ids or ()))
+        photo = Photo(photo_id=photo_id, labels=labels, album_ids=several(album_ids or ()), missing=bool(missing))
         request = pb.UpdatePhotoRequest(library_id=self._library, photo=photo)
-        given = {"labels": labels, "album_ids": album_ids}
+        given = {"labels": labels, "album_ids": album_ids, "missing": missing}
         request.update_mask.paths.extend(name for name, value in given.items() if value is not None)
         return self._call(self._stub.UpdatePhoto, request)
 

@@ -61,6 +61,7 @@ class Keyword(google.protobuf.message.Message):
     RECEIPT_FIELD_NUMBER: builtins.int
     SUGGESTED_FIELD_NUMBER: builtins.int
     PREDICTED_FIELD_NUMBER: builtins.int
+    BY_MACHINE_FIELD_NUMBER: builtins.int
     tag: builtins.str
     """Up to 256 characters."""
     box_kind: builtins.str
@@ -75,6 +76,8 @@ class Keyword(google.protobuf.message.Message):
     """Set by ExportTags on a prediction that only the machine has accepted. ImportTags changes nothing on a photo for
     which this library has predicted the tag, so a round trip does not make it a person's.
     """
+    by_machine: builtins.bool
+    """Set by ExportTags on any tag that no person has written or accepted. ImportTags does not read it."""
     @property
     def box(self) -> tagweave.v1.resources_pb2.Box:
         """The whole photo if absent."""
@@ -95,9 +98,10 @@ class Keyword(google.protobuf.message.Message):
         receipt: builtins.str = ...,
         suggested: builtins.bool = ...,
         predicted: builtins.bool = ...,
+        by_machine: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "box_kind", b"box_kind", "parents", b"parents", "predicted", b"predicted", "receipt", b"receipt", "suggested", b"suggested", "tag", b"tag"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "box_kind", b"box_kind", "by_machine", b"by_machine", "parents", b"parents", "predicted", b"predicted", "receipt", b"receipt", "suggested", b"suggested", "tag", b"tag"]) -> None: ...
 
 global___Keyword = Keyword
 
@@ -231,6 +235,7 @@ class ExportTagsRequest(google.protobuf.message.Message):
     ALBUM_ID_FIELD_NUMBER: builtins.int
     LABELS_FIELD_NUMBER: builtins.int
     WITH_SUGGESTED_FIELD_NUMBER: builtins.int
+    PHOTO_IDS_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     page_size: builtins.int
     page_token: builtins.str
@@ -242,6 +247,10 @@ class ExportTagsRequest(google.protobuf.message.Message):
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Only photos with all of these labels."""
 
+    @property
+    def photo_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Only these photos, and not along with `album_id`. Up to 1,000; unknown ids are left out."""
+
     def __init__(
         self,
         *,
@@ -251,8 +260,9 @@ class ExportTagsRequest(google.protobuf.message.Message):
         album_id: builtins.str = ...,
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         with_suggested: builtins.bool = ...,
+        photo_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "labels", b"labels", "library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token", "with_suggested", b"with_suggested"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "labels", b"labels", "library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token", "photo_ids", b"photo_ids", "with_suggested", b"with_suggested"]) -> None: ...
 
 global___ExportTagsRequest = ExportTagsRequest
 

@@ -62,7 +62,7 @@ class InterchangeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ExportTags(self, request, context):
-        """Lists photos in order of id, each with its accepted tags.
+        """Lists photos in order of id, each with its accepted tags. Missing photos are among them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -35,7 +35,7 @@ class InterchangeServiceStub:
         tagweave.v1.interchange_pb2.ExportTagsRequest,
         tagweave.v1.interchange_pb2.ExportTagsResponse,
     ]
-    """Lists photos in order of id, each with its accepted tags."""
+    """Lists photos in order of id, each with its accepted tags. Missing photos are among them."""
 
 class InterchangeServiceAsyncStub:
     """Tags in bulk, from and for other programs."""
@@ -54,7 +54,7 @@ class InterchangeServiceAsyncStub:
         tagweave.v1.interchange_pb2.ExportTagsRequest,
         tagweave.v1.interchange_pb2.ExportTagsResponse,
     ]
-    """Lists photos in order of id, each with its accepted tags."""
+    """Lists photos in order of id, each with its accepted tags. Missing photos are among them."""
 
 class InterchangeServiceServicer(metaclass=abc.ABCMeta):
     """Tags in bulk, from and for other programs."""
@@ -77,6 +77,6 @@ class InterchangeServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.interchange_pb2.ExportTagsRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.interchange_pb2.ExportTagsResponse, collections.abc.Awaitable[tagweave.v1.interchange_pb2.ExportTagsResponse]]:
-        """Lists photos in order of id, each with its accepted tags."""
+        """Lists photos in order of id, each with its accepted tags. Missing photos are among them."""
 
 def add_InterchangeServiceServicer_to_server(servicer: InterchangeServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

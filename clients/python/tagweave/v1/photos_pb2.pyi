@@ -221,11 +221,14 @@ class ListPhotosRequest(google.protobuf.message.Message):
     LABELS_FIELD_NUMBER: builtins.int
     ALBUM_ID_FIELD_NUMBER: builtins.int
     TAGS_FIELD_NUMBER: builtins.int
+    MISSING_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     page_size: builtins.int
     page_token: builtins.str
     album_id: builtins.str
     """Only photos in this album."""
+    missing: builtins.bool
+    """Lists the photos that are missing, in place of the others."""
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Only photos with all of these labels."""
@@ -243,8 +246,9 @@ class ListPhotosRequest(google.protobuf.message.Message):
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         album_id: builtins.str = ...,
         tags: collections.abc.Iterable[builtins.str] | None = ...,
+        missing: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "labels", b"labels", "library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token", "tags", b"tags"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "labels", b"labels", "library_id", b"library_id", "missing", b"missing", "page_size", b"page_size", "page_token", b"page_token", "tags", b"tags"]) -> None: ...
 
 global___ListPhotosRequest = ListPhotosRequest
 
@@ -410,7 +414,7 @@ class UpdatePhotoRequest(google.protobuf.message.Message):
 
     @property
     def update_mask(self) -> google.protobuf.field_mask_pb2.FieldMask:
-        """The fields to overwrite: "labels", "album_ids" or both. Required."""
+        """The fields to overwrite: any of "labels", "album_ids" and "missing". Required."""
 
     def __init__(
         self,
@@ -596,6 +600,7 @@ class StoredFile(google.protobuf.message.Message):
     CHECKSUM_FIELD_NUMBER: builtins.int
     CAPTURE_TIME_FIELD_NUMBER: builtins.int
     LABELS_FIELD_NUMBER: builtins.int
+    MISSING_TIME_FIELD_NUMBER: builtins.int
     photo_id: builtins.str
     source_folder: builtins.str
     """Empty if no upload named one, and "unknown" for a photo that release 0.1.0 stored."""
@@ -604,6 +609,10 @@ class StoredFile(google.protobuf.message.Message):
     def capture_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    @property
+    def missing_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """Set while the photo is missing: since when."""
+
     def __init__(
         self,
         *,
@@ -612,9 +621,10 @@ class StoredFile(google.protobuf.message.Message):
         checksum: builtins.str = ...,
         capture_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        missing_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["capture_time", b"capture_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["capture_time", b"capture_time", "checksum", b"checksum", "labels", b"labels", "photo_id", b"photo_id", "source_folder", b"source_folder"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["capture_time", b"capture_time", "missing_time", b"missing_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["capture_time", b"capture_time", "checksum", b"checksum", "labels", b"labels", "missing_time", b"missing_time", "photo_id", b"photo_id", "source_folder", b"source_folder"]) -> None: ...
 
 global___StoredFile = StoredFile
 

@@ -178,6 +178,7 @@ class Photo(google.protobuf.message.Message):
     CAPTURE_TIME_FIELD_NUMBER: builtins.int
     PLACE_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
+    MISSING_FIELD_NUMBER: builtins.int
     photo_id: builtins.str
     """Chosen by the caller. Up to 1,024 bytes in UTF-8."""
     checksum: builtins.str
@@ -187,6 +188,10 @@ class Photo(google.protobuf.message.Message):
     height: builtins.int
     orientation: builtins.int
     """The file's EXIF orientation, 1 to 8."""
+    missing: builtins.bool
+    """Its file is gone. It keeps everything, and can be read, tagged and exported by its id. It is left out of lists of
+    photos and taggings, albums' counts, searches, propagation and prediction. An upload under its id brings it back.
+    """
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Set by the caller, to confine searches by. Up to 32; keys up to 64 characters, values up to 256."""
@@ -214,9 +219,10 @@ class Photo(google.protobuf.message.Message):
         capture_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         place: google.type.latlng_pb2.LatLng | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        missing: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["capture_time", b"capture_time", "create_time", b"create_time", "place", b"place"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "capture_time", b"capture_time", "checksum", b"checksum", "create_time", b"create_time", "height", b"height", "labels", b"labels", "orientation", b"orientation", "photo_id", b"photo_id", "place", b"place", "width", b"width"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "capture_time", b"capture_time", "checksum", b"checksum", "create_time", b"create_time", "height", b"height", "labels", b"labels", "missing", b"missing", "orientation", b"orientation", "photo_id", b"photo_id", "place", b"place", "width", b"width"]) -> None: ...
 
 global___Photo = Photo
 

@@ -49,5 +49,7 @@ def around(tx: Transaction, terms: SuggestionParameters, wanted: Sequence[Photo]
 
 
 def named(tx: Transaction, photo_ids: Sequence[str]) -> list[Photo]:
-    """Those that are there."""
+    """Those that are in the library, and not missing."""
+    gone = photos.missing_times(tx, photo_ids)
+    photo_ids = [photo_id for photo_id in photo_ids if photo_id not in gone]
     return photos.files(tx, Page(len(photo_ids)), {}, "", photo_ids) if photo_ids else []

@@ -126,7 +126,7 @@ def _photos_of(tx: Transaction, request: pb.AnnotateAlbumRequest, labels: Mappin
     if not 0 < album.photo_count <= MAX_ALBUM_PHOTOS:
         count = f"has {album.photo_count} photos; it needs from 1 to {MAX_ALBUM_PHOTOS}"
         raise FailedPrecondition(f"album_id: album {album.album_id!r} {count}")
-    return photos.search(tx, Page(MAX_ALBUM_PHOTOS), labels, album.album_id, [])
+    return photos.search(tx, Page(MAX_ALBUM_PHOTOS), labels, album.album_id, [], are_missing=False)
 
 
 def _image_with(tx: Transaction, checksum: str) -> StoredImage:

@@ -34,11 +34,19 @@ class InterchangeServicer(interchange_pb2_grpc.InterchangeServiceServicer):
         return pb.ImportTagsResponse(results=results)
 
     def ExportTags(self, request: pb.ExportTagsRequest, context: grpc.ServicerContext) -> pb.ExportTagsResponse:
+        fields.at_most(request.photo_ids, 1000, "photo_ids")
+        if request.photo_ids and request.album_id:
+            raise InvalidArgument("photo_ids", "cannot be given along with album_id")
+        photo_ids = [fields.named(photo_id, "photo_ids") for photo_id in request.photo_ids]
         states = LIVE_STATES if request.with_suggested else (State.ACCEPTED,)
         with self._catalog.reading(request.library_id) as tx:
             page = RequestedPage(request, tx.library.uid)
             album_id = request.album_id and albums.get(tx, fields.named(request.album_id, "album_id")).album_id
-            rows = photos.search(tx, page, fields.labels(request.labels), album_id, [])
+            labels = fields.labels(request.labels)
+            if photo_ids:
+                rows = photos.files(tx, page, labels, "", photo_ids)
+            else:
+                rows = photos.search(tx, page, labels, album_id, [])
             said = imports.by_tagging(tx, [row.photo_id for row in rows])
             response = pb.ExportTagsResponse(next_page_token=page.token)
             for photo, message in zip(rows, messages.photo_list(tx, rows), strict=True):
@@ -106,5 +114,6 @@ def _keyword(
         box_kind=next((row.box_kind for row in said if row.box_kind), ""),
         receipt=importing.receipt(tx, photo, tagging.tagging_id),
         suggested=tagging.state == State.SUGGESTED,
+        by_machine=not tagging.by_person,
         predicted=tagging.state == State.ACCEPTED and tagging.is_open_prediction,
     )

@@ -39,14 +39,15 @@ def actor(by_person: bool) -> "resources_pb2.Actor.ValueType":
 
 def photo_list(tx: Transaction, rows: Sequence[records.Photo]) -> list[resources_pb2.Photo]:
     details = photos.details(tx, [row.photo_id for row in rows])
-    return [_photo(row, details[row.photo_id]) for row in rows]
+    gone = photos.missing_times(tx, list(details))
+    return [_photo(row, details[row.photo_id], missing=row.photo_id in gone) for row in rows]
 
 
 def photo(tx: Transaction, photo_id: str) -> resources_pb2.Photo:
     return photo_list(tx, [photos.get(tx, photo_id)])[0]
 
 
-def _photo(row: records.Photo, details: photos.Details) -> resources_pb2.Photo:
+def _photo(row: records.Photo, details: photos.Details, *, missing: bool) -> resources_pb2.Photo:
     message = resources_pb2.Photo(
         photo_id=row.photo_id,
         labels=details.labels,
@@ -57,6 +58,7 @@ def _photo(row: records.Photo, details: photos.Details) -> resources_pb2.Photo:
         orientation=row.orientation,
         capture_time=None if row.capture_time is None else timestamp(row.capture_time),
         create_time=timestamp(row.create_time),
+        missing=missing,
     )
     if row.latitude is not None:
         message.place.latitude, message.place.longitude = row.latitude, row.longitude

@@ -21,7 +21,7 @@ from tagweave.gateway.photos.text_search import TextSearch
 from tagweave.internal.v1 import features_pb2
 from tagweave.runtime.rpc import wire
 from tagweave.runtime.rpc.calls import call
-from tagweave.store.catalog import albums, photos, records, tags
+from tagweave.store.catalog import albums, missing, photos, records, tags
 from tagweave.store.catalog.database import Library, Transaction
 from tagweave.v1 import photos_pb2 as pb
 from tagweave.v1 import photos_pb2_grpc, resources_pb2
@@ -88,7 +88,9 @@ class PhotoServicer(photos_pb2_grpc.PhotoServiceServicer):
             identities = [tags.identity_of(tx, tag) for tag in distinct_tags(request.tags, "tags")]
             page = RequestedPage(request, tx.library.uid)
             album_id = request.album_id and albums.get(tx, fields.named(request.album_id, "album_id")).album_id
-            rows = photos.search(tx, page, fields.labels(request.labels), album_id, identities)
+            rows = photos.search(
+                tx, page, fields.labels(request.labels), album_id, identities, are_missing=request.missing
+            )
             return pb.ListPhotosResponse(photos=messages.photo_list(tx, rows), next_page_token=page.token)
 
     def SearchPhotos(self, request: pb.SearchPhotosRequest, context: grpc.ServicerContext) -> pb.SearchPhotosResponse:
@@ -111,13 +113,15 @@ class PhotoServicer(photos_pb2_grpc.PhotoServiceServicer):
 
     def UpdatePhoto(self, request: pb.UpdatePhotoRequest, context: grpc.ServicerContext) -> resources_pb2.Photo:
         paths, photo_id = set(request.update_mask.paths), fields.named(request.photo.photo_id, "photo.photo_id")
-        if not paths or not paths <= {"labels", "album_ids"}:
-            raise InvalidArgument("update_mask", 'must name "labels", "album_ids" or both')
+        if not paths or not paths <= {"labels", "album_ids", "missing"}:
+            raise InvalidArgument("update_mask", 'must name one or more of "labels", "album_ids" and "missing"')
         labels = fields.labels(request.photo.labels) if "labels" in paths else None
         album_ids = _album_ids(request.photo.album_ids) if "album_ids" in paths else None
 
         def write(tx: Transaction) -> resources_pb2.Photo:
             photo_writes.overwrite(tx, photo_id, labels, album_ids)
+            if "missing" in paths:
+                (missing.mark if request.photo.missing else missing.unmark)(tx, photo_id)
             return messages.photo(tx, photo_id)
 
         return write_idempotently(self._catalog, request, resources_pb2.Photo, write)
@@ -154,7 +158,8 @@ class PhotoServicer(photos_pb2_grpc.PhotoServiceServicer):
             page = RequestedPage(request, tx.library.uid)
             rows = photos.files(tx, page, fields.labels(request.labels), request.source_folder, photo_ids)
             details = photos.details(tx, [row.photo_id for row in rows])
-        files = [_stored_file(row, details[row.photo_id].labels) for row in rows]
+            gone = photos.missing_times(tx, list(details))
+        files = [_stored_file(row, details[row.photo_id].labels, gone.get(row.photo_id)) for row in rows]
         return pb.ListPhotoFilesResponse(files=files, next_page_token=page.token)
 
     def DeletePhoto(self, request: pb.DeletePhotoRequest, context: grpc.ServicerContext) -> Empty:
@@ -191,8 +196,13 @@ def _source_folder(given: str) -> str:
     return given and checked_text(given, "source_folder", 16384)
 
 
-def _stored_file(row: records.Photo, labels: dict[str, str]) -> pb.StoredFile:
+def _stored_file(row: records.Photo, labels: dict[str, str], missing_time: int | None) -> pb.StoredFile:
     taken = None if row.capture_time is None else messages.timestamp(row.capture_time)
     return pb.StoredFile(
-        photo_id=row.photo_id, source_folder=row.source_folder, checksum=row.checksum, capture_time=taken, labels=labels
+        photo_id=row.photo_id,
+        source_folder=row.source_folder,
+        checksum=row.checksum,
+        capture_time=taken,
+        labels=labels,
+        missing_time=None if missing_time is None else messages.timestamp(missing_time),
     )

@@ -13,7 +13,7 @@ from tagweave.gateway.objects.claims import Claims
 from tagweave.gateway.operations.transient_errors import is_transient
 from tagweave.gateway.tags import near_duplicates
 from tagweave.gateway.tags.trust import Trusts
-from tagweave.store.catalog import examples, photos, standing_objects
+from tagweave.store.catalog import examples, missing, photos, standing_objects
 from tagweave.store.catalog.database import Library, Transaction
 from tagweave.store.catalog.records import LogEntry, Photo, StandingObject
 
@@ -91,7 +91,7 @@ def _next_batch(tx: Transaction) -> _Batch | None:
             for row in objects
             if row.object_id in known and _covers(row, details) and any(_is_news(arrival, row) for arrival in own)
         }
-        if due and (photo := photos.find(tx, photo_id)):
+        if due and not missing.is_missing(tx, photo_id) and (photo := photos.find(tx, photo_id)):
             due_photos.append(_Arrival(photo, due))
     cursors = {row.object_id: row.cursor for row in objects}
     return _Batch(arrivals[-1].number, cursors, {row.object_id: row.identity for row in objects}, due_photos)

@@ -26,6 +26,7 @@ from tagweave.store.catalog import (
     examples,
     label_scopes,
     libraries,
+    missing,
     object_searches,
     photos,
     schema,
@@ -163,7 +164,8 @@ def _search_again(backends: ObjectBackends, plan: _Plan, hold: Callable[[], None
             claims = Claims(tx, plan.row, Trusts(tx))
             for photo_id in some:
                 (key, hits), photo = verdict[photo_id], photos.find(tx, photo_id)
-                if photo and photo.key == key and label_scopes.is_within(tx, photo_id, plan.row.labels):
+                is_there = photo and photo.key == key and not missing.is_missing(tx, photo_id)
+                if is_there and label_scopes.is_within(tx, photo_id, plan.row.labels):
                     claims.revise(photo_id, hits)
         give_way()
     return True

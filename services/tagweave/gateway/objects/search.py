@@ -15,7 +15,7 @@ from tagweave.gateway.backends.connections import ObjectBackends
 from tagweave.gateway.backends.scope import Scope
 from tagweave.gateway.tags import near_duplicates, tagging
 from tagweave.gateway.tags.trust import Trusts
-from tagweave.store.catalog import boxes, contents, example_files, photos, taggings, tags
+from tagweave.store.catalog import boxes, contents, example_files, missing, photos, taggings, tags
 from tagweave.store.catalog.database import Library, Transaction
 from tagweave.store.catalog.records import Tagging
 
@@ -93,7 +93,7 @@ def find(
 ) -> list[Match]:
     with backends.catalog.reading(query.library) as tx:
         scope = query.scope(photos.labelled_keys(tx, query.labels))
-        scope = replace(scope, excluded_keys=example_files.keys_of_no_photo(tx))
+        scope = replace(scope, excluded_keys=example_files.keys_of_no_photo(tx) | missing.keys(tx))
     wanted = limit + 1  # one may be the box itself
     if as_paper:
         hits = backends.search.find_as_paper(query.region, scope, wanted, min_score)

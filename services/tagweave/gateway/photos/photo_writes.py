@@ -10,7 +10,7 @@ from tagweave.domain.tags.history import State
 from tagweave.gateway.auth.callers import OWNER, current_caller
 from tagweave.gateway.backends.alignment import Comparisons
 from tagweave.gateway.photos import deletion, photo_moves
-from tagweave.store.catalog import albums, feed, label_keys, photos, schema
+from tagweave.store.catalog import albums, feed, label_keys, missing, photos, schema
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.records import Content, Photo
 from tagweave.v1.access_pb2 import ROLE_ADMIN
@@ -74,6 +74,8 @@ def store(tx: Transaction, new: NewPhoto, content: Content, comparisons: Compari
     if _describe(tx, new.photo_id, had, labels, album_ids.union(new.album_ids)) and not is_new:
         _log_description(tx, new.photo_id, had, labels)
         stored.outcome = "updated" if stored.outcome == "unchanged" else stored.outcome
+    if missing.unmark(tx, new.photo_id) and stored.outcome == "unchanged":
+        stored.outcome = "updated"
     if new.source_folder and not (stored.outcome == "unchanged" and known and known.source_folder == new.source_folder):
         photos.change(tx, new.photo_id, source_folder=new.source_folder)
     return stored

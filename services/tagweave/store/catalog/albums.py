@@ -4,14 +4,15 @@ import sqlalchemy as sql
 
 from tagweave.domain.errors import AlreadyExists
 from tagweave.domain.tags.search_text import searchable
-from tagweave.store.catalog import feed, groups, photos
+from tagweave.store.catalog import feed, groups, missing, photos
 from tagweave.store.catalog.database import Page, Query, Transaction, now
 from tagweave.store.catalog.records import Album
 from tagweave.store.catalog.schema import album_photos, albums
 
 
 def _counted(tx: Transaction) -> Query:
-    count = sql.select(sql.func.count()).where(tx.where(album_photos, album_id=albums.c.album_id))
+    shown = tx.where(album_photos, album_id=albums.c.album_id), ~missing.holds(tx, album_photos.c.photo_id)
+    count = sql.select(sql.func.count()).where(*shown)
     cover = count.with_only_columns(sql.func.min(album_photos.c.photo_id)).scalar_subquery().label("cover_photo_id")
     return tx.select(albums).add_columns(count.scalar_subquery().label("photo_count"), cover)
 

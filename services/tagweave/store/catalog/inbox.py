@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sql
 
 from tagweave.domain.tags.history import State
+from tagweave.store.catalog import missing
 from tagweave.store.catalog.database import Condition, Page, Query, Transaction
 from tagweave.store.catalog.records import Tagging
 from tagweave.store.catalog.schema import album_photos, labels, tag_events, taggings
@@ -39,6 +40,8 @@ def _filtered(tx: Transaction, page: Page, wanted: Filter) -> Query:
     query = described(tx, **equal, **({} if wanted.automatic else {"automatic": False})).where(
         *_through_other_tables(tx, page, wanted)
     )
+    if not wanted.photo_id:
+        query = query.where(~missing.holds(tx, taggings.c.photo_id))
     if wanted.reviewed_since is not None:
         query = query.where(taggings.c.review_time >= wanted.reviewed_since)
     if wanted.reviewed_before is not None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import sqlalchemy as sql
 
-from tagweave.store.catalog import albums, group_members, photos, schema
+from tagweave.store.catalog import albums, group_members, missing, photos, schema
 from tagweave.store.catalog.database import Page, Query, Transaction
 from tagweave.store.catalog.records import Album, Group, Photo
 from tagweave.store.catalog.schema import album_photos
@@ -16,7 +16,7 @@ def _counted(tx: Transaction, labels: Mapping[str, str]) -> Query:
     return (
         sql.select(schema.albums.c.album_id, schema.albums.c.create_time, *counts)
         .where(tx.where(schema.albums), tx.where(album_photos, album_id=schema.albums.c.album_id))
-        .where(*photos.labelled(tx, own.photo_id, labels))
+        .where(*photos.labelled(tx, own.photo_id, labels), ~missing.holds(tx, own.photo_id))
         .group_by(schema.albums.c.album_id, schema.albums.c.create_time)
     )
 
@@ -49,7 +49,8 @@ def photos_of(tx: Transaction, album_id: str, labels: Mapping[str, str]) -> list
     photo_id = schema.photos.c.photo_id
     member = tx.where(album_photos, photo_id=photo_id)
     within = member & (album_photos.c.album_id == album_id) if album_id else ~sql.exists().where(member)
-    return Photo.all(tx.rows(photos.with_content(tx).where(within, *photos.labelled(tx, photo_id, labels))))
+    query = photos.with_content(tx).where(within, photos.has_file(tx), *photos.labelled(tx, photo_id, labels))
+    return Photo.all(tx.rows(query))
 
 
 def get_photo(tx: Transaction, photo_id: str, labels: Mapping[str, str]) -> Photo:

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from tagweave.domain.tags.history import LIVE_STATES, State
-from tagweave.store.catalog import label_scopes, schema
+from tagweave.store.catalog import label_scopes, missing, schema
 from tagweave.store.catalog.database import SECOND, Condition, Transaction, in_seconds, now
 from tagweave.store.catalog.records import BareObject
 from tagweave.store.catalog.schema import libraries, object_taggings, standing_objects, taggings
@@ -79,6 +79,7 @@ def _unreviewed(tx: Transaction, row: BareObject, labels: Mapping[str, str]) -> 
         tx.where(object_taggings, example=False, object_id=row.object_id),
         tx.where(taggings, tagging_id=object_taggings.c.tagging_id, identity=row.identity, by_person=False),
         label_scopes.photo_within(tx, taggings.c.photo_id, labels),
+        ~missing.holds(tx, taggings.c.photo_id),  # no search finds it, which says nothing against its tags
     ]
 
 

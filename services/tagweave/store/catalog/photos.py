@@ -9,11 +9,11 @@ import sqlalchemy as sql
 
 from tagweave.domain.tags.history import State
 from tagweave.domain.tags.search_text import searchable
-from tagweave.store.catalog import contents, feed, schema, tags
+from tagweave.store.catalog import contents, feed, missing, schema, tags
 from tagweave.store.catalog.database import Condition, Page, Query, Transaction, now
 from tagweave.store.catalog.label_scopes import labelled as labelled
 from tagweave.store.catalog.records import Content, Photo
-from tagweave.store.catalog.schema import album_photos, labels, photos, taggings
+from tagweave.store.catalog.schema import album_photos, labels, missing_photos, photos, taggings
 
 _OWN_COLUMNS = ("photo_id", "create_time", "source_folder", "former_prefixes")
 _KEYS_AT_ONCE = 5000  # SQL limits the number of parameters
@@ -33,6 +33,10 @@ def with_content(tx: Transaction) -> Query:
     )
 
 
+def has_file(tx: Transaction) -> Condition:
+    return ~missing.holds(tx, photos.c.photo_id)
+
+
 def get(tx: Transaction, photo_id: str) -> Photo:
     """The photo with its content."""
     return Photo.of(tx.one(with_content(tx).where(photos.c.photo_id == photo_id), "photo", photo_id))
@@ -47,11 +51,22 @@ def named(tx: Transaction, photo_ids: Collection[str]) -> list[Photo]:
 
 
 def search(
-    tx: Transaction, page: Page, wanted: Mapping[str, str], album_id: str, identities: Sequence[str]
+    tx: Transaction,
+    page: Page,
+    wanted: Mapping[str, str],
+    album_id: str,
+    identities: Sequence[str],
+    *,
+    are_missing: bool | None = None,
 ) -> list[Photo]:
+    """With `are_missing`, only the photos that are missing, or only those that are not."""
     filters: list[tuple[sql.FromClause, dict[str, str]]] = [(album_photos, {"album_id": album_id})] if album_id else []
     filters += [(labels.alias(), {"name": name, "value": value}) for name, value in wanted.items()]
+    if are_missing:
+        filters.insert(0, (missing_photos, {}))
     query = with_content(tx).where(*(tx.where(table, photo_id=photos.c.photo_id, **equal) for table, equal in filters))
+    if are_missing is False:
+        query = query.where(has_file(tx))
     for identity in identities:
         tagged = sql.select(taggings.c.photo_id).where(tx.where(taggings, identity=identity, state=State.ACCEPTED))
         query = query.where(photos.c.photo_id.in_(tagged))
@@ -87,13 +102,14 @@ def _in_no_album(tx: Transaction) -> Condition:
 
 
 def of_album(tx: Transaction, album_id: str) -> list[Photo]:
-    """All of them. With no album, those that are in none."""
+    """All that are not missing. With no album, those that are in none."""
     member = tx.where(album_photos, album_id=album_id, photo_id=photos.c.photo_id)
-    return Photo.all(tx.rows(with_content(tx).where(member if album_id else _in_no_album(tx))))
+    return Photo.all(tx.rows(with_content(tx).where(member if album_id else _in_no_album(tx), has_file(tx))))
 
 
 def count_in_no_album(tx: Transaction) -> int:
-    return tx.db.execute(sql.select(sql.func.count()).where(tx.where(photos), _in_no_album(tx))).scalar_one()
+    loose = tx.where(photos), _in_no_album(tx), has_file(tx)
+    return tx.db.execute(sql.select(sql.func.count()).where(*loose)).scalar_one()
 
 
 def details(tx: Transaction, photo_ids: Sequence[str]) -> dict[str, Details]:
@@ -103,6 +119,12 @@ def details(tx: Transaction, photo_ids: Sequence[str]) -> dict[str, Details]:
     for row in tx.rows(tx.select(album_photos).where(album_photos.c.photo_id.in_(photo_ids))):
         found[row.photo_id].album_ids.append(row.album_id)
     return found
+
+
+def missing_times(tx: Transaction, photo_ids: Sequence[str]) -> dict[str, int]:
+    """Of those that are missing."""
+    marks = tx.select(missing_photos).where(missing_photos.c.photo_id.in_(photo_ids))
+    return {row.photo_id: row.time for row in tx.rows(marks)}
 
 
 def keys_where(tx: Transaction, *conditions: Condition) -> frozenset[int]:
@@ -115,9 +137,9 @@ def labelled_keys(tx: Transaction, wanted: Mapping[str, str]) -> frozenset[int] 
 
 
 def ids_by_key(tx: Transaction, keys: Collection[int], wanted: Mapping[str, str]) -> Mapping[int, list[str]]:
-    """Labels apply again here, since a key also stands for photos with equal bytes and other labels."""
+    """A key also stands for photos with equal bytes that have other labels or are missing. Those are left out."""
     found: defaultdict[int, list[str]] = defaultdict(list)
-    query, ordered = with_content(tx).where(*labelled(tx, photos.c.photo_id, wanted)), sorted(keys)
+    query, ordered = with_content(tx).where(*labelled(tx, photos.c.photo_id, wanted), has_file(tx)), sorted(keys)
     query = query.with_only_columns(schema.contents.c.key, photos.c.photo_id)
     for start in range(0, len(ordered), _KEYS_AT_ONCE):
         for key, photo_id in tx.rows(query.where(schema.contents.c.key.in_(ordered[start : start + _KEYS_AT_ONCE]))):

@@ -81,7 +81,7 @@ def keys_with_tagged_boxes(tx: Transaction, labels: Mapping[str, str], *, by_per
     accepted = tx.where(taggings, state=State.ACCEPTED, by_person=by_person)
     tagged = sql.select(taggings.c.photo_id).where(accepted, taggings.c.box_id.is_not(None))
     photo_id = schema.photos.c.photo_id
-    return photos.keys_where(tx, photo_id.in_(tagged), *photos.labelled(tx, photo_id, labels))
+    return photos.keys_where(tx, photo_id.in_(tagged), photos.has_file(tx), *photos.labelled(tx, photo_id, labels))
 
 
 def history(tx: Transaction, tagging_id: str) -> list[HistoryEntry]:

@@ -29,7 +29,8 @@ class WordSearch:
         matching = ids_of(sql.intersect(*self._tagged))
         if not by_tags:
             matching = ids_of(sql.except_(self.by_any(tx, within), matching))
-        return Photo.all(page.read(tx.db, photos.with_content(tx).where(_PHOTO_ID.in_(matching), *within), _PHOTO_ID))
+        query = photos.with_content(tx).where(_PHOTO_ID.in_(matching), photos.has_file(tx), *within)
+        return Photo.all(page.read(tx.db, query, _PHOTO_ID))
 
     def others_showing(self, tx: Transaction, keys: Collection[int], within: Sequence[Condition]) -> list[Photo]:
         """The photos of these pictures that the words do not match."""
@@ -39,7 +40,7 @@ class WordSearch:
         return self._others(tx, _PHOTO_ID.in_(photo_ids), ())
 
     def _others(self, tx: Transaction, which: Condition, within: Sequence[Condition]) -> list[Photo]:
-        some = photos.with_content(tx).where(which, *within)
+        some = photos.with_content(tx).where(which, photos.has_file(tx), *within)
         own = some.with_only_columns(_PHOTO_ID).cte()
         matched = set(tx.db.scalars(self.by_any(tx, [_PHOTO_ID.in_(sql.select(own))]).intersect(sql.select(own))))
         return Photo.all([row for row in tx.rows(some) if row.photo_id not in matched])

@@ -40,6 +40,7 @@ from tagweave.store.catalog.schema.photo_tables import (
     credits,
     imported_tags,
     labels,
+    missing_photos,
     photos,
 )
 from tagweave.store.catalog.schema.server_tables import (
@@ -82,6 +83,7 @@ __all__ = [
     "libraries",
     "lookout_leases",
     "metadata",
+    "missing_photos",
     "model_sources",
     "model_states",
     "models",

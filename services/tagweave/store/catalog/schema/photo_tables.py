@@ -49,6 +49,12 @@ labels = library_table(
 )
 
 
+# The photos whose files are gone, and since when.
+missing_photos = library_table(
+    "missing_photos", key("photo_id"), required("time", BigInteger), part_of("photos", "photo_id")
+)
+
+
 albums = library_table(
     "albums",
     key("album_id"),

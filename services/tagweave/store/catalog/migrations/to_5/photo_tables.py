@@ -1,4 +1,4 @@
-"""Photos gain what lets them be moved and edited, and ids get the form that is searched now."""
+"""Photos gain what lets them be moved, edited and missing, and ids get the form that is searched now."""
 
 import sqlalchemy as sql
 from alembic import op
@@ -12,6 +12,13 @@ def upgrade() -> None:
     op.add_column("photos", sql.Column("former_prefixes", sql.JSON()))
     op.add_column("imported_tags", sql.Column("outdated", sql.Boolean(), nullable=False, server_default=sql.false()))
     op.add_column("albums", sql.Column("folded_id", Text, nullable=False, server_default=""))
+    op.create_table(
+        "missing_photos",
+        sql.Column("library", Text, sql.ForeignKey("libraries.uid", ondelete="CASCADE"), primary_key=True),
+        sql.Column("photo_id", Text, primary_key=True),
+        sql.Column("time", sql.BigInteger(), nullable=False),
+        sql.ForeignKeyConstraint(["library", "photo_id"], ["photos.library", "photos.photo_id"], ondelete="CASCADE"),
+    )
     _fold("albums", "album_id")
     _fold("photos", "photo_id")
 
