@@ -19,14 +19,15 @@ def test_photos_are_told_from_clutter(tmp_path):
     raw |= {"d": encoded(picture, "TIFF", tiffinfo={254: 1, 330: 8}), "e.cr3": b"\0\0\0\x18ftypcrx "}
     others = dict.fromkeys([".DS_Store", "trip/._b.jpg", "@eaDir/thumb.jpg", "clip.THM"], scene(1))
     others |= {"clip.mp4": video, "clip.jpg": video, "A.xmp": b"", "notes": b"BMW"}
+    others |= {"new.jxl": b"", "new.jpg": b"\xff\x0a", "sound.raw": b"1234"}
     for name, data in (photos | raw | others).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(data)
     (tmp_path / "trip/loop").symlink_to(tmp_path)
     (tmp_path / "itself.jpg").symlink_to("itself.jpg")
     listing = list_photos(tmp_path)
-    assert (list(listing.photos), listing.failures) == (list(photos), {})
-    assert listing.skipped == {Kind.RAW: 5, Kind.HIDDEN: 3, Kind.VIDEO: 2, Kind.LINK: 2, Kind.OTHER: 2}
+    assert ({*listing.photos, *listing.paired}, listing.failures) == ({*photos, *raw}, {})
+    assert listing.skipped == {Kind.JPEG_XL: 2, Kind.HIDDEN: 3, Kind.VIDEO: 2, Kind.LINK: 2, Kind.OTHER: 3}
     assert [album_of(name) for name in photos] == ["", "", "", "", "trip/day 1"]
 
 

@@ -161,7 +161,7 @@ def test_a_region_follows_its_pixels_in_every_orientation_and_back(read, tmp_pat
         copy = convert(data, Limits())
         bright = Image.fromarray(np.asarray(Image.open(io.BytesIO(copy.jpeg)).convert("L")) > 128).getbbox()
         photo = Photo(photo_id=str(orientation), width=copy.width, height=copy.height)
-        photo.orientation = copy.facts.orientation
+        photo.orientation = copy.orientation
         assert read(data, photo=photo).keywords == [Keyword("lamp", Box(*bright), box_kind="face")]
         boxes.add((bright, copy.width))
         exported.append(Exported(photo, [Keyword("lamp", Box(*bright), receipt="us.1")], "us."))

@@ -12,6 +12,7 @@ from tagweave.domain.vision.box import Box
 from tagweave.interchange.folders import list_photos
 from tagweave.web.links import fresh_link
 from tests.support.browsing import cells, confirm, drag, drop, expect_pictures, press, section, stored, visit
+from tests.support.raw_files import dng
 from tests.support.scenes import HERE, THERE, emblem, encoded, outline, scene, view
 from tests.support.stack import until
 from tests.support.teaching import teach
@@ -110,8 +111,8 @@ def test_photos_are_dropped_boxed_propagated_reviewed_and_undone(page, client, t
 def test_a_drop_skips_what_an_import_skips(page, client, tmp_path):
     picture, video = Image.new("RGB", (8, 8)), b"\0\0\0\x18ftypmp42"
     tiff = encoded(picture, "TIFF")
-    photos = {"bitmap": encoded(picture, "BMP"), "scan.lrdata": tiff}
-    others = {"a.NEF": tiff, "b.tif": encoded(picture, "TIFF", tiffinfo={50706: b"\1\4\0\0"}), "clip.jpg": video}
+    photos = {"a.dng": dng(scene(1)), "bitmap": encoded(picture, "BMP"), "scan.lrdata": tiff}
+    others = {"b.jpg": b"\xff\x0a", "clip.jpg": video}
     in_folders = [
         "@eaDir/a.jpg",
         "@Recycle/a.jpg",

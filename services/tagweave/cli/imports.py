@@ -202,6 +202,8 @@ def _listed(folder: Path) -> Listing:
     if listing.skipped:
         kinds = ", ".join(counted(count, kind) for kind, count in listing.skipped.most_common())
         remark(f"Skipped {counted(listing.skipped.total(), 'item')}: {kinds}.")
+    if listing.paired:
+        remark(f"Paired {counted(len(listing.paired), 'RAW file')} with the JPEG of the same shot.")
     if not (listing.photos or listing.failures):
         raise InvalidArgument(str(folder), "holds no photos")
     return listing

@@ -61,12 +61,12 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         for key, blob in blobs.items():
             self._blobs.write(key, blob)
         response = pb.IngestResponse(
-            width=copy.width, height=copy.height, orientation=copy.facts.orientation, pixel_digest=copy.pixel_digest
+            width=copy.width, height=copy.height, orientation=copy.orientation, pixel_digest=copy.pixel_digest
         )
-        if copy.facts.time:
-            response.capture_time.FromDatetime(copy.facts.time)
-        if copy.facts.place:
-            response.place.latitude, response.place.longitude = copy.facts.place
+        if copy.capture.date:
+            response.capture_time.FromSeconds(copy.capture.date.seconds)
+        if copy.capture.place:
+            response.place.latitude, response.place.longitude = copy.capture.place
         return response
 
     def Derive(self, request: pb.DeriveRequest, context: grpc.ServicerContext) -> pb.DeriveResponse:

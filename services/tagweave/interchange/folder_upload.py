@@ -17,8 +17,9 @@ from unicodedata import normalize
 from tagweave import client as api
 from tagweave.client.uploads import checksum_of
 from tagweave.interchange import moves
-from tagweave.interchange.folders import album_of
-from tagweave.interchange.kinds import IMAGE_SUFFIXES
+from tagweave.interchange.folders import album_of, beside
+from tagweave.interchange.kinds import IMAGE_SUFFIXES, RAW_SUFFIXES
+from tagweave.interchange.pairs import Pairs
 from tagweave.interchange.shots import shot_in
 from tagweave.interchange.source_folders import UNKNOWN, Disk, folder_named, stored_files
 from tagweave.v1.photos_pb2 import StoredFile
@@ -32,7 +33,7 @@ _ASIDE = re.compile(r"\.moving-[0-9a-f]{8}$")
 
 
 class FolderUpload:
-    def __init__(self, client: api.Client, root: Path | None, files: Iterable[api.PhotoFile]) -> None:
+    def __init__(self, client: api.Client, root: Path | None, files: Iterable[api.PhotoFile], pairs: Pairs) -> None:
         """Each file's id is its path below `root`. With none, as for a table, photos move only among the given ids."""
         self._client, self._root, self._disk = client, root, Disk()
         self._files = {file.photo_id: file for file in files}
@@ -42,10 +43,18 @@ class FolderUpload:
         self._folders: dict[str, Path] = {}  # where the sources that count as this folder now are
         self._lost: dict[str, StoredFile] = {}  # this folder's photos whose files are not at their ids
         self._former_ids: dict[str, str] = {}  # of the photos that have been renamed
+        self._raws: dict[str, tuple[str, Path]] = {  # by the id that each would have alone: its JPEG's id, and its path
+            raw_id: (photo_id, raw)
+            for photo_id, file in self._files.items()
+            if root and isinstance(file.source, Path)
+            for raw in pairs.raws_of(file.source)
+            if (raw_id := normalize("NFC", beside(photo_id, raw))) not in self._files
+        }
 
     def send(self, checked: Callable[[], None]) -> Iterator[Result]:
         """`checked` is called for each file that is read before any is sent."""
-        self._stored = {each.photo_id: each for each in stored_files(self._client, [*self._files, *self._left_aside()])}
+        photo_ids = [*self._files, *self._raws, *self._left_aside()]
+        self._stored = {each.photo_id: each for each in stored_files(self._client, photo_ids)}
         sources = list(self._client.photos.source_folders()) if self._root else []
         self._folders = {name: folder for name in sources if (folder := self._inside(name))}
         if not (self._stored or self._folders or UNKNOWN in sources):
@@ -58,11 +67,13 @@ class FolderUpload:
         if self._root:
             self._follow_folder(self._root)
         yield from self._reconcile()
+        yield from self._unpaired()
 
     def _follow_folder(self, root: Path) -> None:
         """Learns what else came from this folder, which may have moved, or been imported in parts."""
         self._folders |= dict.fromkeys(self._relocated_sources(), root)
-        if any(self._stored.get(name, StoredFile()).checksum != file.checksum for name, file in self._files.items()):
+        files = self._files.items()
+        if self._raws or any(self._stored.get(name, StoredFile()).checksum != file.checksum for name, file in files):
             for name in (*self._folders, UNKNOWN):
                 self._stored |= {each.photo_id: each for each in self._client.photos.files(source_folder=name)}
         self._move(self._imported_from_subfolders(root))
@@ -84,6 +95,7 @@ class FolderUpload:
         had = {name: self._client.photos.get(name) for name in sorted(displaced.union(refused))}
         self._lost = {name: stored[name] for name in gone.union(had)}
         self._find_lost([*fresh, *had])
+        self._offer_raws()
         yield from self._upload(fresh)
         self._find_lost(list(had))
         for result in self._displace(list(had), refused):
@@ -95,6 +107,37 @@ class FolderUpload:
                 )
                 self._client.photos.update(photo.photo_id, labels=labels, album_ids=albums)
             yield replace(result, outcome="replaced") if result.dropped_tagging_count else result
+
+    def _offer_raws(self) -> None:
+        """A JPEG that is new takes over the photo that its RAW file has been until now."""
+        for raw_id, (photo_id, _) in self._raws.items():
+            if photo_id not in self._stored and self._is_own(raw_id):
+                file = self._files[photo_id]
+                former_ids = [raw_id, *file.former_ids][: moves.MAX_FORMER_IDS]
+                self._files[photo_id] = replace(file, former_ids=former_ids)
+
+    def _unpaired(self) -> Iterator[Result]:
+        """A RAW file that is still a photo of its own stays one, since people may have tagged the two differently."""
+        lost = {
+            name: each.checksum
+            for name, each in self._lost.items()
+            if PurePosixPath(name).suffix.lower() in RAW_SUFFIXES
+        }
+        files: dict[str, api.PhotoFile] = {}
+        for raw_id, (photo_id, path) in self._raws.items():
+            if self._is_own(raw_id) or (lost and raw_id not in self._stored):
+                with suppress(OSError):  # reading its keywords reports it
+                    file = replace(self._files[photo_id], photo_id=raw_id, source=path, former_ids=())
+                    files[raw_id] = replace(file, replace=False, checksum=checksum_of(path))
+        self._move(
+            moves.paired(lost, {name: file.checksum for name, file in files.items() if name not in self._stored})
+        )
+        self._files |= files
+        yield from self._upload(name for name in files if name in self._stored)
+
+    def _is_own(self, photo_id: str) -> bool:
+        photo = self._stored.get(photo_id)
+        return photo is not None and self._folders.get(photo.source_folder) == self._root and self._may_move(photo)
 
     def _find_lost(self, photo_ids: Sequence[str]) -> None:
         """Moves the lost photos whose bytes are in these files, and notes for the other files what they may show."""
@@ -154,7 +197,9 @@ class FolderUpload:
     def _relocated_sources(self) -> set[str]:
         """Those that are gone from their place, and whose files are here under the same ids: this folder, moved."""
         equal = {
-            each.source_folder for name, each in self._stored.items() if each.checksum == self._files[name].checksum
+            each.source_folder
+            for name, each in self._stored.items()
+            if name in self._files and each.checksum == self._files[name].checksum
         }
         return {name for name in equal if (folder := folder_named(name)) and self._disk.is_empty(folder)}
 

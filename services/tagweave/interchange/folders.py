@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from tagweave.interchange.kinds import Kind, kind_of
+from tagweave.interchange.pairs import Pairs
 
 SYSTEM_NAMES = {"@eaDir", "@Recycle", "@Recently-Snapshot", "#recycle", "#snapshot", "$RECYCLE.BIN", "__MACOSX"}
 SYSTEM_NAMES |= {"System Volume Information", "lost+found"}
@@ -17,6 +18,7 @@ MANAGED_SUFFIXES = {".lrdata", ".lrlibrary", ".photoslibrary", ".photolibrary", 
 @dataclass
 class Listing:
     photos: dict[str, Path] = field(default_factory=dict)  # by their path below the folder, with "/"
+    paired: dict[str, str] = field(default_factory=dict)  # for each RAW file that is no photo of its own, its JPEG
     skipped: Counter[Kind] = field(default_factory=Counter)
     failures: dict[str, str] = field(default_factory=dict)  # the cause, by path
 
@@ -24,6 +26,11 @@ class Listing:
 def album_of(name: str) -> str:
     """The subfolder that a photo is in; empty at the top."""
     return "/".join(PurePosixPath(name).parts[:-1])
+
+
+def beside(name: str, file: Path) -> str:
+    """The path below the folder of a file that lies next to this one."""
+    return f"{name[: name.rfind('/') + 1]}{file.name}"
 
 
 def list_photos(root: Path) -> Listing:
@@ -42,7 +49,7 @@ def list_photos(root: Path) -> Listing:
                     listing.skipped[Kind.LINK] += 1
                 elif path.is_dir():
                     visit(path, above | {path.resolve()})
-                elif (kind := kind_of(path)) is not Kind.PHOTO:
+                elif (kind := kind_of(path)) not in (Kind.PHOTO, Kind.RAW):
                     if kind is not Kind.SIDECAR:  # read with its photo
                         listing.skipped[kind] += 1
                 elif (shown := os.fsencode(name).decode(errors="replace")) != name:
@@ -55,8 +62,13 @@ def list_photos(root: Path) -> Listing:
                 listing.failures[name] = f"cannot be read: {error.strerror}"
 
     visit(root, {root.resolve()})
+    pairs = Pairs()
+    for name, path in list(listing.photos.items()):
+        for raw in pairs.raws_of(path):
+            if listing.photos.pop(raw_name := beside(name, raw), None):
+                listing.paired[raw_name] = name
     return listing
 
 
 def is_photo(path: Path) -> bool:
-    return kind_of(path) is Kind.PHOTO
+    return kind_of(path) in (Kind.PHOTO, Kind.RAW)

@@ -9,7 +9,8 @@ from pathlib import Path
 from tagweave import client as api
 from tagweave.interchange.folder_upload import FolderUpload
 from tagweave.interchange.frames import Frame, agreed_frame, possible_frames, rounded, size_in, upright
-from tagweave.interchange.metadata.reading import read_keywords
+from tagweave.interchange.pair_keywords import read_pair
+from tagweave.interchange.pairs import Pairs
 from tagweave.interchange.records import Entry, Keyword, Sent
 from tagweave.interchange.sidecars import Neighbours
 from tagweave.v1 import interchange_pb2 as pb
@@ -36,6 +37,7 @@ class Importer:
         self._client = client
         self._remark = remark
         self._folders: dict[Path, Neighbours] = {}
+        self._pairs = Pairs()
         self._arrivals: dict[str, _Arrival] = {}
         self._faults: dict[str, str] = {}
         for entry in entries:
@@ -62,11 +64,13 @@ class Importer:
             albums = list(dict.fromkeys(album for entry in arrival.entries for album in entry.albums))
             files.append(api.PhotoFile(photo_id, source, arrival.labels, albums, replacing, bool(arrival.file)))
         if root or replacing:  # a picture that is replaced may turn up under another id
-            results = FolderUpload(self._client, root, files).send(checked)
+            results = FolderUpload(self._client, root, files, self._pairs).send(checked)
         else:
             results = self._client.photos.add_all(files)
         for result in results:
             photo_id = result.file.photo_id
+            if photo_id not in self._arrivals and isinstance(result.file.source, Path):  # a RAW file that did not pair
+                self._gather(Entry(photo_id, result.file.source))
             if result.error:
                 yield self._fail_photo(photo_id, _explained(result.error))
             else:
@@ -145,7 +149,7 @@ class Importer:
         try:
             if file.parent not in self._folders:
                 self._folders[file.parent] = Neighbours(file.parent)
-            reading = read_keywords(file, self._folders[file.parent].sidecars_of(file.name), photo)
+            reading = read_pair(file, self._pairs.raws_of(file), self._folders[file.parent], photo)
         except OSError as error:
             self._fail(entry, f"its keywords cannot be read: {error.strerror}")
             return []

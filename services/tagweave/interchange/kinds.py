@@ -3,9 +3,10 @@
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import BinaryIO
 
-from tagweave.interchange.metadata.tiff import TIFF_START, first_directory
+from tagweave.domain.photos.images import JPEG_XL_START
+from tagweave.domain.photos.raw_files import RAW_START, is_raw
+from tagweave.domain.photos.tiff import TIFF_START
 
 
 class Kind(StrEnum):
@@ -13,6 +14,7 @@ class Kind(StrEnum):
     SIDECAR = "sidecar"
     VIDEO = "video"
     RAW = "RAW file"
+    JPEG_XL = "unsupported JPEG XL photo"
     HIDDEN = "hidden or system item"
     MANAGED = "photo manager's own folder"
     LINK = "broken or looping link"
@@ -33,11 +35,10 @@ PREVIEW_SUFFIXES = _suffixes("thm mjpeg mjpg")  # they start as a JPEG does, and
 STARTS = {
     Kind.PHOTO: rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0"
     rb"|....ftyp(hei[cx]|hevc|m[is]f1|avi[fs])",
-    Kind.RAW: rb"II\*\0....CR|FUJIFILMCCD|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb|II....HEAPCCDR|....ftypcrx ",
+    Kind.RAW: RAW_START,
+    Kind.JPEG_XL: JPEG_XL_START,
     Kind.VIDEO: rb"....(ftyp(?!M4[AB])|moov|mdat|wide)|RIFF....AVI |\x1aE\xdf\xa3|\0\0\x01\xba",
 }
-_SUBFILE_TYPE, _PHOTOMETRIC, _SUB_DIRECTORIES, _DNG_VERSION = 254, 262, 330, 50706
-_SENSOR_DATA = (32803, 34892)  # a colour filter array, and linear raw
 
 
 def kind_of(path: Path) -> Kind:
@@ -53,20 +54,12 @@ def kind_of(path: Path) -> Kind:
         for kind, pattern in STARTS.items():
             if re.match(pattern, start, re.DOTALL):
                 return kind
-        if suffix in RAW_SUFFIXES:
-            return Kind.RAW
         if start.startswith(TIFF_START):
-            return Kind.RAW if _holds_sensor_data(file) else Kind.PHOTO
+            return Kind.RAW if suffix in RAW_SUFFIXES or is_raw(file) else Kind.PHOTO
+    if suffix in RAW_SUFFIXES - {".raw"}:  # much that is no photo has that name
+        return Kind.RAW
+    if suffix == ".jxl":
+        return Kind.JPEG_XL
     if suffix in IMAGE_SUFFIXES:
         return Kind.PHOTO  # a damaged one, which must fail by name
     return Kind.VIDEO if suffix in _VIDEO_SUFFIXES else Kind.OTHER
-
-
-def _holds_sensor_data(file: BinaryIO) -> bool:
-    """Most RAW formats are TIFFs whose first picture is only a preview."""
-    try:
-        fields = first_directory(file)
-        preview = fields.get(_SUBFILE_TYPE) == 1 and _SUB_DIRECTORIES in fields
-        return preview or _DNG_VERSION in fields or fields.get(_PHOTOMETRIC) in _SENSOR_DATA
-    except ValueError:
-        return False

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from tagweave.domain.photos.images import stem_of
 from tagweave.v1.photos_pb2 import StoredFile
 
-_MAX_FORMER_IDS = 1000  # the server's limit
+MAX_FORMER_IDS = 1000  # the server's limit
 
 
 def paired(lost: Mapping[str, str], found: Mapping[str, str]) -> dict[str, str]:
@@ -50,8 +50,8 @@ def likely_originals(
 
     def originals(new: str, position: float) -> list[str]:
         """Renaming tends to keep the order, so of too many, those at about the file's own position are taken."""
-        first = max(min(round(position * len(every)) - _MAX_FORMER_IDS // 2, len(every) - _MAX_FORMER_IDS), 0)
+        first = max(min(round(position * len(every)) - MAX_FORMER_IDS // 2, len(every) - MAX_FORMER_IDS), 0)
         likely = [*(by_time.get(capture_time(new), ()) if by_time else ()), *by_stem.get(stem_of(new), ())]
-        return [*dict.fromkeys([*likely, *every[first : first + _MAX_FORMER_IDS]])][:_MAX_FORMER_IDS]
+        return [*dict.fromkeys([*likely, *every[first : first + MAX_FORMER_IDS]])][:MAX_FORMER_IDS]
 
     return {new: originals(new, number / len(new_ids)) for number, new in enumerate(sorted(new_ids))}

@@ -8,10 +8,10 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from tagweave.client import Client, PhotoFile
-from tagweave.interchange import folders, kinds
+from tagweave.domain.photos.tiff import TIFF_START
+from tagweave.interchange import folders, kinds, pairs
 from tagweave.interchange.kinds import Kind
 from tagweave.interchange.metadata.reading import read_keywords
-from tagweave.interchange.metadata.tiff import TIFF_START
 from tagweave.v1.interchange_pb2 import ImportedTag
 
 _MAX_BYTES = 256 * 2**20
@@ -22,6 +22,7 @@ SIFTING = {
     "preview_suffixes": sorted(kinds.PREVIEW_SUFFIXES),
     "image_suffixes": sorted(kinds.IMAGE_SUFFIXES),
     "raw_suffixes": sorted(kinds.RAW_SUFFIXES),
+    "jpeg_suffixes": pairs.JPEG_SUFFIXES,
     "photo_start": kinds.STARTS[Kind.PHOTO].decode(),
     "tiff_starts": [start.decode() for start in TIFF_START],
 }
@@ -57,7 +58,7 @@ async def spool(body: AsyncIterator[bytes], sidecar_sizes: Sequence[int], folder
 
 def add(client: Client, dropped: Dropped) -> dict[str, Any]:
     """The outcome, with the cause of a failure, or else with remarks on keywords that were passed over."""
-    if kinds.kind_of(dropped.path) in (Kind.RAW, Kind.VIDEO):  # under a photo's name, or with a TIFF's start
+    if kinds.kind_of(dropped.path) in (Kind.JPEG_XL, Kind.VIDEO):  # under a photo's name
         return {"outcome": "skipped", "remarks": []}
     [result] = client.photos.in_library(dropped.library).add_all([dropped.file])
     if result.error:

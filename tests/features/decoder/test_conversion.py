@@ -71,7 +71,7 @@ def with_xmp(picture, kind, packet, **options):
 
 def assert_upright(data, orientation=1):
     copy = copy_of(data)
-    assert (copy.width, copy.height, copy.facts.orientation) == (96, 64, orientation)
+    assert (copy.width, copy.height, copy.orientation) == (96, 64, orientation)
     assert np.abs(pixels_of(copy.jpeg).astype(float) - UPRIGHT).mean() < 8
 
 
@@ -359,14 +359,14 @@ def test_a_photo_of_any_shape_keeps_its_size_on_record(size, working):
 
 SOUTH_WEST = {GPS.GPSLatitude: (33, 30, 0), GPS.GPSLatitudeRef: "S"}
 SOUTH_WEST |= {GPS.GPSLongitude: (70, 15, 0), GPS.GPSLongitudeRef: "W"}
-MORNING = datetime(2020, 5, 6, 5, 8, 9, tzinfo=UTC)
+MORNING = datetime(2020, 5, 6, 5, 8, 9, tzinfo=UTC).timestamp()
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_time_and_place_are_read_and_do_not_change_the_pixel_digest(kind):
     photo = {Base.DateTimeOriginal: "2020:05:06 07:08:09", Base.OffsetTimeOriginal: "+02:00"}
     copy = copy_of(saved(UPRIGHT, kind, exif=exif_of(photo=photo, gps=SOUTH_WEST), comment="private"))
-    assert (copy.facts.time, copy.facts.place) == (MORNING, (-33.5, -70.25))
+    assert (copy.capture.date.seconds, copy.capture.place) == (MORNING, (-33.5, -70.25))
     assert copy.pixel_digest == copy_of(saved(UPRIGHT, kind)).pixel_digest
     assert b"private" not in copy.jpeg
 
@@ -383,11 +383,11 @@ def test_time_and_place_are_read_and_do_not_change_the_pixel_digest(kind):
     ids=["original", "digitised", "created", "gps", "gps in xmp"],
 )
 def test_the_time_comes_from_the_best_field_that_has_one(exif, attributes):
-    assert copy_of(saved(UPRIGHT, "JPEG", exif=exif, xmp=xmp(attributes))).facts.time == MORNING
+    assert copy_of(saved(UPRIGHT, "JPEG", exif=exif, xmp=xmp(attributes))).capture.date.seconds == MORNING
 
 
 def test_a_place_in_xmp_is_read_and_a_fix_of_zeros_is_none():
     no_fix = exif_of(gps={GPS.GPSLatitude: (0, 0, 0), GPS.GPSLongitude: (0, 0, 0)})
     packet = xmp('exif:GPSLatitude="33,30.0S" exif:GPSLongitude="70,15,0W"')
-    assert copy_of(saved(UPRIGHT, "JPEG", exif=no_fix)).facts.place is None
-    assert copy_of(saved(UPRIGHT, "JPEG", exif=no_fix, xmp=packet)).facts.place == (-33.5, -70.25)
+    assert copy_of(saved(UPRIGHT, "JPEG", exif=no_fix)).capture.place is None
+    assert copy_of(saved(UPRIGHT, "JPEG", exif=no_fix, xmp=packet)).capture.place == (-33.5, -70.25)

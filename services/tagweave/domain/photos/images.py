@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from tagweave.domain.vision.box import Box
 
 MAX_IMAGE_BYTES = 256 * 2**20
+JPEG_XL_START = rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n"  # a pattern; no decoder here reads it
 
 
 def library_folder(library: str) -> str:

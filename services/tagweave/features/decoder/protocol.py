@@ -11,10 +11,9 @@ the file        ->
 
 import struct
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any, Self
 
-from tagweave.domain.photos.exif import CaptureFacts
+from tagweave.domain.photos.capture import Capture, CaptureDate
 
 LENGTH = struct.Struct("<Q")
 
@@ -39,14 +38,14 @@ class WorkingCopy:
     width: int  # of the upright, full-size photo
     height: int
     pixel_digest: str
-    facts: CaptureFacts
+    orientation: int
+    capture: Capture
 
     def fields(self) -> list[Any]:
-        time = self.facts.time and self.facts.time.isoformat()
-        return [self.width, self.height, self.pixel_digest, self.facts.orientation, time, self.facts.place]
+        date = str(self.capture.date or "")
+        return [self.width, self.height, self.pixel_digest, self.orientation, date, self.capture.place]
 
     @classmethod
     def from_fields(cls, jpeg: bytes, fields: list[Any]) -> Self:
-        width, height, digest, orientation, time, place = fields
-        facts = CaptureFacts(orientation, time and datetime.fromisoformat(time), place and tuple(place))
-        return cls(jpeg, width, height, digest, facts)
+        width, height, digest, orientation, date, place = fields
+        return cls(jpeg, width, height, digest, orientation, Capture(CaptureDate.parse(date), place and tuple(place)))

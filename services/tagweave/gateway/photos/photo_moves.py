@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from tagweave.domain.photos.edits import Edit
 from tagweave.domain.photos.images import stem_of
@@ -28,7 +29,11 @@ def likely_originals(
     lost = [found[name] for name in former_ids if name in found]
     if same := [each.photo_id for each in lost if each.pixel_digest == new.pixel_digest]:
         return same[:_MOST_ALIGNED]
-    others = [Picture.shown_by(each) for each in lost if not _is_next_frame(each, new)]
+    others = [
+        Picture.shown_by(each)
+        for each in lost
+        if _is_other_format(each.photo_id, photo_id) or not _is_next_frame(each, new)
+    ]
     picture = Picture(new.folder, new.width, new.height, "", new.pixel_digest)
     pairs = [(old, same_frame) for _, old, same_frame in backends.comparer.candidates(library.uid, [picture], others)]
     framed = [old for old, same_frame in pairs if same_frame][:_MOST_ALIGNED]
@@ -37,6 +42,11 @@ def likely_originals(
     timed = [old for old in others if new.capture_time and found[old.photo_id].capture_time == new.capture_time]
     named = [old for old in others if stem_of(old.photo_id) == stem_of(photo_id)]
     return [*dict.fromkeys(old.photo_id for old in (*framed, *cropped, *timed, *named))][:_MOST_ALIGNED]
+
+
+def _is_other_format(one: str, other: str) -> bool:
+    """As a RAW file and its JPEG are, which a phone may date a second apart."""
+    return stem_of(one) == stem_of(other) and PurePosixPath(one).suffix.lower() != PurePosixPath(other).suffix.lower()
 
 
 def _is_next_frame(photo: Photo, new: Content | NewContent) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from tagweave.interchange.metadata.tiff import TIFF_START, first_directory
+from tagweave.domain.photos.tiff import TIFF_START, first_directory
 
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 _EXIF, _PHOTOSHOP = b"Exif\0\0", b"Photoshop 3.0\0"
@@ -42,7 +42,7 @@ def blocks_in(path: Path) -> Blocks:
                 _webp(file, blocks)
             elif start.startswith(TIFF_START):
                 _tiff(file, blocks)
-            elif start[4:8] == b"ftyp":
+            elif start[4:8] == b"ftyp" and start[8:] != b"crx ":  # which is Canon's RAW
                 _heif(file, blocks)
         except (ValueError, SyntaxError, RuntimeError, EOFError, IndexError, struct.error, zlib.error) as error:
             blocks.faults.append(f"its metadata is damaged ({str(error).strip()})")

@@ -3,6 +3,7 @@
 import { session } from "../session.js";
 
 const suffixOf = (path) => /\.[^./]*$/.exec(path)?.[0].toLowerCase();
+const stemOf = (path) => path.replace(/\.[^./]*$/, "");
 
 /** Whether it is hidden, the system's or a photo manager's, or lies in such a folder. A folder's path ends with "/". */
 function passedOver(path) {
@@ -47,24 +48,29 @@ export function withSidecars(files) {
   const folded = (path) => path.normalize().toLowerCase();
   const byPath = new Map(files.map((file) => [folded(file.path), file]));
   const sidecarsOf = (path) => {
-    const stem = path.replace(/\.[^./]*$/, "");
+    const stem = stemOf(path);
     const bases = byPath.has(stem) ? [path] : [stem, path]; // a.jpg.xmp is not also a.jpg.png's
     return bases.flatMap((base) => byPath.get(`${base}.xmp`) ?? []);
   };
   const isXmp = ({ path }) => /\.xmp$/i.test(path);
   const sidecars = new Map(files.map((file) => [file, isXmp(file) ? [] : sidecarsOf(folded(file.path))]));
   const claimed = new Set([...sidecars.values()].flat());
-  return files.filter((file) => !claimed.has(file)).map((file) => ({ ...file, sidecars: sidecars.get(file) }));
+  const { raw_suffixes, jpeg_suffixes } = session.sifting;
+  const isPaired = ({ path }) =>
+    raw_suffixes.includes(suffixOf(path)) && jpeg_suffixes.some((suffix) => byPath.has(stemOf(folded(path)) + suffix));
+  return files
+    .filter((file) => !claimed.has(file))
+    .map((file) => ({ ...file, sidecars: sidecars.get(file), paired: isPaired(file) }));
 }
 
 /** The file, or null if `tagweave import` skips it too. The server skips those that only their content gives away. */
-export async function photoAt({ path, read }) {
+export async function photoAt({ path, read, paired }) {
   const { preview_suffixes, image_suffixes, raw_suffixes, photo_start, tiff_starts } = session.sifting;
   const suffix = suffixOf(path);
-  if (passedOver(path) || suffix === ".xmp" || preview_suffixes.includes(suffix)) return null;
+  if (paired || passedOver(path) || suffix === ".xmp" || preview_suffixes.includes(suffix)) return null;
   const file = await read();
-  if (image_suffixes.includes(suffix)) return file;
+  if (image_suffixes.includes(suffix) || raw_suffixes.includes(suffix)) return file;
   const start = String.fromCharCode(...new Uint8Array(await file.slice(0, 32).arrayBuffer()));
   if (new RegExp(`^(${photo_start})`, "s").test(start)) return file;
-  return tiff_starts.some((each) => start.startsWith(each)) && !raw_suffixes.includes(suffix) ? file : null;
+  return tiff_starts.some((each) => start.startsWith(each)) ? file : null;
 }
