@@ -45,15 +45,16 @@ def test_which_sidecars_a_photo_has(tmp_path):
     for name in [*names, "c.jpg", "c.nef", "c.xmp"]:
         (tmp_path / name).touch()
     folder = Neighbours(tmp_path)
-    photos = ["a.jpg", "a.heic", "B.JPG", "cafe\u0301.png", "c.jpg"]
+    photos = ["a.jpg", "a.heic", "B.JPG", "cafe\u0301.png", "c.jpg", "c.nef"]
     assert [[each.name for each in folder.sidecars_of(name)] for name in photos] == [
         ["a.xmp"],
         ["a.xmp", "a.heic.XMP"],
         ["b.Xmp"],
         ["caf\u00e9.png.xmp"],
+        [],
         ["c.xmp"],
     ]
-    written = ["a.jpg.xmp", "a.heic.XMP", "b.Xmp", "caf\u00e9.png.xmp", "c.jpg.xmp"]
+    written = ["a.jpg.xmp", "a.heic.XMP", "b.Xmp", "caf\u00e9.png.xmp", "c.jpg.xmp", "c.xmp"]
     assert [folder.sidecar_to_write(name).name for name in photos] == written
 
 

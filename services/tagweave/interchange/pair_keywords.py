@@ -13,12 +13,10 @@ from tagweave.v1.resources_pb2 import Photo
 
 
 def read_pair(file: Path, raws: Sequence[Path], neighbours: Neighbours, photo: Photo) -> Reading:
-    """Those of all the files and their sidecars. An `a.xmp` that they share is the RAW file's, as in Lightroom."""
-    sidecars = {raw: neighbours.sidecars_of(raw.name) for raw in raws}
-    own = [each for each in neighbours.sidecars_of(file.name) if not any(each in some for some in sidecars.values())]
-    reading = read_keywords(file, own, photo)
+    """Those of all the files and their sidecars."""
+    reading = read_keywords(file, neighbours.sidecars_of(file.name), photo)
     for raw in raws:
-        more = _in_raw(raw, sidecars[raw], file, photo)
+        more = _in_raw(raw, neighbours.sidecars_of(raw.name), file, photo)
         new = [each for each in more.keywords if not any(_is_same_region(each, other) for other in reading.keywords)]
         reading.keywords = joined([*reading.keywords, *new])
         reading.remarks += [f"{raw.name}: {text}" for text in more.remarks]

@@ -10,6 +10,7 @@ from pathlib import Path
 from tagweave.interchange.metadata import rdf
 from tagweave.interchange.metadata.merging import merge
 from tagweave.interchange.metadata.reading import read_sidecar
+from tagweave.interchange.pairs import Pairs, as_in_raw
 from tagweave.interchange.records import Exported, is_path_below
 from tagweave.interchange.saving import replacing
 from tagweave.interchange.shots import shot_in
@@ -53,12 +54,12 @@ def write_sidecars(root: Path, photos: Sequence[Exported], *, force: bool = Fals
         places += [(neighbours, name, exported) for name, exported in named.items()]
     # A library may have come from several folders, and each is to get the sidecars of its own photos alone.
     there = [os.path.lexists(neighbours.spelled(name)) for neighbours, name, _ in places]
-    only_beside = any(there) and not force
+    only_beside, pairs = any(there) and not force, Pairs()
     for (neighbours, name, exported), is_there in zip(places, there, strict=True):
         if only_beside and not is_there:
             yield Written(exported.photo.photo_id, "not in this folder")
         else:
-            yield _write(root, neighbours, name, exported, neighbours.spelled(name) if only_beside else None)
+            yield _write_pair(root, neighbours, name, exported, pairs, checked=only_beside)
 
 
 def _start_of_ids(folder: Path, photo_ids: Sequence[str]) -> str:
@@ -69,6 +70,24 @@ def _start_of_ids(folder: Path, photo_ids: Sequence[str]) -> str:
         return sum(not disk.is_gone(folder, name.removeprefix(start)) for name in photo_ids if name.startswith(start))
 
     return max(["", *(start for _, start in enclosing(folder))], key=files_there) if folder.is_dir() else ""
+
+
+def _write_pair(
+    root: Path, neighbours: Neighbours, name: str, exported: Exported, pairs: Pairs, *, checked: bool
+) -> Written:
+    """A RAW file beside the photo gets the same tags, with boxes if the two show one frame."""
+    file = neighbours.spelled(name)
+    written = _write(root, neighbours, name, exported, file if checked else None)
+    for raw in pairs.raws_of(file) if written.outcome != "failed" else ():
+        boxed = any(each.box for each in exported.keywords)
+        if turned := as_in_raw(exported.photo, file, raw) if boxed else exported.photo:
+            wanted = replace(exported, photo=turned)
+        else:
+            wanted = replace(exported, keywords=[replace(each, box=None) for each in exported.keywords])
+        more = _write(root, neighbours, raw.name, wanted, file if checked else None)
+        outcome = more.outcome if more.outcome in ("written", "failed") else written.outcome
+        written = replace(written, outcome=outcome, remarks=[*written.remarks, *more.remarks])
+    return written
 
 
 def _write(root: Path, neighbours: Neighbours, name: str, exported: Exported, beside: Path | None) -> Written:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from tagweave.interchange.kinds import IMAGE_SUFFIXES, RAW_SUFFIXES
+from tagweave.interchange.pairs import paired_names
 
 
 def _composed(name: str) -> str:
@@ -31,7 +32,8 @@ class Neighbours:
                 self._sidecars[_composed(name[:-4]).casefold()].append(name)
             elif PurePath(name).suffix.lower() in IMAGE_SUFFIXES | RAW_SUFFIXES or (folder / name).is_file():
                 self._others.add(_composed(name))
-        for name in self._others:
+        self._beside_raw = paired_names(self._others)  # `a.xmp` is then the RAW file's, as it is in Lightroom
+        for name in self._others.difference(self._beside_raw):
             if PurePath(name).suffix.lower() in IMAGE_SUFFIXES | RAW_SUFFIXES:
                 self._pictures[PurePath(name).stem].add(name)
 
@@ -52,6 +54,8 @@ class Neighbours:
         return (None if shared else self._short(photo)) or self._folder / f"{self.spelled(photo).name}.xmp"
 
     def _short(self, photo: str) -> Path | None:
+        if _composed(photo) in self._beside_raw:
+            return None
         stem = PurePath(_composed(photo)).stem
         return None if stem in self._others else self._named(stem)  # a.jpg.xmp is not also a.jpg.png's
 
