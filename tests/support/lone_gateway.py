@@ -3,6 +3,7 @@
 import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 
 import grpc
 from google.protobuf import descriptor_pool, message_factory
@@ -35,11 +36,14 @@ class LoneGateway:
     channel: grpc.Channel
     owner: Client
 
-    def library(self):
-        return self.owner.libraries.create(uuid.uuid4().hex, auto_predict=False).library_id
+    def library(self, prefix=""):
+        return self.owner.libraries.create(prefix + uuid.uuid4().hex, auto_predict=False).library_id
 
     def key(self, role, *libraries):
         return self.owner.keys.create("a test", role, libraries).secret
+
+    def prefix_key(self, role, prefix):
+        return self.owner.keys.create("a test", role, prefix=prefix).secret
 
     def client(self, key, library="default", retry_for=0):
         return Client(self.address, key, library=library, retry_for=retry_for)
@@ -56,7 +60,8 @@ class LoneGateway:
     def status(self, method, key, *requests):
         call = self.start(method, key, iter(requests))
         try:
-            list(call)
+            list(islice(call, 1 if method.name == "WatchChanges" else None))  # which has no end
+            call.cancel()
         except grpc.RpcError as error:
             return error.code().name, error.details()
         return "OK", ""

@@ -26,23 +26,32 @@ def create(
         list[str] | None,
         typer.Option("--library", metavar="ID", help="One to open, in place of TAGWEAVE_LIBRARY. May be repeated."),
     ] = None,
+    prefix: Annotated[
+        str,
+        typer.Option(
+            metavar="TEXT",
+            help="Open every library whose id starts with this, such as shop-. An admin may create and delete them.",
+        ),
+    ] = "",
     as_json: options.Json = False,
 ) -> None:
     """Make a key and print its secret, which cannot be shown again."""
     with connect() as client:
-        created = client.keys.create(name, role.value, libraries or [Settings().library])
+        created = client.keys.create(
+            name, role.value, libraries or ([] if prefix else [Settings().library]), prefix=prefix
+        )
     if as_json:
         show([{**_record(created.key), "secret": created.secret}], [], as_json=True)
     else:
         print(created.secret)
-        opened = ", ".join(created.key.library_ids)
+        opened = f"every library that starts with {prefix}" if prefix else ", ".join(created.key.library_ids)
         remark(f"Key {created.key.key_id} has the role {role} in {opened}. Store it now: it is not shown again.")
 
 
 def list_keys(as_json: options.Json = False) -> None:
     """List the keys, without their secrets."""
     with connect() as client:
-        columns = ["id", "name", "role", "libraries", "created", "revoked"]
+        columns = ["id", "name", "role", "libraries", "prefix", "created", "revoked"]
         show(map(_record, client.keys.list()), columns, as_json=as_json, empty="No keys but the owner's.")
 
 
@@ -59,6 +68,7 @@ def _record(key: Key) -> Record:
         "name": key.name,
         "role": word(access_pb2.Role, key.role),
         "libraries": list(key.library_ids),
+        "prefix": key.library_prefix or None,
         "created": f"{key.create_time.ToDatetime():%Y-%m-%dT%H:%M:%SZ}",
         "revoked": f"{key.revoke_time.ToDatetime():%Y-%m-%dT%H:%M:%SZ}" if key.HasField("revoke_time") else None,
     }

@@ -11,6 +11,7 @@ from tagweave.gateway.albums.automatic import PredictionWorker
 from tagweave.gateway.api.albums import AlbumServicer
 from tagweave.gateway.api.backups import BackupServicer
 from tagweave.gateway.api.change_log import ChangeLogServicer
+from tagweave.gateway.api.change_streams import ChangeStreams
 from tagweave.gateway.api.erasure import ErasureServicer
 from tagweave.gateway.api.events import EventServicer
 from tagweave.gateway.api.groups import GroupServicer
@@ -118,6 +119,7 @@ def _register(
     arrivals: ArrivalWorker,
     relearning: RelearningWorker,
     predictions: PredictionWorker,
+    streams: ChangeStreams,
     keyring: Keyring,
     check_stores: Callable[[], None],
     server: grpc.Server,
@@ -130,7 +132,7 @@ def _register(
     add_GroupServiceServicer_to_server(GroupServicer(parts.models, parts.photos, collector, runner), server)
     add_KeyServiceServicer_to_server(KeyServicer(catalog, keyring), server)
     add_InterchangeServiceServicer_to_server(InterchangeServicer(catalog), server)
-    add_LibraryServiceServicer_to_server(LibraryServicer(catalog, collector), server)
+    add_LibraryServiceServicer_to_server(LibraryServicer(catalog, collector, streams), server)
     add_ObjectServiceServicer_to_server(
         ObjectServicer(parts.objects, parts.models, parts.photos.features, runner), server
     )
@@ -182,14 +184,16 @@ def serving(settings: Settings) -> Iterator[None]:
         runner, arrivals = _runner(parts, settings.workers), ArrivalWorker(parts.objects, settings.workers)
         predictions = PredictionWorker(parts.models, parts.photos.comparer, runner.wake)
         relearning = RelearningWorker(parts.objects)
-        for background in (runner, arrivals, relearning, predictions, parts.caches, parts.collector):
+        for background in (runner, arrivals, relearning, predictions, parts.caches, parts.collector, parts.sequencer):
             stack.enter_context(background.running())
         stack.enter_context(Backfill(parts.photos, settings.workers).running())
         stack.enter_context(compaction.compacting(parts.catalog, settings.history_days))
         stack.enter_context(keeping_models(parts.models))
         keyring = stack.enter_context(open_keyring(settings, parts.catalog))
+        streams = ChangeStreams(parts.catalog, parts.sequencer)
         guard = KeyGuard(keyring, PUBLIC_SERVICES)
-        register = partial(_register, parts, runner, arrivals, relearning, predictions, keyring, check_stores)
+        register = partial(_register, parts, runner, arrivals, relearning, predictions, streams, keyring, check_stores)
         port = stack.enter_context(open_to_callers(settings, register, PUBLIC_SERVICES, guard))
+        stack.callback(streams.close)  # first, or the listener would wait for streams that never end
         stack.enter_context(announced(settings.address_file, port))
         yield

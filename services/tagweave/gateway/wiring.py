@@ -10,6 +10,7 @@ from tagweave.gateway.backends.connections import ModelBackends, ObjectBackends,
 from tagweave.gateway.backends.object_search import ObjectSearch
 from tagweave.gateway.maintenance.blob_gc import BlobCollector
 from tagweave.gateway.maintenance.cache_eviction import Caches
+from tagweave.gateway.maintenance.sequencer import Sequencer
 from tagweave.gateway.models.serving import report_damage
 from tagweave.gateway.photos.text_search import TextSearch
 from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
@@ -40,6 +41,7 @@ class Wiring:
         self.text_search = TextSearch(catalog, tagger.describer, search.index)
         self.caches = Caches(catalog, comparer, tagger)
         self.collector = BlobCollector(catalog, blobs, search, tagger, self.caches)
+        self.sequencer = Sequencer(catalog)
 
     def close(self) -> None:
         self._opened.close()

@@ -30,12 +30,13 @@ WITHOUT_A_FILTER = {
     "it administers the whole library, and needs the role admin": """
         UpdateLibrary AnonymiseUser RenameTag MergeTags BlockTag UnblockTag DeleteTagAlias
         AddGroupPhotos CreateAlbumGroup DeleteGroup TrainModel OverrideVocabulary UpdateLabelKey
-        CreateShare DeleteShare UseShare
+        CreateShare DeleteShare UseShare CreateLibrary DeleteLibrary
     """,
     "it administers the server, and needs the owner's key": """
-        CreateLibrary DeleteLibrary CreateKey ListKeys RevokeKey CreateBackup RestoreBackup VerifyServer
+        CreateKey ListKeys RevokeKey CreateBackup RestoreBackup VerifyServer
     """,
     "it tells of the server or of libraries as a whole": "GetStatus GetLibrary ListLibraries ListShares ListLabelKeys",
+    "it follows all of a key's libraries, each whole": "WatchChanges",
     "it lists material to learn from, which has no labels and so no owner": "ListGroupPhotos",
 }
 # Positions in the library's log, times, and what is computed from the index of all photos.

@@ -12,9 +12,9 @@ from google.protobuf import descriptor_pb2, descriptor_pool
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tagweave import v1
-from tagweave.client import Client, GroupPhoto, NotFound, PermissionDenied, PhotoFile, Stored
+from tagweave.client import Client, GroupPhoto, InvalidArgument, NotFound, PermissionDenied, PhotoFile, Stored
 from tagweave.domain import errors
-from tagweave.gateway.auth.authorization import OF_NO_LIBRARY, KeyGuard
+from tagweave.gateway.auth.authorization import NEEDING_A_PREFIX, OF_NO_LIBRARY, KeyGuard
 from tagweave.gateway.auth.callers import OWNER, Caller
 from tagweave.gateway.auth.request_limits import MAX_CHARACTERS, MAX_ENTRIES
 from tagweave.gateway.servicer import PUBLIC_SERVICES
@@ -69,18 +69,23 @@ def test_every_call_refuses_no_key_a_wrong_key_and_a_revoked_one(gateway):
         assert codes == dict.fromkeys(codes, "UNAUTHENTICATED")
 
 
+@pytest.mark.parametrize("prefix", ["", "site-"])
 @pytest.mark.parametrize("role", ROLES)
-def test_every_call_refuses_a_lower_role_and_no_other(gateway, role):
-    library = gateway.library()
-    key = gateway.key(role, library)
-    codes = {method: gateway.status(method, key, request_for(method, library))[0] for method in methods()}
-    refused = {method.name for method, code in codes.items() if code == "PERMISSION_DENIED"}
-    assert refused == {method.name for method in methods() if role_of(method) > ROLES[role]}
+def test_every_call_refuses_a_lower_role_and_no_other(gateway, role, prefix):
+    library = gateway.library(prefix)
+    key = gateway.prefix_key(role, prefix) if prefix else gateway.key(role, library)
+    in_order = sorted(methods(), key=lambda method: method.name == "DeleteLibrary")
+    codes = {method: gateway.status(method, key, request_for(method, library))[0] for method in in_order}
+    refused = {method.full_name for method, code in codes.items() if code == "PERMISSION_DENIED"}
+    above = {method.full_name for method in methods() if role_of(method) > ROLES[role]}
+    assert refused == (above if prefix else above | NEEDING_A_PREFIX)
     assert {m.name: code for m, code in codes.items() if code in ("UNAUTHENTICATED", "UNIMPLEMENTED", "INTERNAL")} == {}
 
 
-def test_every_call_refuses_another_librarys_key_alike_whether_or_not_the_library_exists(gateway):
-    key, other = gateway.key("admin", gateway.library()), gateway.library()
+@pytest.mark.parametrize(("prefix", "beside"), [("", ""), ("site-", "site"), ("a_", "ab"), ("site-", "my-site-")])
+def test_every_call_refuses_another_librarys_key_alike_whether_or_not_the_library_exists(gateway, prefix, beside):
+    key = gateway.prefix_key("admin", prefix) if prefix else gateway.key("admin", gateway.library())
+    other = gateway.library(beside)
 
     def answers():
         return {method.name: gateway.status(method, key, request_for(method, other)) for method in within_a_library()}
@@ -92,7 +97,7 @@ def test_every_call_refuses_another_librarys_key_alike_whether_or_not_the_librar
 
 
 def test_every_call_refuses_a_request_with_no_library(gateway):
-    for key in (OWNER_KEY, gateway.key("admin", "default")):
+    for key in (OWNER_KEY, gateway.prefix_key("admin", "site-")):
         codes = {method.name: gateway.status(method, key, request_for(method))[0] for method in within_a_library()}
         assert codes == dict.fromkeys(codes, "INVALID_ARGUMENT")
 
@@ -152,6 +157,28 @@ def test_a_key_lists_its_own_libraries_alone(gateway):
     with gateway.client(gateway.key("read", *own)) as client:
         assert [library.library_id for library in client.libraries.list()] == own
     assert {"default", *own} <= {library.library_id for library in gateway.owner.libraries.list()}
+
+
+def test_a_prefix_key_makes_lists_shares_and_deletes_libraries_under_its_prefix_alone(gateway):
+    earlier, beside = gateway.library("p_"), [gateway.library(start) for start in ("p", "p-", "pq_", "q_")]
+    with gateway.client(gateway.prefix_key("admin", "p_"), "p_zed") as site:
+        site.libraries.create("p_zed", auto_predict=False)
+        assert [library.library_id for library in site.libraries.list()] == [earlier, "p_zed"]
+        site.shares.create(earlier)
+        for name in (*beside, "absent"):
+            with pytest.raises(PermissionDenied, match=f"borrower_library_id: this key does not open .*'{name}'"):
+                site.shares.create(name)
+        site.libraries.delete("p_zed")
+        site.libraries.create("p_zed", auto_predict=False)
+        assert list(site.shares.list()) == []
+
+
+@pytest.mark.parametrize("prefix", ["site", "-", "Site-", "site-%", "site-\n", "s" * 62 + "-"])
+def test_a_prefix_must_start_an_id_and_end_a_word(gateway, prefix):
+    with pytest.raises(InvalidArgument, match="library_prefix: must"):
+        gateway.prefix_key("read", prefix)
+    with pytest.raises(InvalidArgument, match="not both"):
+        gateway.owner.keys.create("a test", "read", ["default"], prefix="site-")
 
 
 def test_a_library_made_again_does_not_answer_to_an_old_key(gateway):

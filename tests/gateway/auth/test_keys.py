@@ -56,6 +56,8 @@ def test_a_key_is_made_listed_and_revoked_from_the_command_line(gateway):
     assert listed()["revoked"]
     plain = json.loads(run("create", "a viewer", "--json"))
     assert (plain["role"], plain["libraries"], plain["secret"][:3]) == ("read", ["default"], "tw_")
+    run("create", "a site", "--prefix", "site-")
+    assert (listed()["prefix"], listed()["libraries"]) == ("site-", [])
 
 
 def test_a_key_that_cannot_be_made_is_refused_and_leaves_nothing(gateway):

@@ -1,4 +1,4 @@
-from tagweave.store.catalog import keys, libraries
+from tagweave.store.catalog import keys, libraries, schema
 from tagweave.store.catalog.database import Page
 
 
@@ -13,7 +13,7 @@ def test_a_key_is_in_force_until_revoked_and_loses_a_deleted_library(catalog):
     with catalog.changing() as db:
         libraries.create(db, "one")
         assert [(key.key_id, key.libraries) for key in keys.in_force(db, [b"a", b"b"])] == [("a", {"kept": kept.uid})]
-        assert keys.opened_by(db, "a", Page(10)) == [kept]
+        assert libraries.listed(db, Page(10), keys.opened_by(schema.libraries, "a", "")) == [kept]
         assert keys.revoke(db, "b").revoke_time == revoked.revoke_time > 0
         page = Page(1)
         assert [key.key_id for _ in range(2) for key in keys.listed(db, page)] == ["a", "b"]

@@ -14,10 +14,14 @@ class Keys(Part):
     def _stub(self) -> KeyServiceStub:
         return KeyServiceStub(self._connection.channel)
 
-    def create(self, name: str, role: str, libraries: Sequence[str]) -> pb.CreateKeyResponse:
-        """`role` is "read", "tag" or "admin". The answer's `secret` cannot be had again."""
+    def create(self, name: str, role: str, libraries: Sequence[str] = (), *, prefix: str = "") -> pb.CreateKeyResponse:
+        """`role` is "read", "tag" or "admin". The answer's `secret` cannot be had again.
+
+        In place of `libraries`, a `prefix` such as "shop-" opens every library whose id starts with it. With the role
+        "admin", that key may also create and delete them.
+        """
         request = pb.CreateKeyRequest(
-            name=name, role=Role.Value(f"ROLE_{role.upper()}"), library_ids=several(libraries)
+            name=name, role=Role.Value(f"ROLE_{role.upper()}"), library_ids=several(libraries), library_prefix=prefix
         )
         return self._call(self._stub.CreateKey, request)
 

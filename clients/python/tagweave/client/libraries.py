@@ -1,8 +1,10 @@
 """Libraries and their feeds of changes."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import cached_property
 
+from tagweave.client.errors import Cancelled, DeadlineExceeded, TagweaveError, Unavailable
 from tagweave.client.parts import Labels, Part
 from tagweave.v1 import libraries_pb2 as pb
 from tagweave.v1.libraries_pb2_grpc import LibraryServiceStub
@@ -56,3 +58,27 @@ class Libraries(Part):
             if not page.more:
                 return
             request.page_token = page.next_page_token
+
+    def watch(self, resume_token: str = "", *, heartbeat: float = 15) -> Iterator[pb.WatchChangesResponse]:
+        """The changes to all of the key's libraries, with their present values, for as long as you read.
+
+        A response comes at least every `heartbeat` seconds. Store each one's `resume_token` along with its changes.
+        A stream that breaks is resumed, for as long as any call is tried again.
+
+        Raises OutOfRange if the token is too old. Empty your copy then, and watch with no token.
+        """
+        request = pb.WatchChangesRequest(resume_token=resume_token, heartbeat=timedelta(seconds=heartbeat))
+        patience = self._connection.patience()
+        while True:
+            answered = False
+            try:
+                for response in self._connection.stream(self._stub.WatchChanges, request, photos=0):
+                    request.resume_token, answered = response.resume_token, True
+                    yield response
+                raise Unavailable("the stream of changes has ended")
+            except TagweaveError as error:
+                if answered:
+                    patience = self._connection.patience()
+                # Each call has a deadline, to get away from a gateway that hangs. If cancelled, the next says why.
+                if not (answered and isinstance(error, DeadlineExceeded | Cancelled)):
+                    patience.wait_or_raise(error)

@@ -30,7 +30,9 @@ class _RoleEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeW
     ROLE_TAG: _Role.ValueType  # 2
     """Add photos and albums; tag, propagate and review."""
     ROLE_ADMIN: _Role.ValueType  # 3
-    """Delete and replace photos, teach groups, and change what holds for a whole library."""
+    """Delete and replace photos, teach groups, and change what holds for a whole library. A key with a prefix may also
+    create and delete the libraries under it.
+    """
     ROLE_OWNER: _Role.ValueType  # 4
     """Run the server: create, open and delete any library; keys and backups."""
 
@@ -43,7 +45,9 @@ ROLE_READ: Role.ValueType  # 1
 ROLE_TAG: Role.ValueType  # 2
 """Add photos and albums; tag, propagate and review."""
 ROLE_ADMIN: Role.ValueType  # 3
-"""Delete and replace photos, teach groups, and change what holds for a whole library."""
+"""Delete and replace photos, teach groups, and change what holds for a whole library. A key with a prefix may also
+create and delete the libraries under it.
+"""
 ROLE_OWNER: Role.ValueType  # 4
 """Run the server: create, open and delete any library; keys and backups."""
 global___Role = Role

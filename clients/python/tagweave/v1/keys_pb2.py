@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from tagweave.v1 import access_pb2 as tagweave_dot_v1_dot_access__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16tagweave/v1/keys.proto\x12\x0btagweave.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18tagweave/v1/access.proto\"\xbb\x01\n\x03Key\x12\x0e\n\x06key_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x1f\n\x04role\x18\x03 \x01(\x0e\x32\x11.tagweave.v1.Role\x12\x13\n\x0blibrary_ids\x18\x04 \x03(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0brevoke_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"V\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.tagweave.v1.Role\x12\x13\n\x0blibrary_ids\x18\x03 \x03(\t\"B\n\x11\x43reateKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.tagweave.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"8\n\x0fListKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"K\n\x10ListKeysResponse\x12\x1e\n\x04keys\x18\x01 \x03(\x0b\x32\x10.tagweave.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\"\n\x10RevokeKeyRequest\x12\x0e\n\x06key_id\x18\x01 \x01(\t2\xf1\x01\n\nKeyService\x12P\n\tCreateKey\x12\x1d.tagweave.v1.CreateKeyRequest\x1a\x1e.tagweave.v1.CreateKeyResponse\"\x04\x98\x84\x1c\x04\x12M\n\x08ListKeys\x12\x1c.tagweave.v1.ListKeysRequest\x1a\x1d.tagweave.v1.ListKeysResponse\"\x04\x98\x84\x1c\x04\x12\x42\n\tRevokeKey\x12\x1d.tagweave.v1.RevokeKeyRequest\x1a\x10.tagweave.v1.Key\"\x04\x98\x84\x1c\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16tagweave/v1/keys.proto\x12\x0btagweave.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18tagweave/v1/access.proto\"\xd3\x01\n\x03Key\x12\x0e\n\x06key_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x1f\n\x04role\x18\x03 \x01(\x0e\x32\x11.tagweave.v1.Role\x12\x13\n\x0blibrary_ids\x18\x04 \x03(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0brevoke_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x16\n\x0elibrary_prefix\x18\x07 \x01(\t\"n\n\x10\x43reateKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04role\x18\x02 \x01(\x0e\x32\x11.tagweave.v1.Role\x12\x13\n\x0blibrary_ids\x18\x03 \x03(\t\x12\x16\n\x0elibrary_prefix\x18\x04 \x01(\t\"B\n\x11\x43reateKeyResponse\x12\x1d\n\x03key\x18\x01 \x01(\x0b\x32\x10.tagweave.v1.Key\x12\x0e\n\x06secret\x18\x02 \x01(\t\"8\n\x0fListKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"K\n\x10ListKeysResponse\x12\x1e\n\x04keys\x18\x01 \x03(\x0b\x32\x10.tagweave.v1.Key\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\"\n\x10RevokeKeyRequest\x12\x0e\n\x06key_id\x18\x01 \x01(\t2\xf1\x01\n\nKeyService\x12P\n\tCreateKey\x12\x1d.tagweave.v1.CreateKeyRequest\x1a\x1e.tagweave.v1.CreateKeyResponse\"\x04\x98\x84\x1c\x04\x12M\n\x08ListKeys\x12\x1c.tagweave.v1.ListKeysRequest\x1a\x1d.tagweave.v1.ListKeysResponse\"\x04\x98\x84\x1c\x04\x12\x42\n\tRevokeKey\x12\x1d.tagweave.v1.RevokeKeyRequest\x1a\x10.tagweave.v1.Key\"\x04\x98\x84\x1c\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,17 +40,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_KEYSERVICE'].methods_by_name['RevokeKey']._loaded_options = None
   _globals['_KEYSERVICE'].methods_by_name['RevokeKey']._serialized_options = b'\230\204\034\004'
   _globals['_KEY']._serialized_start=99
-  _globals['_KEY']._serialized_end=286
-  _globals['_CREATEKEYREQUEST']._serialized_start=288
-  _globals['_CREATEKEYREQUEST']._serialized_end=374
-  _globals['_CREATEKEYRESPONSE']._serialized_start=376
-  _globals['_CREATEKEYRESPONSE']._serialized_end=442
-  _globals['_LISTKEYSREQUEST']._serialized_start=444
-  _globals['_LISTKEYSREQUEST']._serialized_end=500
-  _globals['_LISTKEYSRESPONSE']._serialized_start=502
-  _globals['_LISTKEYSRESPONSE']._serialized_end=577
-  _globals['_REVOKEKEYREQUEST']._serialized_start=579
-  _globals['_REVOKEKEYREQUEST']._serialized_end=613
-  _globals['_KEYSERVICE']._serialized_start=616
-  _globals['_KEYSERVICE']._serialized_end=857
+  _globals['_KEY']._serialized_end=310
+  _globals['_CREATEKEYREQUEST']._serialized_start=312
+  _globals['_CREATEKEYREQUEST']._serialized_end=422
+  _globals['_CREATEKEYRESPONSE']._serialized_start=424
+  _globals['_CREATEKEYRESPONSE']._serialized_end=490
+  _globals['_LISTKEYSREQUEST']._serialized_start=492
+  _globals['_LISTKEYSREQUEST']._serialized_end=548
+  _globals['_LISTKEYSRESPONSE']._serialized_start=550
+  _globals['_LISTKEYSRESPONSE']._serialized_end=625
+  _globals['_REVOKEKEYREQUEST']._serialized_start=627
+  _globals['_REVOKEKEYREQUEST']._serialized_end=661
+  _globals['_KEYSERVICE']._serialized_start=664
+  _globals['_KEYSERVICE']._serialized_end=905
 # @@protoc_insertion_point(module_scope)

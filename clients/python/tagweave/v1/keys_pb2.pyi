@@ -24,10 +24,13 @@ class Key(google.protobuf.message.Message):
     LIBRARY_IDS_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
     REVOKE_TIME_FIELD_NUMBER: builtins.int
+    LIBRARY_PREFIX_FIELD_NUMBER: builtins.int
     key_id: builtins.str
     """Not secret. A key's secret starts with "tw_", then this id."""
     name: builtins.str
     role: tagweave.v1.access_pb2.Role.ValueType
+    library_prefix: builtins.str
+    """If set, the key opens every library whose id starts with this, and `library_ids` is empty."""
     @property
     def library_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """A deleted library leaves the list, and a new one under its id does not join it."""
@@ -47,9 +50,10 @@ class Key(google.protobuf.message.Message):
         library_ids: collections.abc.Iterable[builtins.str] | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         revoke_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        library_prefix: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["create_time", b"create_time", "revoke_time", b"revoke_time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "key_id", b"key_id", "library_ids", b"library_ids", "name", b"name", "revoke_time", b"revoke_time", "role", b"role"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "key_id", b"key_id", "library_ids", b"library_ids", "library_prefix", b"library_prefix", "name", b"name", "revoke_time", b"revoke_time", "role", b"role"]) -> None: ...
 
 global___Key = Key
 
@@ -60,13 +64,18 @@ class CreateKeyRequest(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     ROLE_FIELD_NUMBER: builtins.int
     LIBRARY_IDS_FIELD_NUMBER: builtins.int
+    LIBRARY_PREFIX_FIELD_NUMBER: builtins.int
     name: builtins.str
     """What it is for. Up to 256 characters."""
     role: tagweave.v1.access_pb2.Role.ValueType
     """READ, TAG or ADMIN."""
+    library_prefix: builtins.str
+    """In place of `library_ids`: every library whose id starts with this, now or later. It must end in "-" or "_", so
+    that "shop-" cannot open "shopping". With the role ADMIN, the key may create and delete those libraries.
+    """
     @property
     def library_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """1 to 1,000."""
+        """1 to 1,000, unless there is a prefix."""
 
     def __init__(
         self,
@@ -74,8 +83,9 @@ class CreateKeyRequest(google.protobuf.message.Message):
         name: builtins.str = ...,
         role: tagweave.v1.access_pb2.Role.ValueType = ...,
         library_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        library_prefix: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["library_ids", b"library_ids", "name", b"name", "role", b"role"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["library_ids", b"library_ids", "library_prefix", b"library_prefix", "name", b"name", "role", b"role"]) -> None: ...
 
 global___CreateKeyRequest = CreateKeyRequest
 

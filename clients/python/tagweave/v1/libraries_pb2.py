@@ -22,12 +22,22 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import duration_pb2 as google_dot_protobuf_dot_duration__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from tagweave.v1 import access_pb2 as tagweave_dot_v1_dot_access__pb2
+from tagweave.v1 import albums_pb2 as tagweave_dot_v1_dot_albums__pb2
+from tagweave.v1 import groups_pb2 as tagweave_dot_v1_dot_groups__pb2
+from tagweave.v1 import resources_pb2 as tagweave_dot_v1_dot_resources__pb2
+from tagweave.v1 import shares_pb2 as tagweave_dot_v1_dot_shares__pb2
+from tagweave.v1 import standing_objects_pb2 as tagweave_dot_v1_dot_standing__objects__pb2
+from tagweave.v1 import tag_list_pb2 as tagweave_dot_v1_dot_tag__list__pb2
+from tagweave.v1 import tags_pb2 as tagweave_dot_v1_dot_tags__pb2
+from tagweave.v1 import trust_pb2 as tagweave_dot_v1_dot_trust__pb2
+from tagweave.v1 import vocabulary_pb2 as tagweave_dot_v1_dot_vocabulary__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btagweave/v1/libraries.proto\x12\x0btagweave.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18tagweave/v1/access.proto\"\xbc\x01\n\x07Library\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bphoto_count\x18\x03 \x01(\x03\x12\x15\n\rchange_number\x18\x04 \x01(\x03\x12\x14\n\x0csuggest_only\x18\x05 \x01(\x08\x12\x14\n\x0c\x61uto_predict\x18\x06 \x01(\x08\x12\x14\n\x0c\x61\x63\x63\x65pt_above\x18\x07 \x01(\x01\"\x80\x01\n\x14\x43reateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x19\n\x0c\x61uto_predict\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x14\n\x0c\x61\x63\x63\x65pt_above\x18\x04 \x01(\x01\x42\x0f\n\r_auto_predict\"\'\n\x11GetLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\"=\n\x14ListLibrariesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"~\n\x15ListLibrariesResponse\x12\'\n\tlibraries\x18\x01 \x03(\x0b\x32\x14.tagweave.v1.Library\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12#\n\x08key_role\x18\x03 \x01(\x0e\x32\x11.tagweave.v1.Role\"\xc2\x01\n\x14UpdateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x19\n\x0csuggest_only\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x19\n\x0c\x61uto_predict\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x19\n\x0c\x61\x63\x63\x65pt_above\x18\x05 \x01(\x01H\x02\x88\x01\x01\x42\x0f\n\r_suggest_onlyB\x0f\n\r_auto_predictB\x0f\n\r_accept_above\"M\n\x14\x44\x65leteLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\x8f\x04\n\x06\x43hange\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x08resource\x18\x03 \x01(\x0e\x32\x1c.tagweave.v1.Change.Resource\x12\x13\n\x0bresource_id\x18\x04 \x01(\t\x12\x0f\n\x07\x64\x65leted\x18\x05 \x01(\x08\x12\x10\n\x08photo_id\x18\x06 \x01(\t\x12\x11\n\tformer_id\x18\x07 \x01(\t\x12\x0e\n\x06new_id\x18\x08 \x01(\t\"\xbf\x02\n\x08Resource\x12\x18\n\x14RESOURCE_UNSPECIFIED\x10\x00\x12\x12\n\x0eRESOURCE_PHOTO\x10\x01\x12\x12\n\x0eRESOURCE_ALBUM\x10\x02\x12\x10\n\x0cRESOURCE_BOX\x10\x03\x12\x14\n\x10RESOURCE_TAGGING\x10\x04\x12\x10\n\x0cRESOURCE_TAG\x10\x05\x12\x12\n\x0eRESOURCE_GROUP\x10\x06\x12\x12\n\x0eRESOURCE_MODEL\x10\x07\x12\x1c\n\x18RESOURCE_STANDING_OBJECT\x10\x08\x12\x12\n\x0eRESOURCE_TRUST\x10\t\x12\x14\n\x10RESOURCE_LIBRARY\x10\n\x12\x12\n\x0eRESOURCE_SHARE\x10\x0b\x12\x1b\n\x17RESOURCE_VOCABULARY_TAG\x10\x0c\x12\x16\n\x12RESOURCE_TAG_ALIAS\x10\r\"\xbb\x01\n\x12ListChangesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12;\n\x06labels\x18\x04 \x03(\x0b\x32+.tagweave.v1.ListChangesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"b\n\x13ListChangesResponse\x12$\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x13.tagweave.v1.Change\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x0c\n\x04more\x18\x03 \x01(\x08\x32\x82\x04\n\x0eLibraryService\x12N\n\rCreateLibrary\x12!.tagweave.v1.CreateLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x04\x12H\n\nGetLibrary\x12\x1e.tagweave.v1.GetLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x01\x12\\\n\rListLibraries\x12!.tagweave.v1.ListLibrariesRequest\x1a\".tagweave.v1.ListLibrariesResponse\"\x04\x98\x84\x1c\x01\x12N\n\rUpdateLibrary\x12!.tagweave.v1.UpdateLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x03\x12P\n\rDeleteLibrary\x12!.tagweave.v1.DeleteLibraryRequest\x1a\x16.google.protobuf.Empty\"\x04\x98\x84\x1c\x04\x12V\n\x0bListChanges\x12\x1f.tagweave.v1.ListChangesRequest\x1a .tagweave.v1.ListChangesResponse\"\x04\x98\x84\x1c\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btagweave/v1/libraries.proto\x12\x0btagweave.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18tagweave/v1/access.proto\x1a\x18tagweave/v1/albums.proto\x1a\x18tagweave/v1/groups.proto\x1a\x1btagweave/v1/resources.proto\x1a\x18tagweave/v1/shares.proto\x1a\"tagweave/v1/standing_objects.proto\x1a\x1atagweave/v1/tag_list.proto\x1a\x16tagweave/v1/tags.proto\x1a\x17tagweave/v1/trust.proto\x1a\x1ctagweave/v1/vocabulary.proto\"\xbc\x01\n\x07Library\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12/\n\x0b\x63reate_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0bphoto_count\x18\x03 \x01(\x03\x12\x15\n\rchange_number\x18\x04 \x01(\x03\x12\x14\n\x0csuggest_only\x18\x05 \x01(\x08\x12\x14\n\x0c\x61uto_predict\x18\x06 \x01(\x08\x12\x14\n\x0c\x61\x63\x63\x65pt_above\x18\x07 \x01(\x01\"\x80\x01\n\x14\x43reateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x19\n\x0c\x61uto_predict\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x14\n\x0c\x61\x63\x63\x65pt_above\x18\x04 \x01(\x01\x42\x0f\n\r_auto_predict\"\'\n\x11GetLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\"=\n\x14ListLibrariesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"~\n\x15ListLibrariesResponse\x12\'\n\tlibraries\x18\x01 \x03(\x0b\x32\x14.tagweave.v1.Library\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12#\n\x08key_role\x18\x03 \x01(\x0e\x32\x11.tagweave.v1.Role\"\xc2\x01\n\x14UpdateLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x19\n\x0csuggest_only\x18\x02 \x01(\x08H\x00\x88\x01\x01\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x19\n\x0c\x61uto_predict\x18\x04 \x01(\x08H\x01\x88\x01\x01\x12\x19\n\x0c\x61\x63\x63\x65pt_above\x18\x05 \x01(\x01H\x02\x88\x01\x01\x42\x0f\n\r_suggest_onlyB\x0f\n\r_auto_predictB\x0f\n\r_accept_above\"M\n\x14\x44\x65leteLibraryRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"\xcc\x08\n\x06\x43hange\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12(\n\x04time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\x08resource\x18\x03 \x01(\x0e\x32\x1c.tagweave.v1.Change.Resource\x12\x13\n\x0bresource_id\x18\x04 \x01(\t\x12\x0f\n\x07\x64\x65leted\x18\x05 \x01(\x08\x12\x10\n\x08photo_id\x18\x06 \x01(\t\x12\x11\n\tformer_id\x18\x07 \x01(\t\x12\x0e\n\x06new_id\x18\x08 \x01(\t\x12\x12\n\nlibrary_id\x18\t \x01(\t\x12\r\n\x05reset\x18\n \x01(\x08\x12#\n\x05photo\x18\x0b \x01(\x0b\x32\x12.tagweave.v1.PhotoH\x00\x12#\n\x05\x61lbum\x18\x0c \x01(\x0b\x32\x12.tagweave.v1.AlbumH\x00\x12$\n\x03\x62ox\x18\r \x01(\x0b\x32\x15.tagweave.v1.PhotoBoxH\x00\x12\'\n\x07tagging\x18\x0e \x01(\x0b\x32\x14.tagweave.v1.TaggingH\x00\x12\x1f\n\x03tag\x18\x0f \x01(\x0b\x32\x10.tagweave.v1.TagH\x00\x12#\n\x05group\x18\x10 \x01(\x0b\x32\x12.tagweave.v1.GroupH\x00\x12#\n\x05model\x18\x11 \x01(\x0b\x32\x12.tagweave.v1.ModelH\x00\x12\x36\n\x0fstanding_object\x18\x12 \x01(\x0b\x32\x1b.tagweave.v1.StandingObjectH\x00\x12#\n\x05trust\x18\x13 \x01(\x0b\x32\x12.tagweave.v1.TrustH\x00\x12\'\n\x07library\x18\x14 \x01(\x0b\x32\x14.tagweave.v1.LibraryH\x00\x12#\n\x05share\x18\x15 \x01(\x0b\x32\x12.tagweave.v1.ShareH\x00\x12\x34\n\x0evocabulary_tag\x18\x16 \x01(\x0b\x32\x1a.tagweave.v1.VocabularyTagH\x00\x12*\n\ttag_alias\x18\x17 \x01(\x0b\x32\x15.tagweave.v1.TagAliasH\x00\"\xbf\x02\n\x08Resource\x12\x18\n\x14RESOURCE_UNSPECIFIED\x10\x00\x12\x12\n\x0eRESOURCE_PHOTO\x10\x01\x12\x12\n\x0eRESOURCE_ALBUM\x10\x02\x12\x10\n\x0cRESOURCE_BOX\x10\x03\x12\x14\n\x10RESOURCE_TAGGING\x10\x04\x12\x10\n\x0cRESOURCE_TAG\x10\x05\x12\x12\n\x0eRESOURCE_GROUP\x10\x06\x12\x12\n\x0eRESOURCE_MODEL\x10\x07\x12\x1c\n\x18RESOURCE_STANDING_OBJECT\x10\x08\x12\x12\n\x0eRESOURCE_TRUST\x10\t\x12\x14\n\x10RESOURCE_LIBRARY\x10\n\x12\x12\n\x0eRESOURCE_SHARE\x10\x0b\x12\x1b\n\x17RESOURCE_VOCABULARY_TAG\x10\x0c\x12\x16\n\x12RESOURCE_TAG_ALIAS\x10\rB\x07\n\x05value\"\xbb\x01\n\x12ListChangesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12;\n\x06labels\x18\x04 \x03(\x0b\x32+.tagweave.v1.ListChangesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"b\n\x13ListChangesResponse\x12$\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x13.tagweave.v1.Change\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x0c\n\x04more\x18\x03 \x01(\x08\"Y\n\x13WatchChangesRequest\x12\x14\n\x0cresume_token\x18\x01 \x01(\t\x12,\n\theartbeat\x18\x02 \x01(\x0b\x32\x19.google.protobuf.Duration\"e\n\x14WatchChangesResponse\x12$\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x13.tagweave.v1.Change\x12\x14\n\x0cresume_token\x18\x02 \x01(\t\x12\x11\n\tcaught_up\x18\x03 \x01(\x08\x32\xdf\x04\n\x0eLibraryService\x12N\n\rCreateLibrary\x12!.tagweave.v1.CreateLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x03\x12H\n\nGetLibrary\x12\x1e.tagweave.v1.GetLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x01\x12\\\n\rListLibraries\x12!.tagweave.v1.ListLibrariesRequest\x1a\".tagweave.v1.ListLibrariesResponse\"\x04\x98\x84\x1c\x01\x12N\n\rUpdateLibrary\x12!.tagweave.v1.UpdateLibraryRequest\x1a\x14.tagweave.v1.Library\"\x04\x98\x84\x1c\x03\x12P\n\rDeleteLibrary\x12!.tagweave.v1.DeleteLibraryRequest\x1a\x16.google.protobuf.Empty\"\x04\x98\x84\x1c\x03\x12V\n\x0bListChanges\x12\x1f.tagweave.v1.ListChangesRequest\x1a .tagweave.v1.ListChangesResponse\"\x04\x98\x84\x1c\x01\x12[\n\x0cWatchChanges\x12 .tagweave.v1.WatchChangesRequest\x1a!.tagweave.v1.WatchChangesResponse\"\x04\x98\x84\x1c\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,7 +47,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTCHANGESREQUEST_LABELSENTRY']._loaded_options = None
   _globals['_LISTCHANGESREQUEST_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_LIBRARYSERVICE'].methods_by_name['CreateLibrary']._loaded_options = None
-  _globals['_LIBRARYSERVICE'].methods_by_name['CreateLibrary']._serialized_options = b'\230\204\034\004'
+  _globals['_LIBRARYSERVICE'].methods_by_name['CreateLibrary']._serialized_options = b'\230\204\034\003'
   _globals['_LIBRARYSERVICE'].methods_by_name['GetLibrary']._loaded_options = None
   _globals['_LIBRARYSERVICE'].methods_by_name['GetLibrary']._serialized_options = b'\230\204\034\001'
   _globals['_LIBRARYSERVICE'].methods_by_name['ListLibraries']._loaded_options = None
@@ -45,33 +55,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LIBRARYSERVICE'].methods_by_name['UpdateLibrary']._loaded_options = None
   _globals['_LIBRARYSERVICE'].methods_by_name['UpdateLibrary']._serialized_options = b'\230\204\034\003'
   _globals['_LIBRARYSERVICE'].methods_by_name['DeleteLibrary']._loaded_options = None
-  _globals['_LIBRARYSERVICE'].methods_by_name['DeleteLibrary']._serialized_options = b'\230\204\034\004'
+  _globals['_LIBRARYSERVICE'].methods_by_name['DeleteLibrary']._serialized_options = b'\230\204\034\003'
   _globals['_LIBRARYSERVICE'].methods_by_name['ListChanges']._loaded_options = None
   _globals['_LIBRARYSERVICE'].methods_by_name['ListChanges']._serialized_options = b'\230\204\034\001'
-  _globals['_LIBRARY']._serialized_start=133
-  _globals['_LIBRARY']._serialized_end=321
-  _globals['_CREATELIBRARYREQUEST']._serialized_start=324
-  _globals['_CREATELIBRARYREQUEST']._serialized_end=452
-  _globals['_GETLIBRARYREQUEST']._serialized_start=454
-  _globals['_GETLIBRARYREQUEST']._serialized_end=493
-  _globals['_LISTLIBRARIESREQUEST']._serialized_start=495
-  _globals['_LISTLIBRARIESREQUEST']._serialized_end=556
-  _globals['_LISTLIBRARIESRESPONSE']._serialized_start=558
-  _globals['_LISTLIBRARIESRESPONSE']._serialized_end=684
-  _globals['_UPDATELIBRARYREQUEST']._serialized_start=687
-  _globals['_UPDATELIBRARYREQUEST']._serialized_end=881
-  _globals['_DELETELIBRARYREQUEST']._serialized_start=883
-  _globals['_DELETELIBRARYREQUEST']._serialized_end=960
-  _globals['_CHANGE']._serialized_start=963
-  _globals['_CHANGE']._serialized_end=1490
-  _globals['_CHANGE_RESOURCE']._serialized_start=1171
-  _globals['_CHANGE_RESOURCE']._serialized_end=1490
-  _globals['_LISTCHANGESREQUEST']._serialized_start=1493
-  _globals['_LISTCHANGESREQUEST']._serialized_end=1680
-  _globals['_LISTCHANGESREQUEST_LABELSENTRY']._serialized_start=1635
-  _globals['_LISTCHANGESREQUEST_LABELSENTRY']._serialized_end=1680
-  _globals['_LISTCHANGESRESPONSE']._serialized_start=1682
-  _globals['_LISTCHANGESRESPONSE']._serialized_end=1780
-  _globals['_LIBRARYSERVICE']._serialized_start=1783
-  _globals['_LIBRARYSERVICE']._serialized_end=2297
+  _globals['_LIBRARYSERVICE'].methods_by_name['WatchChanges']._loaded_options = None
+  _globals['_LIBRARYSERVICE'].methods_by_name['WatchChanges']._serialized_options = b'\230\204\034\001'
+  _globals['_LIBRARY']._serialized_start=415
+  _globals['_LIBRARY']._serialized_end=603
+  _globals['_CREATELIBRARYREQUEST']._serialized_start=606
+  _globals['_CREATELIBRARYREQUEST']._serialized_end=734
+  _globals['_GETLIBRARYREQUEST']._serialized_start=736
+  _globals['_GETLIBRARYREQUEST']._serialized_end=775
+  _globals['_LISTLIBRARIESREQUEST']._serialized_start=777
+  _globals['_LISTLIBRARIESREQUEST']._serialized_end=838
+  _globals['_LISTLIBRARIESRESPONSE']._serialized_start=840
+  _globals['_LISTLIBRARIESRESPONSE']._serialized_end=966
+  _globals['_UPDATELIBRARYREQUEST']._serialized_start=969
+  _globals['_UPDATELIBRARYREQUEST']._serialized_end=1163
+  _globals['_DELETELIBRARYREQUEST']._serialized_start=1165
+  _globals['_DELETELIBRARYREQUEST']._serialized_end=1242
+  _globals['_CHANGE']._serialized_start=1245
+  _globals['_CHANGE']._serialized_end=2345
+  _globals['_CHANGE_RESOURCE']._serialized_start=2017
+  _globals['_CHANGE_RESOURCE']._serialized_end=2336
+  _globals['_LISTCHANGESREQUEST']._serialized_start=2348
+  _globals['_LISTCHANGESREQUEST']._serialized_end=2535
+  _globals['_LISTCHANGESREQUEST_LABELSENTRY']._serialized_start=2490
+  _globals['_LISTCHANGESREQUEST_LABELSENTRY']._serialized_end=2535
+  _globals['_LISTCHANGESRESPONSE']._serialized_start=2537
+  _globals['_LISTCHANGESRESPONSE']._serialized_end=2635
+  _globals['_WATCHCHANGESREQUEST']._serialized_start=2637
+  _globals['_WATCHCHANGESREQUEST']._serialized_end=2726
+  _globals['_WATCHCHANGESRESPONSE']._serialized_start=2728
+  _globals['_WATCHCHANGESRESPONSE']._serialized_end=2829
+  _globals['_LIBRARYSERVICE']._serialized_start=2832
+  _globals['_LIBRARYSERVICE']._serialized_end=3439
 # @@protoc_insertion_point(module_scope)

@@ -6,12 +6,22 @@ isort:skip_file
 import builtins
 import collections.abc
 import google.protobuf.descriptor
+import google.protobuf.duration_pb2
 import google.protobuf.internal.containers
 import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import google.protobuf.timestamp_pb2
 import sys
 import tagweave.v1.access_pb2
+import tagweave.v1.albums_pb2
+import tagweave.v1.groups_pb2
+import tagweave.v1.resources_pb2
+import tagweave.v1.shares_pb2
+import tagweave.v1.standing_objects_pb2
+import tagweave.v1.tag_list_pb2
+import tagweave.v1.tags_pb2
+import tagweave.v1.trust_pb2
+import tagweave.v1.vocabulary_pb2
 import typing
 
 if sys.version_info >= (3, 10):
@@ -206,7 +216,7 @@ global___DeleteLibraryRequest = DeleteLibraryRequest
 
 @typing.final
 class Change(google.protobuf.message.Message):
-    """Says that a resource was written or deleted. Get it for its present value."""
+    """Says that a resource was written or deleted."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -236,7 +246,7 @@ class Change(google.protobuf.message.Message):
         RESOURCE_TRUST: Change._Resource.ValueType  # 9
         """The id is the user."""
         RESOURCE_LIBRARY: Change._Resource.ValueType  # 10
-        """Its settings."""
+        """Its settings. In WatchChanges, also its creation (see `reset`) and its deletion, which takes all that it held."""
         RESOURCE_SHARE: Change._Resource.ValueType  # 11
         """In the feeds of both libraries. The id is "OWNER/BORROWER"."""
         RESOURCE_VOCABULARY_TAG: Change._Resource.ValueType  # 12
@@ -265,7 +275,7 @@ class Change(google.protobuf.message.Message):
     RESOURCE_TRUST: Change.Resource.ValueType  # 9
     """The id is the user."""
     RESOURCE_LIBRARY: Change.Resource.ValueType  # 10
-    """Its settings."""
+    """Its settings. In WatchChanges, also its creation (see `reset`) and its deletion, which takes all that it held."""
     RESOURCE_SHARE: Change.Resource.ValueType  # 11
     """In the feeds of both libraries. The id is "OWNER/BORROWER"."""
     RESOURCE_VOCABULARY_TAG: Change.Resource.ValueType  # 12
@@ -281,6 +291,21 @@ class Change(google.protobuf.message.Message):
     PHOTO_ID_FIELD_NUMBER: builtins.int
     FORMER_ID_FIELD_NUMBER: builtins.int
     NEW_ID_FIELD_NUMBER: builtins.int
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    RESET_FIELD_NUMBER: builtins.int
+    PHOTO_FIELD_NUMBER: builtins.int
+    ALBUM_FIELD_NUMBER: builtins.int
+    BOX_FIELD_NUMBER: builtins.int
+    TAGGING_FIELD_NUMBER: builtins.int
+    TAG_FIELD_NUMBER: builtins.int
+    GROUP_FIELD_NUMBER: builtins.int
+    MODEL_FIELD_NUMBER: builtins.int
+    STANDING_OBJECT_FIELD_NUMBER: builtins.int
+    TRUST_FIELD_NUMBER: builtins.int
+    LIBRARY_FIELD_NUMBER: builtins.int
+    SHARE_FIELD_NUMBER: builtins.int
+    VOCABULARY_TAG_FIELD_NUMBER: builtins.int
+    TAG_ALIAS_FIELD_NUMBER: builtins.int
     number: builtins.int
     """Counts up from 1 within the library. A filter, compaction and erasure leave gaps."""
     resource: global___Change.Resource.ValueType
@@ -293,8 +318,42 @@ class Change(google.protobuf.message.Message):
     is of the new id and has `former_id`. Each of the photo's boxes and taggings then has a change of its own.
     """
     new_id: builtins.str
+    library_id: builtins.str
+    """The rest is set by WatchChanges alone."""
+    reset: builtins.bool
+    """The library is told from its beginning: drop whatever you hold of it. This is the first change of every library,
+    with the number 0. It comes again if the library's log was compacted beyond your token.
+    """
     @property
     def time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def photo(self) -> tagweave.v1.resources_pb2.Photo: ...
+    @property
+    def album(self) -> tagweave.v1.albums_pb2.Album: ...
+    @property
+    def box(self) -> tagweave.v1.tags_pb2.PhotoBox: ...
+    @property
+    def tagging(self) -> tagweave.v1.tags_pb2.Tagging:
+        """Without its history. Its `box` and `tag` also follow the changes of that box and tag."""
+
+    @property
+    def tag(self) -> tagweave.v1.tag_list_pb2.Tag: ...
+    @property
+    def group(self) -> tagweave.v1.groups_pb2.Group: ...
+    @property
+    def model(self) -> tagweave.v1.resources_pb2.Model: ...
+    @property
+    def standing_object(self) -> tagweave.v1.standing_objects_pb2.StandingObject: ...
+    @property
+    def trust(self) -> tagweave.v1.trust_pb2.Trust: ...
+    @property
+    def library(self) -> global___Library: ...
+    @property
+    def share(self) -> tagweave.v1.shares_pb2.Share: ...
+    @property
+    def vocabulary_tag(self) -> tagweave.v1.vocabulary_pb2.VocabularyTag: ...
+    @property
+    def tag_alias(self) -> tagweave.v1.tag_list_pb2.TagAlias: ...
     def __init__(
         self,
         *,
@@ -306,9 +365,25 @@ class Change(google.protobuf.message.Message):
         photo_id: builtins.str = ...,
         former_id: builtins.str = ...,
         new_id: builtins.str = ...,
+        library_id: builtins.str = ...,
+        reset: builtins.bool = ...,
+        photo: tagweave.v1.resources_pb2.Photo | None = ...,
+        album: tagweave.v1.albums_pb2.Album | None = ...,
+        box: tagweave.v1.tags_pb2.PhotoBox | None = ...,
+        tagging: tagweave.v1.tags_pb2.Tagging | None = ...,
+        tag: tagweave.v1.tag_list_pb2.Tag | None = ...,
+        group: tagweave.v1.groups_pb2.Group | None = ...,
+        model: tagweave.v1.resources_pb2.Model | None = ...,
+        standing_object: tagweave.v1.standing_objects_pb2.StandingObject | None = ...,
+        trust: tagweave.v1.trust_pb2.Trust | None = ...,
+        library: global___Library | None = ...,
+        share: tagweave.v1.shares_pb2.Share | None = ...,
+        vocabulary_tag: tagweave.v1.vocabulary_pb2.VocabularyTag | None = ...,
+        tag_alias: tagweave.v1.tag_list_pb2.TagAlias | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["time", b"time"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["deleted", b"deleted", "former_id", b"former_id", "new_id", b"new_id", "number", b"number", "photo_id", b"photo_id", "resource", b"resource", "resource_id", b"resource_id", "time", b"time"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["album", b"album", "box", b"box", "group", b"group", "library", b"library", "model", b"model", "photo", b"photo", "share", b"share", "standing_object", b"standing_object", "tag", b"tag", "tag_alias", b"tag_alias", "tagging", b"tagging", "time", b"time", "trust", b"trust", "value", b"value", "vocabulary_tag", b"vocabulary_tag"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["album", b"album", "box", b"box", "deleted", b"deleted", "former_id", b"former_id", "group", b"group", "library", b"library", "library_id", b"library_id", "model", b"model", "new_id", b"new_id", "number", b"number", "photo", b"photo", "photo_id", b"photo_id", "reset", b"reset", "resource", b"resource", "resource_id", b"resource_id", "share", b"share", "standing_object", b"standing_object", "tag", b"tag", "tag_alias", b"tag_alias", "tagging", b"tagging", "time", b"time", "trust", b"trust", "value", b"value", "vocabulary_tag", b"vocabulary_tag"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["value", b"value"]) -> typing.Literal["photo", "album", "box", "tagging", "tag", "group", "model", "standing_object", "trust", "library", "share", "vocabulary_tag", "tag_alias"] | None: ...
 
 global___Change = Change
 
@@ -382,3 +457,52 @@ class ListChangesResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["changes", b"changes", "more", b"more", "next_page_token", b"next_page_token"]) -> None: ...
 
 global___ListChangesResponse = ListChangesResponse
+
+@typing.final
+class WatchChangesRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RESUME_TOKEN_FIELD_NUMBER: builtins.int
+    HEARTBEAT_FIELD_NUMBER: builtins.int
+    resume_token: builtins.str
+    """Empty starts with everything that exists. A token holds for the key that got it, and for any with the same prefix."""
+    @property
+    def heartbeat(self) -> google.protobuf.duration_pb2.Duration:
+        """The longest silence, from 0.1 to 60 seconds. 15 by default."""
+
+    def __init__(
+        self,
+        *,
+        resume_token: builtins.str = ...,
+        heartbeat: google.protobuf.duration_pb2.Duration | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["heartbeat", b"heartbeat"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["heartbeat", b"heartbeat", "resume_token", b"resume_token"]) -> None: ...
+
+global___WatchChangesRequest = WatchChangesRequest
+
+@typing.final
+class WatchChangesResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CHANGES_FIELD_NUMBER: builtins.int
+    RESUME_TOKEN_FIELD_NUMBER: builtins.int
+    CAUGHT_UP_FIELD_NUMBER: builtins.int
+    resume_token: builtins.str
+    """Store it in the transaction that applies the changes, and store a heartbeat's too. It is under 100 characters."""
+    caught_up: builtins.bool
+    """No further changes are waiting now. All that was committed before the call has been sent."""
+    @property
+    def changes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Change]:
+        """Up to 200. A heartbeat has none."""
+
+    def __init__(
+        self,
+        *,
+        changes: collections.abc.Iterable[global___Change] | None = ...,
+        resume_token: builtins.str = ...,
+        caught_up: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["caught_up", b"caught_up", "changes", b"changes", "resume_token", b"resume_token"]) -> None: ...
+
+global___WatchChangesResponse = WatchChangesResponse

@@ -66,6 +66,11 @@ class LibraryServiceStub(object):
                 request_serializer=tagweave_dot_v1_dot_libraries__pb2.ListChangesRequest.SerializeToString,
                 response_deserializer=tagweave_dot_v1_dot_libraries__pb2.ListChangesResponse.FromString,
                 _registered_method=True)
+        self.WatchChanges = channel.unary_stream(
+                '/tagweave.v1.LibraryService/WatchChanges',
+                request_serializer=tagweave_dot_v1_dot_libraries__pb2.WatchChangesRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_libraries__pb2.WatchChangesResponse.FromString,
+                _registered_method=True)
 
 
 class LibraryServiceServicer(object):
@@ -73,7 +78,7 @@ class LibraryServiceServicer(object):
     """
 
     def CreateLibrary(self, request, context):
-        """ALREADY_EXISTS if the id is in use.
+        """Needs the owner's key, or one with a prefix of the id. ALREADY_EXISTS if the id is in use.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -101,7 +106,8 @@ class LibraryServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteLibrary(self, request, context):
-        """Deletes all that the library holds. FAILED_PRECONDITION if it has photos or groups and `force` is not set.
+        """Deletes all that the library holds. Needs the owner's key, or one with a prefix of the id.
+        FAILED_PRECONDITION if it has photos or groups and `force` is not set.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -112,6 +118,18 @@ class LibraryServiceServicer(object):
 
         Changes older than 30 days, by default, are compacted to one for each thing that still exists. OUT_OF_RANGE if the
         token is from before that: empty your copy, and read again with no token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WatchChanges(self, request, context):
+        """The changes to all of the key's libraries as they happen, each with its resource's present value. Those of one
+        library come in the order of commit. The stream never ends by itself: when it breaks, call again with the last
+        token, at any gateway. It goes at the reader's pace, and drops nothing.
+
+        OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten:
+        empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the key has 16 streams open at this gateway.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -149,6 +167,11 @@ def add_LibraryServiceServicer_to_server(servicer, server):
                     servicer.ListChanges,
                     request_deserializer=tagweave_dot_v1_dot_libraries__pb2.ListChangesRequest.FromString,
                     response_serializer=tagweave_dot_v1_dot_libraries__pb2.ListChangesResponse.SerializeToString,
+            ),
+            'WatchChanges': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchChanges,
+                    request_deserializer=tagweave_dot_v1_dot_libraries__pb2.WatchChangesRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_libraries__pb2.WatchChangesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -314,6 +337,33 @@ class LibraryService(object):
             '/tagweave.v1.LibraryService/ListChanges',
             tagweave_dot_v1_dot_libraries__pb2.ListChangesRequest.SerializeToString,
             tagweave_dot_v1_dot_libraries__pb2.ListChangesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchChanges(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/tagweave.v1.LibraryService/WatchChanges',
+            tagweave_dot_v1_dot_libraries__pb2.WatchChangesRequest.SerializeToString,
+            tagweave_dot_v1_dot_libraries__pb2.WatchChangesResponse.FromString,
             options,
             channel_credentials,
             insecure,

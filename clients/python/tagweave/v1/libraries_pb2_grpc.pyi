@@ -26,7 +26,7 @@ class LibraryServiceStub:
         tagweave.v1.libraries_pb2.CreateLibraryRequest,
         tagweave.v1.libraries_pb2.Library,
     ]
-    """ALREADY_EXISTS if the id is in use."""
+    """Needs the owner's key, or one with a prefix of the id. ALREADY_EXISTS if the id is in use."""
 
     GetLibrary: grpc.UnaryUnaryMultiCallable[
         tagweave.v1.libraries_pb2.GetLibraryRequest,
@@ -51,7 +51,9 @@ class LibraryServiceStub:
         tagweave.v1.libraries_pb2.DeleteLibraryRequest,
         google.protobuf.empty_pb2.Empty,
     ]
-    """Deletes all that the library holds. FAILED_PRECONDITION if it has photos or groups and `force` is not set."""
+    """Deletes all that the library holds. Needs the owner's key, or one with a prefix of the id.
+    FAILED_PRECONDITION if it has photos or groups and `force` is not set.
+    """
 
     ListChanges: grpc.UnaryUnaryMultiCallable[
         tagweave.v1.libraries_pb2.ListChangesRequest,
@@ -63,6 +65,18 @@ class LibraryServiceStub:
     token is from before that: empty your copy, and read again with no token.
     """
 
+    WatchChanges: grpc.UnaryStreamMultiCallable[
+        tagweave.v1.libraries_pb2.WatchChangesRequest,
+        tagweave.v1.libraries_pb2.WatchChangesResponse,
+    ]
+    """The changes to all of the key's libraries as they happen, each with its resource's present value. Those of one
+    library come in the order of commit. The stream never ends by itself: when it breaks, call again with the last
+    token, at any gateway. It goes at the reader's pace, and drops nothing.
+
+    OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten:
+    empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the key has 16 streams open at this gateway.
+    """
+
 class LibraryServiceAsyncStub:
     """Libraries are tenants: nothing in one is seen from another. A new server has one, called "default"."""
 
@@ -70,7 +84,7 @@ class LibraryServiceAsyncStub:
         tagweave.v1.libraries_pb2.CreateLibraryRequest,
         tagweave.v1.libraries_pb2.Library,
     ]
-    """ALREADY_EXISTS if the id is in use."""
+    """Needs the owner's key, or one with a prefix of the id. ALREADY_EXISTS if the id is in use."""
 
     GetLibrary: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.v1.libraries_pb2.GetLibraryRequest,
@@ -95,7 +109,9 @@ class LibraryServiceAsyncStub:
         tagweave.v1.libraries_pb2.DeleteLibraryRequest,
         google.protobuf.empty_pb2.Empty,
     ]
-    """Deletes all that the library holds. FAILED_PRECONDITION if it has photos or groups and `force` is not set."""
+    """Deletes all that the library holds. Needs the owner's key, or one with a prefix of the id.
+    FAILED_PRECONDITION if it has photos or groups and `force` is not set.
+    """
 
     ListChanges: grpc.aio.UnaryUnaryMultiCallable[
         tagweave.v1.libraries_pb2.ListChangesRequest,
@@ -107,6 +123,18 @@ class LibraryServiceAsyncStub:
     token is from before that: empty your copy, and read again with no token.
     """
 
+    WatchChanges: grpc.aio.UnaryStreamMultiCallable[
+        tagweave.v1.libraries_pb2.WatchChangesRequest,
+        tagweave.v1.libraries_pb2.WatchChangesResponse,
+    ]
+    """The changes to all of the key's libraries as they happen, each with its resource's present value. Those of one
+    library come in the order of commit. The stream never ends by itself: when it breaks, call again with the last
+    token, at any gateway. It goes at the reader's pace, and drops nothing.
+
+    OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten:
+    empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the key has 16 streams open at this gateway.
+    """
+
 class LibraryServiceServicer(metaclass=abc.ABCMeta):
     """Libraries are tenants: nothing in one is seen from another. A new server has one, called "default"."""
 
@@ -116,7 +144,7 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.libraries_pb2.CreateLibraryRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.libraries_pb2.Library, collections.abc.Awaitable[tagweave.v1.libraries_pb2.Library]]:
-        """ALREADY_EXISTS if the id is in use."""
+        """Needs the owner's key, or one with a prefix of the id. ALREADY_EXISTS if the id is in use."""
 
     @abc.abstractmethod
     def GetLibrary(
@@ -149,7 +177,9 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.libraries_pb2.DeleteLibraryRequest,
         context: _ServicerContext,
     ) -> typing.Union[google.protobuf.empty_pb2.Empty, collections.abc.Awaitable[google.protobuf.empty_pb2.Empty]]:
-        """Deletes all that the library holds. FAILED_PRECONDITION if it has photos or groups and `force` is not set."""
+        """Deletes all that the library holds. Needs the owner's key, or one with a prefix of the id.
+        FAILED_PRECONDITION if it has photos or groups and `force` is not set.
+        """
 
     @abc.abstractmethod
     def ListChanges(
@@ -161,6 +191,20 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
 
         Changes older than 30 days, by default, are compacted to one for each thing that still exists. OUT_OF_RANGE if the
         token is from before that: empty your copy, and read again with no token.
+        """
+
+    @abc.abstractmethod
+    def WatchChanges(
+        self,
+        request: tagweave.v1.libraries_pb2.WatchChangesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[tagweave.v1.libraries_pb2.WatchChangesResponse], collections.abc.AsyncIterator[tagweave.v1.libraries_pb2.WatchChangesResponse]]:
+        """The changes to all of the key's libraries as they happen, each with its resource's present value. Those of one
+        library come in the order of commit. The stream never ends by itself: when it breaks, call again with the last
+        token, at any gateway. It goes at the reader's pace, and drops nothing.
+
+        OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten:
+        empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the key has 16 streams open at this gateway.
         """
 
 def add_LibraryServiceServicer_to_server(servicer: LibraryServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

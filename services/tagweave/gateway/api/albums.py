@@ -143,3 +143,7 @@ def _album(row: records.Album) -> pb.Album:
         create_time=messages.timestamp(row.create_time),
         cover_photo_id=row.cover_photo_id or "",
     )
+
+
+def present_album(tx: Transaction, album_id: str) -> pb.Album:
+    return _album(albums.get(tx, album_id))

@@ -170,3 +170,7 @@ def _checked_credit(credit: pb.Credit) -> dict[str, str]:
         name: checked_text(text, f"credit.{name}", 1024) if text or name in required else ""
         for name, text in given.items()
     }
+
+
+def present_group(tx: Transaction, group_id: str) -> pb.Group:
+    return _group(groups.get(tx, group_id))

@@ -1,6 +1,7 @@
 """KeyService."""
 
 import logging
+import re
 
 import grpc
 
@@ -32,14 +33,19 @@ class KeyServicer(keys_pb2_grpc.KeyServiceServicer):
         name = checked_text(request.name, "name", 256)
         if request.role not in (ROLE_READ, ROLE_TAG, ROLE_ADMIN):
             raise InvalidArgument("role", "must be READ, TAG or ADMIN")
-        if not request.library_ids:
-            raise InvalidArgument("library_ids", "name at least one library")
+        prefix = request.library_prefix
+        if bool(prefix) == bool(request.library_ids):
+            raise InvalidArgument("library_ids", "name at least one library or give a library_prefix, but not both")
+        if prefix and not re.fullmatch("[a-z0-9][a-z0-9_-]{0,60}[_-]", prefix):
+            raise InvalidArgument(
+                "library_prefix", 'must be the start of a library id and end in "-" or "_", as "shop-" does'
+            )
         fields.at_most(request.library_ids, _MAX_LIBRARIES, "library_ids")
         library_ids = {fields.named(library_id, "library_ids") for library_id in request.library_ids}
         key_id = new_id()
         secret = new_secret(key_id)
         with self._catalog.changing() as db:
-            key = keys.create(db, key_id, digest_of(secret), name, role_name(request.role), library_ids)
+            key = keys.create(db, key_id, digest_of(secret), name, role_name(request.role), library_ids, prefix)
         self._keyring.after_creating(secret)
         logger.info("key %s was created with the role %s", key_id, key.role)
         return pb.CreateKeyResponse(key=_key(key), secret=secret)
@@ -66,6 +72,7 @@ def _key(key: keys.Key) -> pb.Key:
         name=key.name,
         role=role_named(key.role),
         library_ids=sorted(key.libraries),
+        library_prefix=key.library_prefix,
         create_time=messages.timestamp(key.create_time),
         revoke_time=messages.timestamp(key.revoke_time) if key.revoke_time else None,
     )

@@ -1,17 +1,19 @@
 """LibraryService."""
 
 import re
+from collections.abc import Iterator
 
 import grpc
 from google.protobuf.empty_pb2 import Empty
 
 from tagweave.domain.errors import InvalidArgument
 from tagweave.gateway.api import fields, messages
+from tagweave.gateway.api.change_streams import ChangeStreams
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.auth.callers import current_caller
 from tagweave.gateway.maintenance.blob_gc import BlobCollector
 from tagweave.gateway.operations.idempotency import idempotently, write_idempotently
-from tagweave.store.catalog import feed, keys, libraries
+from tagweave.store.catalog import feed, keys, libraries, schema
 from tagweave.store.catalog.database import Catalog, Transaction, find_library
 from tagweave.v1 import libraries_pb2 as pb
 from tagweave.v1 import libraries_pb2_grpc
@@ -20,7 +22,8 @@ _SETTINGS = ("suggest_only", "auto_predict", "accept_above")
 
 
 class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
-    def __init__(self, catalog: Catalog, collector: BlobCollector) -> None:
+    def __init__(self, catalog: Catalog, collector: BlobCollector, streams: ChangeStreams) -> None:
+        self._streams = streams
         self._collector = collector
         self._catalog = catalog
         with self._catalog.changing() as db:
@@ -38,13 +41,13 @@ class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
 
             def create() -> pb.Library:
                 library = libraries.create(db, request.library_id, auto_predict=auto_predict, accept_above=accept_above)
-                return _library(Transaction(db, library))
+                return messages.library(Transaction(db, library))
 
             return idempotently(db, request, pb.Library, create)
 
     def GetLibrary(self, request: pb.GetLibraryRequest, context: grpc.ServicerContext) -> pb.Library:
         with self._catalog.reading(request.library_id) as tx:
-            return _library(tx)
+            return messages.library(tx)
 
     def ListLibraries(
         self, request: pb.ListLibrariesRequest, context: grpc.ServicerContext
@@ -52,8 +55,8 @@ class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
         caller = current_caller.get()
         page = RequestedPage(request, self._paging_secret + caller.key_id)
         with self._catalog.snapshot() as db:
-            opened = libraries.listed(db, page) if caller.is_owner else keys.opened_by(db, caller.key_id, page)
-            found = [_library(Transaction(db, library)) for library in opened]
+            opened = libraries.listed(db, page, caller.opens(schema.libraries))
+            found = [messages.library(Transaction(db, library)) for library in opened]
         return pb.ListLibrariesResponse(libraries=found, next_page_token=page.token, key_role=caller.role)
 
     def UpdateLibrary(self, request: pb.UpdateLibraryRequest, context: grpc.ServicerContext) -> pb.Library:
@@ -64,7 +67,7 @@ class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
 
         def write(tx: Transaction) -> pb.Library:
             libraries.change_settings(tx, **settings)
-            return _library(tx)
+            return messages.library(tx)
 
         return write_idempotently(self._catalog, request, pb.Library, write)
 
@@ -86,7 +89,12 @@ class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
             found, position = feed.read(tx, position, fields.labels(request.labels), page.size)
         page.after = [position.after, position.start]
         more = position.after < tx.library.change_number
-        return pb.ListChangesResponse(changes=map(_change, found), next_page_token=page.token, more=more)
+        return pb.ListChangesResponse(changes=map(messages.change, found), next_page_token=page.token, more=more)
+
+    def WatchChanges(
+        self, request: pb.WatchChangesRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.WatchChangesResponse]:
+        return self._streams.watch(request, current_caller.get(), context)
 
 
 def _accept_above(request: pb.CreateLibraryRequest | pb.UpdateLibraryRequest) -> float:
@@ -95,28 +103,3 @@ def _accept_above(request: pb.CreateLibraryRequest | pb.UpdateLibraryRequest) ->
             "accept_above", f"is {request.accept_above}; it must be from 0.5 to below 1, or 0 for none"
         )
     return request.accept_above
-
-
-def _library(tx: Transaction) -> pb.Library:
-    return pb.Library(
-        library_id=tx.library.library_id,
-        create_time=messages.timestamp(tx.library.create_time),
-        photo_count=libraries.photo_count(tx),
-        change_number=tx.library.change_number,
-        suggest_only=tx.library.suggest_only,
-        auto_predict=tx.library.auto_predict,
-        accept_above=tx.library.accept_above,
-    )
-
-
-def _change(row: feed.Change) -> pb.Change:
-    return pb.Change(
-        number=row.number,
-        time=messages.timestamp(row.time),
-        resource=messages.enum("RESOURCE", row.resource),
-        resource_id=row.resource_id,
-        deleted=row.deleted,
-        photo_id=row.photo_id,
-        former_id=row.former_id,
-        new_id=row.new_id,
-    )

@@ -6,7 +6,7 @@ from typing import Any
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from tagweave.domain.vision.box import Box
-from tagweave.store.catalog import operations, photos, records
+from tagweave.store.catalog import feed, libraries, operations, photos, records
 from tagweave.store.catalog.database import SECOND, Transaction
 from tagweave.store.catalog.parameters import (
     BlockParameters,
@@ -17,7 +17,7 @@ from tagweave.store.catalog.parameters import (
     SuggestionParameters,
     UndoParameters,
 )
-from tagweave.v1 import operations_pb2, resources_pb2
+from tagweave.v1 import libraries_pb2, operations_pb2, resources_pb2
 
 
 def enum(prefix: str, value: str) -> Any:
@@ -35,6 +35,23 @@ def box(edges: Box) -> resources_pb2.Box:
 
 def actor(by_person: bool) -> "resources_pb2.Actor.ValueType":
     return resources_pb2.ACTOR_PERSON if by_person else resources_pb2.ACTOR_MACHINE
+
+
+def library(tx: Transaction) -> libraries_pb2.Library:
+    return libraries_pb2.Library(
+        library_id=tx.library.library_id,
+        create_time=timestamp(tx.library.create_time),
+        photo_count=libraries.photo_count(tx),
+        change_number=tx.library.change_number,
+        suggest_only=tx.library.suggest_only,
+        auto_predict=tx.library.auto_predict,
+        accept_above=tx.library.accept_above,
+    )
+
+
+def change(row: feed.Change) -> libraries_pb2.Change:
+    converted: dict[str, Any] = {"time": timestamp(row.time), "resource": enum("RESOURCE", row.resource)}
+    return libraries_pb2.Change(**vars(row) | converted)
 
 
 def photo_list(tx: Transaction, rows: Sequence[records.Photo]) -> list[resources_pb2.Photo]:

@@ -18,6 +18,23 @@ from tagweave.store.catalog.database import Page
 _DEFAULT_SIZE, _MAX_SIZE = 100, 1000
 
 
+class Seal:
+    """Makes tokens that a caller can neither read nor alter, and that are good for one purpose."""
+
+    def __init__(self, secret: str, purpose: bytes) -> None:
+        self._cipher = AESSIV(hashlib.sha256(f"page tokens of {secret}".encode()).digest())
+        self._purpose = [purpose]
+
+    def close(self, data: bytes) -> str:
+        return base64.urlsafe_b64encode(self._cipher.encrypt(data, self._purpose)).decode()
+
+    def open(self, token: str) -> bytes | None:
+        try:
+            return self._cipher.decrypt(base64.urlsafe_b64decode(token), self._purpose)
+        except (ValueError, InvalidTag):
+            return None
+
+
 class RequestedPage(Page):
     """A token is the last row's sort key, encrypted, and bound to the kind of request and its filters."""
 
@@ -27,17 +44,12 @@ class RequestedPage(Page):
         filters: Message = copy.copy(request)
         filters.ClearField("page_size")
         filters.ClearField("page_token")
-        self._filters = [fingerprint(filters)]
-        self._cipher = AESSIV(hashlib.sha256(f"page tokens of {secret}".encode()).digest())
+        self._seal = Seal(secret, fingerprint(filters))
         if request.page_token:
-            try:
-                position = self._cipher.decrypt(base64.urlsafe_b64decode(request.page_token), self._filters)
-            except (ValueError, InvalidTag):
-                raise InvalidArgument("page_token", "did not come from this list with these filters") from None
+            if (position := self._seal.open(request.page_token)) is None:
+                raise InvalidArgument("page_token", "did not come from this list with these filters")
             self.after = json.loads(position)
 
     @property
     def token(self) -> str:
-        if self.after is None:
-            return ""
-        return base64.urlsafe_b64encode(self._cipher.encrypt(json.dumps(self.after).encode(), self._filters)).decode()
+        return "" if self.after is None else self._seal.close(json.dumps(self.after).encode())

@@ -44,3 +44,8 @@ def _share(tx: Transaction, row: records.Share) -> pb.Share:
         in_use=row.in_use and row.borrower == tx.library.uid,
         create_time=messages.timestamp(row.create_time),
     )
+
+
+def present_share(tx: Transaction, share_id: str) -> pb.Share | None:
+    row = shares.find(tx, share_id)
+    return _share(tx, row) if row else None

@@ -204,3 +204,7 @@ def _object(tx: Transaction, row: records.StandingObject, labels: Mapping[str, s
         message.photo_id = shown.photo_id
         message.box.CopyFrom(messages.box(shown.box))
     return message
+
+
+def present_object(tx: Transaction, object_id: str) -> pb.StandingObject:
+    return _object(tx, standing_objects.get(tx, object_id), {})

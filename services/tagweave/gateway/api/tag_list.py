@@ -7,7 +7,7 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import Message
 
 from tagweave.domain.errors import InvalidArgument
-from tagweave.domain.tags.identity import MAX_TAG_LENGTH, checked_tag, checked_text, distinct_tags, folded
+from tagweave.domain.tags.identity import MAX_TAG_LENGTH, checked_tag, checked_text, distinct_tags, folded, tag_identity
 from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.operations.idempotency import write_idempotently
@@ -87,3 +87,12 @@ def _tag(row: records.Tag) -> pb.Tag:
         photo_count=row.photo_count,
         blocked=row.blocked,
     )
+
+
+def present_tag(tx: Transaction, tag: str) -> pb.Tag:
+    return _tag(tags.get(tx, tag))
+
+
+def present_alias(tx: Transaction, alias: str) -> pb.TagAlias | None:
+    row = aliases.find(tx, tag_identity(alias))
+    return pb.TagAlias(alias=row.former_tag, tag=row.tag) if row else None

@@ -306,3 +306,12 @@ def _tagging(row: records.Tagging) -> pb.Tagging:
 
 def _event(row: records.HistoryEntry) -> pb.TagEvent:
     return pb.TagEvent(action=messages.enum("ACTION", row.action), time=messages.timestamp(row.time), **_claim(row))
+
+
+def present_box(tx: Transaction, box_id: str) -> pb.PhotoBox:
+    return _box(boxes.get(tx, box_id))
+
+
+def present_tagging(tx: Transaction, tagging_id: str) -> pb.Tagging | None:
+    row = taggings.get(tx, tagging_id)
+    return None if row.state == State.REMOVED else _tagging(row)

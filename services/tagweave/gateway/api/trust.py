@@ -37,3 +37,7 @@ def _within(tx: Transaction, labels: Mapping[str, str]) -> list[Condition]:
 def _trust(tx: Transaction, user: str, within: Sequence[Condition]) -> pb.Trust:
     trust = reviews.trust_of(tx, user, *within)
     return pb.Trust(user=user, trusted=trust.trusted, **vars(trust))
+
+
+def present_trust(tx: Transaction, user: str) -> pb.Trust:
+    return _trust(tx, user, [])

@@ -77,3 +77,8 @@ def _tag(row: records.VocabularyTag) -> pb.VocabularyTag:
         predictability=row.predictability,
         override=messages.enum("OVERRIDE", row.override or "unspecified"),
     )
+
+
+def present_vocabulary_tag(tx: Transaction, tag: str) -> pb.VocabularyTag | None:
+    row = vocabulary.find(tx, tag)
+    return _tag(row) if row else None

@@ -20,7 +20,13 @@ from tagweave.v1.access_pb2 import ROLE_ADMIN, ROLE_OWNER, Role
 from tagweave.v1.photos_pb2 import AddPhotosRequest
 
 # Any other call that names no library is the owner's alone.
-OF_NO_LIBRARY = {"tagweave.v1.LibraryService.ListLibraries", "tagweave.v1.StatusService.GetStatus"}
+OF_NO_LIBRARY = {
+    "tagweave.v1.LibraryService.ListLibraries",
+    "tagweave.v1.LibraryService.WatchChanges",
+    "tagweave.v1.StatusService.GetStatus",
+}
+# Not for a key that names its libraries, whatever its role.
+NEEDING_A_PREFIX = {"tagweave.v1.LibraryService.CreateLibrary", "tagweave.v1.LibraryService.DeleteLibrary"}
 # Any other field that names a second library needs a key to it, or its answer would show which libraries exist.
 # These two look only among the shares of the caller's own.
 _AMONG_OWN_SHARES = {
@@ -34,6 +40,7 @@ class _Rule:
     name: str
     role: "Role.ValueType"
     names_library: bool
+    needs_prefix: bool
     other_libraries: tuple[str, ...]  # fields
 
     @classmethod
@@ -44,7 +51,7 @@ class _Rule:
             role = ROLE_OWNER
         others = (field for field in method.input_type.fields if field.name.endswith("_library_id"))
         fields = tuple(field.name for field in others if field.full_name not in _AMONG_OWN_SHARES)
-        return cls(method.name, role, names_library, fields)
+        return cls(method.name, role, names_library, method.full_name in NEEDING_A_PREFIX, fields)
 
 
 class KeyGuard:
@@ -64,6 +71,8 @@ class KeyGuard:
         rule = self._rules.get(method)
         if rule is None or not rule.role:
             raise PermissionDenied(f"{method} names no role, so no key may call it")
+        if rule.needs_prefix:
+            caller.require_prefix(rule.name)
         caller.require_role(rule.role, rule.name)
         return _RequestCheck(rule, caller)
 

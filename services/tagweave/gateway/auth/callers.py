@@ -5,8 +5,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+import sqlalchemy as sql
+
 from tagweave.domain.errors import PermissionDenied
-from tagweave.store.catalog.database import Catalog, Library, Transaction
+from tagweave.store.catalog import keys
+from tagweave.store.catalog.database import Catalog, Condition, Library, Transaction
 from tagweave.v1.access_pb2 import ROLE_OWNER, Role
 
 
@@ -15,6 +18,7 @@ class Caller:
     key_id: str
     role: "Role.ValueType"
     libraries: Mapping[str, str]  # each one's uid, by its id; the owner needs none
+    prefix: str = ""  # in place of those, it opens every library whose id starts with this
 
     @property
     def is_owner(self) -> bool:
@@ -27,8 +31,16 @@ class Caller:
 
     def require_library(self, library_id: str, field: str) -> None:
         """Asks nothing of the catalog, so neither the answer nor its time shows whether the library exists."""
-        if not self.is_owner and library_id not in self.libraries:
+        if not (self.is_owner or library_id in self.libraries or (self.prefix and library_id.startswith(self.prefix))):
             raise _closed(library_id, field)
+
+    def require_prefix(self, deed: str) -> None:
+        if not (self.is_owner or self.prefix):
+            raise PermissionDenied(f"{deed} needs the owner's key, or a key with a prefix")
+
+    def opens(self, table: sql.Table) -> Condition:
+        """The rows of `libraries`, or of `journal`, that it may know of."""
+        return sql.true() if self.is_owner else keys.opened_by(table, self.key_id, self.prefix)
 
 
 OWNER = Caller("owner", ROLE_OWNER, {})

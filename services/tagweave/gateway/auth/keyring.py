@@ -128,7 +128,7 @@ class Keyring:
         with self._lock:
             for digest in digests:
                 if key := found.get(digest):
-                    caller = Caller(key.key_id, role_named(key.role), key.libraries)
+                    caller = Caller(key.key_id, role_named(key.role), key.libraries, key.library_prefix)
                     held = self._held.setdefault(digest, _Held(caller, TokenBucket(self._rate), now, now))
                     held.caller, held.read_at = caller, now
                 else:

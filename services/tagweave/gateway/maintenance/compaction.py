@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, suppress
 
 from tagweave.domain.errors import NotFound
 from tagweave.runtime.process.background import every
-from tagweave.store.catalog import compaction, operations
+from tagweave.store.catalog import compaction, journal, operations
 from tagweave.store.catalog.database import SECOND, Catalog, Library, Page, find_libraries, give_way, now
 
 _DAY = 24 * 3600 * SECOND
@@ -33,6 +33,8 @@ def compacting(catalog: Catalog, history_days: float) -> AbstractContextManager[
 
 def compact(catalog: Catalog, before: int, *, slack: int = 0) -> None:
     """What every library did before a time."""
+    with catalog.changing() as db:
+        journal.forget_deletions(db, before)
     with catalog.snapshot() as db:
         libraries = find_libraries(db)
     for library in libraries:

@@ -10,7 +10,7 @@ import sqlalchemy as sql
 
 from tagweave.domain.tags.history import LIVE_STATES, Action
 from tagweave.domain.tags.identity import tag_identity
-from tagweave.store.catalog import feed, libraries, operations, schema
+from tagweave.store.catalog import feed, journal, libraries, operations, schema
 from tagweave.store.catalog.database import Condition, Page, Transaction
 from tagweave.store.catalog.operations import Operation
 from tagweave.store.catalog.parameters import ErasureParameters, UndoParameters
@@ -45,6 +45,7 @@ def compact_changes(tx: Transaction, before: int) -> bool:
     feed.blank(tx, batch, _is_repeat(tx), ~_is_awaited_arrival(tx))
     tx.db.execute(changes.update().where(tx.where(changes), batch, changes.c.former_id != "").values(former_id=""))
     _set(tx, compacted_number=last)
+    journal.compact(tx.db, tx.library.uid, last)
     return True
 
 

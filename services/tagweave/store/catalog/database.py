@@ -16,7 +16,7 @@ import sqlalchemy as sql
 from sqlalchemy.sql.elements import KeyedColumnElement
 
 from tagweave.domain.errors import InvalidArgument, NotFound, TagweaveError, Unavailable
-from tagweave.store.catalog import schema, tag_index
+from tagweave.store.catalog import journal, schema, tag_index
 from tagweave.store.catalog.failures import refuse_long_names, refuse_nul
 from tagweave.store.catalog.migrations import hold_format, migrate
 from tagweave.store.catalog.planning import describe_to_planner
@@ -304,6 +304,7 @@ def saving(db: sql.Connection, library: Library) -> Iterator[Transaction]:
     yield Transaction(db, library)
     if library.change_number != before:
         db.execute(schema.libraries.update().where(schema.libraries.c.uid == library.uid).values(vars(library)))
+        journal.extend(db, library.uid, library.library_id, before, library.change_number, now())
 
 
 def find_library(db: sql.Connection, library: str | Library) -> Library:

@@ -94,23 +94,34 @@ def beginning(tx: Transaction) -> Position:
     return Position(0, tx.library.change_number if tx.library.compacted_number else 0)
 
 
-def read(tx: Transaction, position: Position, wanted: Mapping[str, str], limit: int) -> tuple[list[Change], Position]:
-    """The next changes and the position after them, which is the log's end unless more are waiting."""
-    if max(position.after, position.start) < tx.library.compacted_number:
+def is_overtaken(tx: Transaction, position: Position) -> bool:
+    """By compaction, so that deletions may be missing after it."""
+    return max(position.after, position.start) < tx.library.compacted_number
+
+
+def read(
+    tx: Transaction, position: Position, wanted: Mapping[str, str], limit: int, through: int | None = None
+) -> tuple[list[Change], Position]:
+    """The next changes and the position after them. Unless more are waiting, that is `through` or the log's end."""
+    end = tx.library.change_number if through is None else through
+    if is_overtaken(tx, position):
         raise OutOfRange(
             "page_token: the feed has been compacted beyond this token, so deletions may be missing; "
             "empty your copy and read again with no token"
         )
     found: list[Change] = []
-    for change in _changes(tx, position, wanted, limit + 1):
+    for change in _changes(tx, position, end, wanted, limit + 1):
         if len(found) == limit:
             return found, Position(found[-1].number, position.start)
         found.append(change)
-    return found, Position(max(tx.library.change_number, position.after))
+    return found, Position(max(end, position.after))
 
 
-def _changes(tx: Transaction, position: Position, wanted: Mapping[str, str], at_once: int) -> Iterator[Change]:
-    query = tx.select(changes).where(changes.c.resource != ERASED).order_by(changes.c.number).limit(at_once)
+def _changes(
+    tx: Transaction, position: Position, end: int, wanted: Mapping[str, str], at_once: int
+) -> Iterator[Change]:
+    query = tx.select(changes).where(changes.c.resource != ERASED, changes.c.number <= end)
+    query = query.order_by(changes.c.number).limit(at_once)
     since_start = changes.c.number > position.start
     if position.start > position.after:
         query = query.where(sql.or_(since_start, sql.and_(~changes.c.deleted, ~_deleted_later(tx))))

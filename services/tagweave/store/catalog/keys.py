@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import sqlalchemy as sql
 
 from tagweave.domain.errors import NotFound
-from tagweave.store.catalog.database import Library, Page, now
+from tagweave.store.catalog.database import Condition, Page, now
 from tagweave.store.catalog.records import Row
-from tagweave.store.catalog.schema import api_keys, key_libraries, libraries, server_secrets
+from tagweave.store.catalog.schema import api_keys, journal, key_libraries, libraries, server_secrets
 
 
 @dataclass(frozen=True)
@@ -20,16 +20,21 @@ class Key:
     role: str
     create_time: int
     revoke_time: int | None
+    library_prefix: str
     libraries: Mapping[str, str]  # each one's uid, by its id
 
 
-def create(db: sql.Connection, key_id: str, digest: bytes, name: str, role: str, library_ids: Collection[str]) -> Key:
+def create(
+    db: sql.Connection, key_id: str, digest: bytes, name: str, role: str, library_ids: Collection[str], prefix: str = ""
+) -> Key:
     found = db.execute(sql.select(libraries).where(libraries.c.library_id.in_(library_ids)))
     uids = {row.library_id: row.uid for row in found}
     if missing := set(library_ids) - uids.keys():
         raise NotFound(f"library_ids: there is no library {min(missing)!r}")
-    db.execute(api_keys.insert().values(key_id=key_id, digest=digest, name=name, role=role, create_time=now()))
-    db.execute(key_libraries.insert(), [{"library": uid, "key_id": key_id} for uid in uids.values()])
+    key = {"key_id": key_id, "digest": digest, "name": name, "role": role, "library_prefix": prefix}
+    db.execute(api_keys.insert().values(**key, create_time=now()))
+    if uids:
+        db.execute(key_libraries.insert(), [{"library": uid, "key_id": key_id} for uid in uids.values()])
     return _get(db, key_id)
 
 
@@ -51,9 +56,16 @@ def digests_in_force(db: sql.Connection) -> set[bytes]:
     return set(db.scalars(sql.select(api_keys.c.digest).where(api_keys.c.revoke_time.is_(None))))
 
 
-def opened_by(db: sql.Connection, key_id: str, page: Page) -> list[Library]:
-    query = sql.select(libraries).join(key_libraries).where(key_libraries.c.key_id == key_id)
-    return [Library(**row._asdict()) for row in page.read(db, query, libraries.c.library_id)]
+def is_in_force(db: sql.Connection, key_id: str) -> bool:
+    return db.scalar(sql.select(api_keys.c.key_id).filter_by(key_id=key_id, revoke_time=None)) is not None
+
+
+def opened_by(table: sql.Table, key_id: str, prefix: str) -> Condition:
+    """The rows of `libraries`, or of `journal`, that a key opens."""
+    if prefix:  # as a range, which an index serves; "~" sorts after all that an id may hold
+        return sql.and_(table.c.library_id >= prefix, table.c.library_id < f"{prefix}~")
+    named = table.c.uid.in_(sql.select(key_libraries.c.library).filter_by(key_id=key_id))
+    return sql.or_(named, journal.c.key_ids.contains(key_id)) if table is journal else named
 
 
 def paging_secret(db: sql.Connection) -> str:

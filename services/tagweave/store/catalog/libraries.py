@@ -4,8 +4,8 @@ import sqlalchemy as sql
 
 from tagweave.domain.errors import AlreadyExists, FailedPrecondition, NotFound
 from tagweave.domain.photos.images import library_folder
-from tagweave.store.catalog import garbage, prediction_states, shares
-from tagweave.store.catalog.database import Library, Page, Transaction, find_libraries, new_id, now
+from tagweave.store.catalog import garbage, journal, prediction_states, shares
+from tagweave.store.catalog.database import Condition, Library, Page, Transaction, find_libraries, new_id, now
 from tagweave.store.catalog.records import IndexLogEntry, LogEntry
 from tagweave.store.catalog.schema import (
     changes,
@@ -28,6 +28,7 @@ def create(db: sql.Connection, library_id: str, *, auto_predict: bool = False, a
     )
     library.auto_predict, library.accept_above = auto_predict, accept_above
     db.execute(libraries.insert().values(vars(library)))
+    journal.begin(db, [library.uid])
     prediction_states.follow_setting(Transaction(db, library))
     return library
 
@@ -39,8 +40,9 @@ def by_uid(db: sql.Connection, uid: str) -> Library:
     return found[0]
 
 
-def listed(db: sql.Connection, page: Page) -> list[Library]:
-    return [Library(**row._asdict()) for row in page.read(db, sql.select(libraries), libraries.c.library_id)]
+def listed(db: sql.Connection, page: Page, *which: Condition) -> list[Library]:
+    query = sql.select(libraries).where(*which)
+    return [Library(**row._asdict()) for row in page.read(db, query, libraries.c.library_id)]
 
 
 def change_settings(tx: Transaction, **settings: bool | float) -> None:
@@ -60,6 +62,7 @@ def delete(tx: Transaction, *, force: bool) -> None:
     if not force and any(tx.first(table) for table in (photos, material, example_files)):
         raise FailedPrecondition(f"force: library {library.library_id!r} has photos or groups; force deletes them too")
     shares.end_all(tx)
+    journal.end(tx.db, library.uid, library.library_id, now())
     tx.db.execute(libraries.delete().where(libraries.c.uid == library.uid))
     tx.db.execute(requests.delete().where(requests.c.library_id == library.library_id))
     garbage.discard(tx.db, library_folder(library.uid), deleted_library=library.uid)

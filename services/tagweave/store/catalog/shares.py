@@ -46,8 +46,14 @@ def any_given(tx: Transaction) -> bool:
 
 
 def listed(tx: Transaction, page: Page) -> list[Share]:
-    involved = sql.or_(shares.c.library == tx.library.uid, shares.c.borrower == tx.library.uid)
-    return Share.all(page.read(tx.db, _named().where(involved), _OWNER_ID, _BORROWER_ID))
+    return Share.all(page.read(tx.db, _involving(tx), _OWNER_ID, _BORROWER_ID))
+
+
+def find(tx: Transaction, share_id: str) -> Share | None:
+    """By its id in the change log."""
+    owner_id, borrower_id = share_id.split("/")
+    named = _owners.c.library_id == owner_id, _borrowers.c.library_id == borrower_id
+    return Share.maybe(tx.db.execute(_involving(tx).where(*named)).first())
 
 
 def create(tx: Transaction, borrower_id: str) -> Share:
@@ -135,6 +141,10 @@ def _named() -> Query:
     named = shares.join(_owners, _owners.c.uid == shares.c.library)
     named = named.join(_borrowers, _borrowers.c.uid == shares.c.borrower)
     return sql.select(shares, _OWNER_ID, _BORROWER_ID).select_from(named)
+
+
+def _involving(tx: Transaction) -> Query:
+    return _named().where(sql.or_(shares.c.library == tx.library.uid, shares.c.borrower == tx.library.uid))
 
 
 def _given(tx: Transaction, borrower_id: str | None = None) -> list[Share]:

@@ -12,7 +12,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from tagweave.domain.errors import AlreadyExists, NotFound, ResourceExhausted
 from tagweave.store.blobs.archive import DamagedBackup, Values
-from tagweave.store.catalog import libraries, schema
+from tagweave.store.catalog import journal, libraries, schema
 from tagweave.store.catalog.database import Condition, Transaction, find_libraries
 from tagweave.store.catalog.migrations import migrate
 from tagweave.store.versions import CATALOG_FORMAT
@@ -23,6 +23,8 @@ _LEFT_OUT = {
     schema.backfills,
     schema.catalog_format,
     schema.garbage,
+    schema.journal,
+    schema.journal_head,
     schema.lookout_leases,
     schema.prediction_leases,
     schema.relearning_leases,
@@ -61,7 +63,9 @@ def _within(table: sql.Table, library_ids: Collection[str]) -> list[Condition]:
     uids = sql.select(schema.libraries.c.uid).where(schema.libraries.c.library_id.in_(library_ids))
     if table is schema.api_keys:
         opening = schema.key_libraries.c
-        return [table.c.key_id.in_(sql.select(opening.key_id).where(opening.library.in_(uids)))]
+        named = table.c.key_id.in_(sql.select(opening.key_id).where(opening.library.in_(uids)))
+        prefixes = {name[: end.end()] for name in library_ids for end in re.finditer("[-_]", name)}
+        return [sql.or_(named, table.c.library_prefix.in_(prefixes))]
     return [table.c[name].in_(uids) for name in _uid_columns(table)]
 
 
@@ -160,6 +164,7 @@ def copy(
         elif not _uid_columns(table):  # a row of the server's own stands
             statement = statement.on_conflict_do_nothing()
         db.execute(statement, [_moved(table, row, uids) for row in rows])
+    journal.begin(db, uids.values())
 
 
 def _moved(table: sql.Table, row: Values, uids: Mapping[str, str]) -> Values:

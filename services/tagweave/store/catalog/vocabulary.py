@@ -36,6 +36,10 @@ def listed(tx: Transaction, page: Page, learned: bool | None) -> list[Vocabulary
     return VocabularyTag.all(page.read(tx.db, query, vocabulary.c.photo_count, vocabulary.c.identity, descending=True))
 
 
+def find(tx: Transaction, tag: str) -> VocabularyTag | None:
+    return VocabularyTag.maybe(tx.db.execute(_spelled(tx, identity=tag_identity(tag))).first())
+
+
 def overrides(tx: Transaction) -> dict[str, str]:
     return {row.identity: row.override for row in tx.rows(tx.select(vocabulary).where(vocabulary.c.override != ""))}
 

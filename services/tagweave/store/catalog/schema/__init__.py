@@ -46,6 +46,8 @@ from tagweave.store.catalog.schema.photo_tables import (
 from tagweave.store.catalog.schema.server_tables import (
     api_keys,
     garbage,
+    journal,
+    journal_head,
     key_libraries,
     request_photos,
     requests,
@@ -78,6 +80,8 @@ __all__ = [
     "group_photos",
     "groups",
     "imported_tags",
+    "journal",
+    "journal_head",
     "key_libraries",
     "labels",
     "libraries",

@@ -1,6 +1,6 @@
-"""What belongs to the whole server: keys, remembered requests and garbage."""
+"""What belongs to the whole server: keys, the journal, remembered requests and garbage."""
 
-from sqlalchemy import BigInteger, Column, ForeignKey, ForeignKeyConstraint, Index, LargeBinary, Table
+from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, ForeignKeyConstraint, Index, LargeBinary, Table, false
 
 from tagweave.store.catalog.schema.columns import Text, key, library_table, metadata, required
 
@@ -13,6 +13,7 @@ api_keys = Table(
     required("role"),
     required("create_time", BigInteger),
     Column("revoke_time", BigInteger),
+    Column("library_prefix", Text, nullable=False, server_default=""),  # if set, it has no rows in key_libraries
 )
 
 
@@ -20,6 +21,31 @@ key_libraries = library_table(
     "key_libraries",
     Column("key_id", Text, ForeignKey("api_keys.key_id", ondelete="CASCADE"), primary_key=True),
     Index("key_libraries_by_key", "key_id", "library"),
+)
+
+
+# The libraries' change logs in one order. Each row is a run of one log, or a library's deletion.
+journal = Table(
+    "journal",
+    metadata,
+    key("uid"),  # of the library, which may be gone
+    key("after_number", BigInteger),  # -1 for the run that a library begins with
+    required("through_number", BigInteger),
+    required("library_id"),
+    Column("position", BigInteger),  # given soon after the commit; until then the run may grow
+    required("time", BigInteger),
+    Column("deleted", Boolean, nullable=False, server_default=false()),
+    Column("key_ids", Text, nullable=False, server_default=""),  # that named the deleted library, with spaces between
+    Index("journal_by_position", "position"),
+)
+
+
+# One row: the last position that was given, and that of the last deletion that was forgotten.
+journal_head = Table(
+    "journal_head",
+    metadata,
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    required("forgotten_position", BigInteger),
 )
 
 

@@ -7,6 +7,7 @@ from tagweave.store.catalog.migrations.to_5 import (
     operation_tables,
     photo_tables,
     prediction_tables,
+    server_tables,
     tag_tables,
     tagging_tables,
 )
@@ -24,3 +25,4 @@ def upgrade() -> None:
     operation_tables.upgrade()
     prediction_tables.upgrade()
     object_tables.upgrade()
+    server_tables.upgrade()
