@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 GENERATOR := .venv-protos/installed
+TYPESCRIPT := clients/examples/typescript
 export PATH := $(PATH):$(CURDIR)/.programs/bin
 
 .PHONY: install programs demo run test chaos load lint protos docs bench bench-colmap bench-scale bench-groups constraints
@@ -9,10 +10,14 @@ export PATH := $(PATH):$(CURDIR)/.programs/bin
 install: $(INSTALLED)
 
 # What some tests need, and Debian lacks.
-programs: .programs/bin/weed
+programs: .programs/bin/weed $(TYPESCRIPT)/node_modules
 
 .programs/bin/weed:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.programs --channel conda-forge seaweedfs grpcurl docker-compose kustomize
+
+$(TYPESCRIPT)/node_modules: $(TYPESCRIPT)/package.json
+	cd $(TYPESCRIPT) && npm install --no-audit --no-fund
+	touch $@
 
 demo: $(INSTALLED)
 	$(BIN)/python docs/demo.py build/demo

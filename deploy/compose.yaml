@@ -55,6 +55,7 @@ x-gateway: &gateway
   environment:
     <<: *listening
     TAGWEAVE_PUBLIC: 0.0.0.0:7443
+    TAGWEAVE_HTTP_PUBLIC: 0.0.0.0:8443
     TAGWEAVE_WORKERS: "4"  # it mostly waits for the others
   secrets:
     - {source: ca.pem, target: /secrets/ca.pem}
@@ -86,8 +87,8 @@ x-index-1: &index-1
 
 services:
   # Drop 127.0.0.1 from the ports to serve other machines.
-  gateway-a: {<<: *gateway, volumes: ["gateway-a:/data"], ports: ["127.0.0.1:7443:7443"]}
-  gateway-b: {<<: *gateway, volumes: ["gateway-b:/data"], ports: ["127.0.0.1:7444:7443"]}
+  gateway-a: {<<: *gateway, volumes: ["gateway-a:/data"], ports: ["127.0.0.1:7443:7443", "127.0.0.1:8443:8443"]}
+  gateway-b: {<<: *gateway, volumes: ["gateway-b:/data"], ports: ["127.0.0.1:7444:7443", "127.0.0.1:8444:8443"]}
 
   index-0a: {<<: *index-0, volumes: ["index-0a:/data"]}
   index-0b: {<<: *index-0, volumes: ["index-0b:/data"]}

@@ -38,6 +38,7 @@ SETTINGS = {
             "square of this. Photos keep the proposals that they have."
         ),
         "port": "The gateway's port on loopback.",
+        "http_port": "The HTTP API's port on loopback: 7480, or a free one if that is taken or the gateway's is 0.",
         "web_port": "The web page's port, by default the one after the gateway's.",
         "workers": "Photos or searches that a service works on at once, by default one for each core.",
         "detectors": "Detector processes under `up`, by default half the workers plus one, up to 8.",
@@ -48,6 +49,7 @@ SETTINGS = {
     },
     "Security": {
         "public": "`HOST:PORT` on which the gateway serves other machines.",
+        "http_public": "The same for the HTTP API.",
         "tls_cert": "The certificate, as a PEM file.",
         "tls_key": "Its private key.",
         "tls_ca": "The authority to trust, in place of the system's.",

@@ -12,10 +12,12 @@ spec:
           env:
             - {name: TAGWEAVE_LISTEN, value: "0.0.0.0:7400"}
             - {name: TAGWEAVE_PUBLIC, value: "0.0.0.0:7443"}
+            - {name: TAGWEAVE_HTTP_PUBLIC, value: "0.0.0.0:8443"}
             - {name: TAGWEAVE_WORKERS, value: "4"}  # it mostly waits for the others
           ports:
             - {name: private, containerPort: 7400}
             - {name: public, containerPort: 7443}
+            - {name: https, containerPort: 8443}
           resources:
             requests: {cpu: 500m, memory: 768Mi}
             limits: {memory: 3Gi}
@@ -42,4 +44,4 @@ kind: Service
 metadata: {name: gateway-public}
 spec:
   selector: {app: gateway}
-  ports: [{name: public, port: 7443}]
+  ports: [{name: public, port: 7443}, {name: https, port: 8443}]

@@ -17,7 +17,7 @@ metadata: {name: callers}
 spec:
   podSelector: {matchLabels: {app: gateway}}
   ingress:
-    - ports: [{port: 7443}]
+    - ports: [{port: 7443}, {port: 8443}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -41,6 +41,7 @@ class Deployment(Stack):
             self.links = held.enter_context(Links(Path(sockets)))
             self.environment |= PROCESS_ENVIRONMENT | {
                 "TAGWEAVE_PORT": str(self._ports["public"]),
+                "TAGWEAVE_HTTP_PORT": "0",
                 "TAGWEAVE_SOCKETS": sockets,
                 "TAGWEAVE_REDIS_URL": self.redis.url,
             }

@@ -12,7 +12,7 @@ import trustme
 from grpc_status import rpc_status
 
 from tagweave.cli.connection import connect
-from tagweave.client import Client, PhotoFile, ResourceExhausted, Unavailable, connection
+from tagweave.client import Client, PhotoFile, ResourceExhausted, Unavailable, channel, connection
 from tagweave.domain import errors
 from tagweave.runtime.process.address_file import announced
 from tagweave.runtime.rpc.interceptors import status_of
@@ -85,7 +85,7 @@ def test_only_loopback_is_local():
     local = ["127.0.0.1:7411", "127.8.0.1:1", "[::1]:7411", "localhost:7411", "dns:///localhost:1", "unix:/run/door"]
     remote = ["192.0.2.1:7411", "0.0.0.0:1", "localhost.example:1", "127.0.0.1.example:1", "dns://localhost/a.example"]
     remote += ["ipv4:127.0.0.1:1,192.0.2.1:1", "unix:7411", "[2001:db8::1]:1", ""]
-    assert [address for address in local + remote if connection._is_local(address)] == local
+    assert [address for address in local + remote if channel._is_local(address)] == local
 
 
 def test_no_key_goes_in_the_clear_to_another_host_without_a_mesh(monkeypatch, tmp_path):

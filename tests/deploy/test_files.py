@@ -119,10 +119,11 @@ def test_each_address_names_a_service_whose_pods_listen_there_with_that_name_in_
     addresses = set(re.findall(r"(dns:///)?\b([a-z][\w-]*):(\d{4})\b(?![\w])", " ".join(texts)))
     services = of_kind(resources, "Service")
     assert {host for _, host, _ in addresses} == services.keys() - {"gateway-public"}
-    for balanced, host, port in {*addresses, ("", "gateway-public", "7443")}:
+    for balanced, host, port in {*addresses, ("", "gateway-public", "7443"), ("", "gateway-public", "8443")}:
         service = services[host]["spec"]
         [pod] = [each for each in pods.values() if service["selector"].items() <= each.labels.items()]
-        assert [each["port"] for each in service["ports"]] == [int(port)] and int(port) in pod.ports.values()
+        offered = [7443, 8443] if host == "gateway-public" else [int(port)]
+        assert [each["port"] for each in service["ports"]] == offered and int(port) in pod.ports.values()
         assert pod.app not in CALLS or f"0.0.0.0:{port}" in pod.environment.values()
         assert (service.get("clusterIP") == "None") == bool(balanced)
         assert host in certificate(pod.files["/secrets/tls.pem"]).names
@@ -150,10 +151,10 @@ def test_the_network_policy_allows_the_calls_that_are_made_and_no_others(pods, r
         )
 
     for callee in pods.values():
-        [port] = [port for name, port in callee.ports.items() if name not in ("metrics", "public")] or [45678]
+        [port] = [port for name, port in callee.ports.items() if name not in ("metrics", "public", "https")] or [45678]
         for caller in pods.values():
             assert admits(callee, port, caller.labels) == (callee.app in CALLS.get(caller.app, ())), caller.app
-        assert [port for port in callee.ports.values() if admits(callee, port, {})] == [7443] * (
+        assert [port for port in callee.ports.values() if admits(callee, port, {})] == [7443, 8443] * (
             callee.app == "gateway"
         )
     for caller in compose.values():
@@ -166,7 +167,8 @@ def test_no_container_has_more_than_it_needs(compose, pods):
     for service in compose.values():
         assert service["read_only"] and service["cap_drop"] == ["ALL"]
         assert service["app"] in CALLS or not service["user"].startswith("0")
-        assert [port["host_ip"] for port in service.get("ports", ())] == ["127.0.0.1"] * (service["app"] == "gateway")
+        hosts = [port["host_ip"] for port in service.get("ports", ())]
+        assert hosts == ["127.0.0.1", "127.0.0.1"] * (service["app"] == "gateway")
     for pod in pods.values():
         security = pod.spec["securityContext"] | pod.container["securityContext"]
         assert security["runAsNonRoot"] and security["runAsUser"] and security["readOnlyRootFilesystem"]

@@ -88,6 +88,16 @@ def test_gateways_that_start_together_make_one_server(cluster):
     assert cluster.is_healthy(cluster.named("gateway")[0]) and cluster.is_healthy(cluster.named("worker")[0])
 
 
+def test_each_gateway_answers_over_https(cluster):
+    trusting = ssl.create_default_context(cadata=cluster.secret("ca.pem"))
+    key = {"authorization": f"Bearer {cluster.secret('owner-key')}"}
+    for gateway in cluster.named("gateway"):
+        caller = http.client.HTTPSConnection(gateway.address(8443), timeout=60, context=trusting)
+        caller.request("GET", "/tagweave.v1.LibraryService/GetLibrary?library_id=default", headers=key)
+        assert json.load(caller.getresponse())["library_id"] == "default"
+        caller.close()
+
+
 def test_a_probe_is_answered_beside_a_caller_that_is_silent_or_speaks_no_tls(cluster):
     container = cluster.named("matcher")[1]
     listener = "127.0.0.1", container.port(9411)

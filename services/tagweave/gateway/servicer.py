@@ -18,7 +18,7 @@ from tagweave.gateway.api.groups import GroupServicer
 from tagweave.gateway.api.interchange import InterchangeServicer
 from tagweave.gateway.api.keys import KeyServicer
 from tagweave.gateway.api.libraries import LibraryServicer
-from tagweave.gateway.api.listeners import open_to_callers
+from tagweave.gateway.api.listeners import open_to_callers, open_to_http
 from tagweave.gateway.api.objects import ObjectServicer
 from tagweave.gateway.api.operations import OperationServicer
 from tagweave.gateway.api.photos import PhotoServicer
@@ -193,7 +193,10 @@ def serving(settings: Settings) -> Iterator[None]:
         streams = ChangeStreams(parts.catalog, parts.sequencer)
         guard = KeyGuard(keyring, PUBLIC_SERVICES)
         register = partial(_register, parts, runner, arrivals, relearning, predictions, streams, keyring, check_stores)
+        http = stack.enter_context(ExitStack())  # closed after gRPC, so that it can pass on how each open call ended
         port = stack.enter_context(open_to_callers(settings, register, PUBLIC_SERVICES, guard))
         stack.callback(streams.close)  # first, or the listener would wait for streams that never end
+        http_port = http.enter_context(open_to_http(settings, port, PUBLIC_SERVICES))
+        stack.enter_context(announced(settings.http_address_file, http_port))
         stack.enter_context(announced(settings.address_file, port))
         yield

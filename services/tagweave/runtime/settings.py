@@ -42,6 +42,7 @@ class Settings(BaseSettings):
     detectors: int | None = Field(default=None, ge=1)  # processes of that service under `up`
     redis_url: str | None = None
     port: int = Field(default=7411, ge=0, le=65535)  # of the gateway, on loopback
+    http_port: int | None = Field(default=None, ge=0, le=65535)  # of the gateway's HTTP API, on loopback
     sockets: Path | None = None  # the folder of the services' private sockets
     web_port: int | None = Field(default=None, ge=0, le=65535)  # of the web page; by default, the one after `port`
     rate_limit: float = Field(default=1000, gt=0)  # calls a second, for one key at one gateway
@@ -49,6 +50,7 @@ class Settings(BaseSettings):
 
     # Beyond this machine.
     public: HostAndPort | None = None  # the gateway's listener for other machines
+    http_public: HostAndPort | None = None  # the same for its HTTP API
     tls_cert: FilePath | None = None
     tls_key: FilePath | None = None
     tls_ca: FilePath | None = None  # that signed the certificates; the system's by default
@@ -147,6 +149,10 @@ class Settings(BaseSettings):
     @property
     def address_file(self) -> Path:
         return self.data / "address"
+
+    @property
+    def http_address_file(self) -> Path:
+        return self.data / "http-address"
 
     @property
     def key_file(self) -> Path:

@@ -13,23 +13,13 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from tagweave.client import Client, TagweaveError
+from tagweave.http_api.encodings import json_object
 from tagweave.web.guard import Guard
 from tagweave.web.links import Links
-from tagweave.web.relay import Relay, json_object
+from tagweave.web.relay import Relay, failure
 from tagweave.web.sessions import Sessions
 
-# None is 401, which tells the page that its own session has ended.
-_STATUSES = {
-    "INVALID_ARGUMENT": 400,
-    "PERMISSION_DENIED": 403,
-    "NOT_FOUND": 404,
-    "ALREADY_EXISTS": 409,
-    "FAILED_PRECONDITION": 409,
-    "ABORTED": 409,
-    "RESOURCE_EXHAUSTED": 429,
-    "UNAVAILABLE": 503,
-    "DEADLINE_EXCEEDED": 504,
-}
+_MAX_SIGN_IN_BYTES = 2**10
 
 
 def web_app(connect: Callable[[], Client], links: Links) -> ASGIApp:
@@ -37,15 +27,15 @@ def web_app(connect: Callable[[], Client], links: Links) -> ASGIApp:
     mimetypes.add_type("text/javascript", ".js")  # a browser runs no module of another type, whatever the system says
 
     async def sign_in(request: Request) -> Response:
-        if not links.redeem(str((await json_object(request)).get("token"))):
+        if not links.redeem(await _token(request)):
             raise HTTPException(401, "This link has been used, or has expired.")
         return sessions.start()
 
     async def sign_out(request: Request) -> Response:
         return sessions.end(request)
 
-    def signed_in(method: str, path: str, answer: Callable[[Request], Awaitable[Response]]) -> Route:
-        async def endpoint(request: Request) -> Response:
+    def signed_in(method: str, path: str, answer: Callable[[Request], Awaitable[ASGIApp]]) -> Route:
+        async def endpoint(request: Request) -> ASGIApp:
             if not sessions.admits(request):
                 raise HTTPException(401, "You are signed out.")
             return await answer(request)
@@ -66,9 +56,17 @@ def web_app(connect: Callable[[], Client], links: Links) -> ASGIApp:
     return Guard(Starlette(routes=routes, exception_handlers=dict.fromkeys(failures, _failure)))
 
 
+async def _token(request: Request) -> str:
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > _MAX_SIGN_IN_BYTES:
+            raise HTTPException(413, "the request is too large")
+    return str(json_object(body).get("token"))
+
+
 async def _failure(request: Request, error: Exception) -> Response:
     if isinstance(error, TagweaveError):
-        return JSONResponse({"code": error.code.name, "message": str(error)}, _STATUSES.get(error.code.name, 502))
+        return failure(error)
     if isinstance(error, HTTPException):
         return JSONResponse({"message": error.detail}, error.status_code)
     return Response(status_code=400)  # the browser has gone

@@ -1,23 +1,29 @@
-"""Turns a signed-in browser's requests into calls of the client."""
+"""Turns a signed-in browser's requests into calls of the client, which holds the key."""
 
-import json
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from google.protobuf.message import Message
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from tagweave.client import Client, PhotoFile, Unauthenticated, Unavailable
+from tagweave.client import Client, PhotoFile, TagweaveError, Unauthenticated, Unavailable
+from tagweave.client.parts import box_message
+from tagweave.http_api import reading, writing
+from tagweave.http_api.encodings import JSON, json_bytes
+from tagweave.http_api.errors import http_status
+from tagweave.http_api.exchange import Exchange
+from tagweave.v1.photos_pb2 import GetThumbnailRequest, Thumbnail
 from tagweave.web import uploading
 from tagweave.web.allowed import CALLS
 
 Answer = TypeVar("Answer")
 
-_MAX_JSON_BYTES = 2**20
 # A thumbnail's address names the version of its photo.
 _KEEP = {"cache-control": "private, max-age=2592000, immutable"}
 
@@ -30,13 +36,13 @@ class Relay:
     async def defaults(self, request: Request) -> Response:
         return JSONResponse(await self._ask(_defaults))
 
-    async def call(self, request: Request) -> Response:
+    async def call(self, request: Request) -> Exchange:
         if not (name := CALLS.get(request.path_params["method"])):
             raise HTTPException(404, "the page makes no such call")
-        fields = await json_object(request)
-        return JSONResponse(await self._ask(lambda client: client.calls.json(name, fields)))
+        blank = await self._ask(lambda client: client.calls.request(name))
+        return self._exchange(name, partial(reading.bare_message, blank, JSON), writing.bare_message(JSON), {})
 
-    async def thumbnail(self, request: Request) -> Response:
+    async def thumbnail(self, request: Request) -> Exchange:
         library, photo_id = _parameters(request, "library", "photo")
         query = request.query_params
         try:
@@ -46,8 +52,9 @@ class Relay:
             raise HTTPException(400, "size and box must be numbers") from None
         if box and len(box) != 4:
             raise HTTPException(400, "box must be x0,y0,x1,y1")
-        picture = await self._ask(lambda client: client.photos.in_library(library).thumbnail(photo_id, box, size))
-        return Response(picture.jpeg, media_type="image/jpeg", headers=_KEEP)
+        asked = GetThumbnailRequest(library_id=library, photo_id=photo_id, box=box_message(box), size=size)
+        jpeg = writing.file(Thumbnail.DESCRIPTOR.fields_by_name["jpeg"])
+        return self._exchange("PhotoService.GetThumbnail", partial(reading.no_body, asked), jpeg, _KEEP)
 
     async def upload(self, request: Request) -> Response:
         library, photo_id = _parameters(request, "library", "photo")
@@ -73,33 +80,35 @@ class Relay:
             }
         )
 
+    def _exchange(
+        self, name: str, reader: reading.Reader, writer: writing.Writer, headers: Mapping[str, str]
+    ) -> Exchange:
+        def call(requests: Iterator[Message]) -> Iterator[Message]:
+            yield self._with_client(lambda client: client.calls.send(name, next(requests)))
+
+        return Exchange(reader, call, writer, failure, headers)
+
     async def _ask(self, question: Callable[[Client], Answer]) -> Answer:
+        return await run_in_threadpool(self._with_client, question)
+
+    def _with_client(self, question: Callable[[Client], Answer]) -> Answer:
         client = self._client = self._client or self._connect()
         try:
-            return await run_in_threadpool(question, client)
+            return question(client)
         except (Unavailable, Unauthenticated):
             self._client = None  # a gateway that starts again may have another address or key
             raise
 
 
+def failure(error: TagweaveError) -> Response:
+    """Never 401, which tells the page that its own session has ended."""
+    status = 502 if isinstance(error, Unauthenticated) else http_status(error)
+    return Response(json_bytes({"code": error.code.name, "message": str(error)}), status, media_type="application/json")
+
+
 def _defaults(client: Client) -> dict[str, Any]:
     role = client.calls.json(CALLS["ListLibraries"], {"page_size": 1})["key_role"]
     return {"library": client.calls.library, "user": client.calls.user, "role": role, "sifting": uploading.SIFTING}
-
-
-async def json_object(request: Request) -> dict[str, Any]:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > _MAX_JSON_BYTES:
-            raise HTTPException(413, "the request is too large")
-    try:
-        fields = json.loads(body)
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
-        raise HTTPException(400, "the body must be a JSON object")
-    return fields
 
 
 def _parameters(request: Request, *names: str) -> list[str]:

@@ -1,9 +1,44 @@
-"""A gRPC channel that may be closed while other threads still use it."""
+"""A gRPC channel to the gateway, which may be closed while other threads still use it."""
 
+import ipaddress
+import re
 from types import TracebackType
 from typing import Any, Self
 
 import grpc
+
+MAX_REQUEST_BYTES = 65 * 2**20  # that the gateway takes in one message, such as a query's image
+# A caller that sends this metadata gets it back as soon as its call is admitted, before any request is read.
+ADMISSION_HEADER = "tagweave-admission"
+
+_OPTIONS = [
+    ("grpc.max_receive_message_length", 64 * 2**20),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    # A stream may last for hours, so its deadline would not show that the gateway hangs or its machine is gone.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.keepalive_timeout_ms", 30_000),
+    ("grpc.http2.ping_timeout_ms", 30_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+
+
+def open_channel(
+    address: str, credentials: grpc.ChannelCredentials | None = None, *, mesh: bool = False
+) -> "ClosableChannel":
+    if credentials or not (mesh or _is_local(address)):
+        return ClosableChannel(grpc.secure_channel(address, credentials or grpc.ssl_channel_credentials(), _OPTIONS))
+    # With no TLS, an HTTP proxy named in the environment would see the key.
+    return ClosableChannel(grpc.insecure_channel(address, [*_OPTIONS, ("grpc.enable_http_proxy", 0)]))
+
+
+def _is_local(address: str) -> bool:
+    """Only what is plainly this machine: gRPC has many other forms of address, and they all get TLS."""
+    host = re.sub(r":\d+$", "", address.removeprefix("dns:///")).strip("[]")
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost" or address.startswith("unix:/")
 
 
 class ClosableChannel(grpc.Channel):

@@ -1,8 +1,6 @@
 """A channel with the key, deadlines, retries and paging."""
 
-import ipaddress
 import random
-import re
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -10,7 +8,7 @@ from typing import Any, TypeVar
 
 import grpc
 
-from tagweave.client.channel import ClosableChannel
+from tagweave.client.channel import open_channel
 from tagweave.client.errors import (
     Aborted,
     InvalidArgument,
@@ -24,32 +22,12 @@ from tagweave.client.errors import (
 Request = TypeVar("Request")
 Response = TypeVar("Response")
 
-_OPTIONS = [
-    ("grpc.max_receive_message_length", 64 * 2**20),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-    # A stream may last for hours, so its deadline would not show that the gateway hangs or its machine is gone.
-    ("grpc.keepalive_time_ms", 30_000),
-    ("grpc.keepalive_timeout_ms", 30_000),
-    ("grpc.http2.ping_timeout_ms", 30_000),
-    ("grpc.http2.max_pings_without_data", 0),
-]
-
 
 def _least_wait(error: TagweaveError) -> float | None:
     """None if trying again would not help."""
     if isinstance(error, ResourceExhausted):
         return error.retry_after
     return 0 if isinstance(error, Unavailable | Aborted) else None
-
-
-def _is_local(address: str) -> bool:
-    """Only what is plainly this machine: gRPC has many other forms of address, and they all get TLS."""
-    host = re.sub(r":\d+$", "", address.removeprefix("dns:///")).strip("[]")
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost" or address.startswith("unix:/")
 
 
 class Patience:
@@ -83,11 +61,7 @@ class Connection:
         key = key.strip()
         if not (key.isascii() and key.isprintable()):  # gRPC would refuse it, and print it in doing so
             raise InvalidArgument("key: holds characters that no key has")
-        if credentials or not (mesh or _is_local(address)):
-            channel = grpc.secure_channel(address, credentials or grpc.ssl_channel_credentials(), _OPTIONS)
-        else:  # with no TLS, an HTTP proxy named in the environment would see the key
-            channel = grpc.insecure_channel(address, [*_OPTIONS, ("grpc.enable_http_proxy", 0)])
-        self.channel = ClosableChannel(channel)
+        self.channel = open_channel(address, credentials, mesh=mesh)
         self.timeout = timeout
         self._retry_for = retry_for
         self.metadata = (("authorization", f"Bearer {key}"),)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import grpc
+from google.protobuf import any_pb2
 from google.rpc import error_details_pb2, status_pb2
 
 from tagweave.v1.tags_pb2 import ReviewResult
@@ -12,6 +13,7 @@ class TagweaveError(Exception):
     """Raised as it is for INTERNAL and any status with no class of its own."""
 
     code = grpc.StatusCode.INTERNAL
+    details: Sequence[any_pb2.Any] = ()  # of the status, as they came
 
 
 class InvalidArgument(TagweaveError):
@@ -79,6 +81,7 @@ _CODES = {code.value[0]: code for code in grpc.StatusCode}
 def from_status(status: status_pb2.Status) -> TagweaveError:
     error = _BY_NUMBER.get(status.code, TagweaveError)(status.message)
     error.code = _CODES.get(status.code, grpc.StatusCode.UNKNOWN)
+    error.details = tuple(status.details)
     bad_request = error_details_pb2.BadRequest()
     if isinstance(error, InvalidArgument) and any(detail.Unpack(bad_request) for detail in status.details):
         error.field = bad_request.field_violations[0].field

@@ -135,10 +135,13 @@ class Supervisor:
                 if (process := self._children[name].process) and process.poll() is not None:
                     raise FailedPrecondition(f"the {name} service could not start (exit code {process.returncode})")
             waiting = [channel for channel in waiting if not is_serving(channel)]
-        self._environment["TAGWEAVE_PORT"] = address.rpartition(":")[2]  # a restarted gateway keeps its port
+        http = live_address(self._settings.http_address_file) or ""
+        for name, place in (("TAGWEAVE_PORT", address), ("TAGWEAVE_HTTP_PORT", http)):
+            self._environment[name] = place.rpartition(":")[2]  # a restarted gateway keeps its ports
         public = f" and at {self._settings.public}" if self._settings.public else ""
+        http += f" and at {self._settings.http_public}" if self._settings.http_public else ""
         key = "TAGWEAVE_OWNER_KEY" if self._settings.owner_key else self._settings.key_file
-        self._report(f"tagweave is serving at {address}{public}. Its key is in {key}.")
+        self._report(f"tagweave is serving at {address}{public}, with HTTP at {http}. Its key is in {key}.")
 
     def _spawn(self, child: _Child) -> None:
         child.started = time.monotonic()

@@ -14,6 +14,7 @@ import grpc
 from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
+from tagweave.client.channel import ADMISSION_HEADER
 from tagweave.domain.errors import Cancelled, InvalidArgument, ResourceExhausted, TagweaveError, is_disk_full
 from tagweave.runtime.rpc.calls import REQUEST_ID_HEADER, serving_context
 from tagweave.runtime.rpc.cores import Cores
@@ -106,6 +107,8 @@ class CallInterceptor(grpc.ServerInterceptor):
         if self._guard and (check := self._guard(method, context)):
             requests = _checked(requests, check)
         turns.enter_context(self._room.turn())
+        if ADMISSION_HEADER in dict(context.invocation_metadata()):  # unasked, it would stop gRPC's own retries
+            context.send_initial_metadata(((ADMISSION_HEADER, "1"),))
         request = requests if handler.request_streaming else next(requests, None)
         if request is None:
             raise InvalidArgument("request", "none was sent")

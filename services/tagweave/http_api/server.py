@@ -1,0 +1,77 @@
+"""Serves an ASGI application from a thread of this process."""
+
+import asyncio
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import anyio.to_thread
+import uvicorn
+from starlette.types import ASGIApp
+
+from tagweave.domain.errors import FailedPrecondition
+
+_STOP_SECONDS = 3
+_IDLE_SECONDS = 75  # longer than load balancers keep a connection, so that they close it first
+_THREADS = 512  # one for each open call, and more than the gateway admits
+_CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20"
+
+
+def listener(host: str, port: int, server: str) -> socket.socket:
+    """`server` names it in an error."""
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        opened = socket.create_server((str(address[0]), port), family=family, dualstack_ipv6=host == "::")
+    except (OSError, OverflowError) as error:
+        raise FailedPrecondition(f"{server} cannot listen on {host}:{port}: {error.args[-1]}") from None
+    # Inherited by each connection. Without it, a response's body waits for the acknowledgement of its headers.
+    opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return opened
+
+
+def loopback_listener(port: int | None, usual: int, server: str) -> socket.socket:
+    """At `port`, or else at the `usual` one, or else at a free one."""
+    if port is None:
+        with suppress(FailedPrecondition):
+            return listener("127.0.0.1", usual, server)
+    return listener("127.0.0.1", port or 0, server)
+
+
+@contextmanager
+def serving(app: ASGIApp, at: socket.socket, cert: Path | None = None, key: Path | None = None) -> Iterator[None]:
+    """Over TLS if there is a certificate."""
+    config = uvicorn.Config(
+        app,
+        http="h11",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        log_level="error",
+        access_log=False,  # addresses hold session paths and photo ids
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_IDLE_SECONDS,
+        timeout_graceful_shutdown=_STOP_SECONDS,
+        ssl_certfile=cert,
+        ssl_keyfile=key,
+        ssl_ciphers=_CIPHERS,
+    )
+    try:
+        config.load()
+    except OSError:
+        raise FailedPrecondition(f"{cert} and {key} do not hold a matching certificate and key in PEM") from None
+    server = uvicorn.Server(config)
+
+    async def serve() -> None:
+        anyio.to_thread.current_default_thread_limiter().total_tokens = _THREADS
+        await server.serve([at])
+
+    thread = threading.Thread(target=lambda: asyncio.run(serve()), name="http", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join(2 * _STOP_SECONDS)
