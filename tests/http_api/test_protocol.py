@@ -142,6 +142,17 @@ def test_a_key_has_one_rate_for_both_protocols(tmp_path):
     assert 0 < int(response.headers["retry-after"]) <= 100
 
 
+def test_changes_are_pushed_until_the_gateway_stops(tmp_path):
+    with lone_gateway(tmp_path) as gateway:
+        caller = HttpCaller(tmp_path, gateway.owner.keys.create("a site", "read", prefix="site-").secret)
+        connection = caller.begin(method_named("WatchChanges"), verb="GET")
+        lines = map(json.loads, connection.getresponse())
+        gateway.owner.libraries.create("site-1")
+        assert next(each for line in lines for each in line["result"]["changes"])["library_id"] == "site-1"
+    assert list(lines)[-1]["error"]["code"] == "unavailable"
+    connection.close()
+
+
 def test_a_query_string_reaches_nested_fields_lists_and_maps():
     query = b"upload.photoId=a+%C3%A9&upload.album_ids=x&upload.album_ids=y&upload.labels.a.b=1&upload.replace=true"
     upload = {"photo_id": "a é", "album_ids": ["x", "y"], "labels": {"a.b": "1"}, "replace": True}

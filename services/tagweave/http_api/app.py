@@ -69,13 +69,13 @@ def _forms(scope: Scope, method: MethodDescriptor, call: ForwardedCall) -> tuple
     media_type = _media_type(headers.get("content-type", ""))
     streams, file = method.client_streaming or method.server_streaming, file_field(method.input_type)
     if scope["method"] == "GET":
-        return partial(reading.no_body, _from_query(scope, kind())), _plain_writer(method, headers)
+        return partial(reading.no_body, _from_query(scope, method)), _plain_writer(method, headers)
     if file and (media_type.startswith("image/") or media_type == "application/octet-stream"):
         if headers.get("content-encoding", "identity") != "identity":
             raise unimplemented("content-encoding: a file must be sent as it is, which is identity")
         if method.client_streaming:
-            return partial(reading.chunked_file, _from_query(scope, kind()), file[0]), writing.file_result()
-        return partial(reading.whole_file, _from_query(scope, kind()), file), _plain_writer(method, headers)
+            return partial(reading.chunked_file, _from_query(scope, method), file[0]), writing.file_result()
+        return partial(reading.whole_file, _from_query(scope, method), file), _plain_writer(method, headers)
     enveloped = streams and media_type in _ENVELOPED
     if not (enveloped or media_type == "application/json" or (media_type in _BARE and not streams)):
         types = ["application/json", *(_ENVELOPED if streams else ["application/proto"])]
@@ -98,8 +98,8 @@ def _plain_writer(method: MethodDescriptor, headers: Headers) -> writing.Writer:
     return writing.json_lines() if method.server_streaming else writing.bare_message(JSON)
 
 
-def _from_query(scope: Scope, request: Message) -> Message:
-    return from_json(query_fields(scope["query_string"], request.DESCRIPTOR), request)
+def _from_query(scope: Scope, method: MethodDescriptor) -> Message:
+    return from_json(query_fields(scope["query_string"], method.input_type), GetMessageClass(method.input_type)())
 
 
 def _media_type(value: str) -> str:

@@ -24,7 +24,7 @@ class ForwardedCall:
 
     def __init__(self, channel: grpc.Channel, method: MethodDescriptor, headers: Headers) -> None:
         # On the wire, every kind of call is a stream each way.
-        self._start = channel.stream_stream(
+        self._start: Any = channel.stream_stream(
             path_of(method), lambda request: request.SerializeToString(), GetMessageClass(method.output_type).FromString
         )
         self._timeout = _timeout(headers)
