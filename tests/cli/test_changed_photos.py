@@ -63,7 +63,7 @@ def test_an_edited_picture_keeps_everything_through_a_plain_import(run, client, 
     for name, tagging in boxed.items():
         assert outline(client.tags.get(tagging.tagging_id).box) == pytest.approx(EDITS[name][1](THERE), abs=1.5)
         sidecar = (folder / f"trip/{name}.jpg.xmp").read_text()
-        assert f">{name}<" in sidecar and "mwg-rs:Area" in sidecar
+        assert f">{name}<" in sidecar and "RegionBoundary" in sidecar
 
 
 def test_a_tag_whose_box_is_cropped_away_stays_on_the_photo_and_returns_to_it_later(run, client, folder, start):

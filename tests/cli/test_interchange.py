@@ -15,7 +15,7 @@ from tagweave.interchange.records import Keyword
 from tagweave.v1 import interchange_pb2 as pb
 from tagweave.v1.tags_pb2 import TAG_SOURCE_IMPORTED
 from tests.support.folders import described, save
-from tests.support.packets import bag, packet, regions, subjects
+from tests.support.packets import bag, packet, regions, shown, subjects
 from tests.support.scenes import HERE, THERE, encoded, scene
 from tests.support.teaching import train
 
@@ -173,6 +173,16 @@ def test_our_own_sidecar_brings_nothing_back(command, client, tmp_path):
     assert "gone" not in (tmp_path / "a.xmp").read_text(encoding="utf-8")
     command("import", save(tmp_path, {"a.jpg": picture("blue")}), "--replace")
     assert tags_of(client) == {"a.jpg": {Keyword("theirs")}}
+
+
+def test_a_keyword_given_up_here_is_not_copied_from_the_file_to_its_sidecar(command, client, tmp_path):
+    command("import", save(tmp_path, {"a.jpg": picture("red", xmp=subjects("kept", "Deleted", "renamed", "merged"))}))
+    named = {each.tag: each.tagging_id for each in client.tags.list()}
+    client.tags.delete(named["Deleted"])
+    client.tags.rename(named["renamed"], "new")
+    client.operations.wait(client.tag_list.merge(["merged"], "kept"))
+    command("export", tmp_path)
+    assert sorted(shown(tmp_path / "a.jpg.xmp")[0]["TagsList"]) == ["kept", "new"]
 
 
 def test_suggestions_go_out_only_on_request_and_never_come_in(command, client, library, tmp_path):

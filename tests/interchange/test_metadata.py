@@ -2,6 +2,7 @@ import hashlib
 import io
 import struct
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -101,6 +102,24 @@ def test_iptc_adds_to_xmp_unless_it_is_older_or_cut_short(read):
     assert set(tags(read(with_segments(newer, iptc_segment(b"removed since", digest=True))))) == {long}
 
 
+@pytest.mark.parametrize(
+    ("in_xmp", "keyword", "added"),
+    [
+        (["lake", "boat"], "lake,boat", []),
+        (["lake", "boat"], "Boat; Lake;", []),
+        (["lake", "boat"], "lake, boat, oar", ["oar"]),
+        (["Lee, Ann", "café"], "Lee, Ann, caf?", []),
+        (["x" * 40, "y" * 40, "z"], f"{'x' * 40},{'y' * 23}", []),
+        (["Paris"], "Paris, Texas", ["Paris, Texas"]),
+        ([], "lake,boat", ["lake,boat"]),
+    ],
+)
+@pytest.mark.parametrize("in_sidecar", [False, True])
+def test_keywords_that_iptc_has_joined_are_no_further_tag(read, in_xmp, keyword, added, in_sidecar):
+    embedded, sidecar = ([], subjects(*in_xmp)) if in_sidecar else ([xmp_segment(subjects(*in_xmp))], None)
+    assert set(tags(read(with_segments(*embedded, iptc_segment(keyword.encode())), sidecar))) == {*in_xmp, *added}
+
+
 def test_hierarchies_give_their_last_name_and_split_no_name(read):
     nested = '<rdf:Description kw:Keyword="Animals">' + bag("kw:Children", '<rdf:Description kw:Keyword="cat"/>')
     categories = '<Categories><Category Assigned="0">Food<Category Assigned="1">fig</Category></Category></Categories>'
@@ -163,12 +182,44 @@ def test_a_region_follows_its_pixels_in_every_orientation_and_back(read, tmp_pat
         photo = Photo(photo_id=str(orientation), width=copy.width, height=copy.height)
         photo.orientation = copy.orientation
         assert read(data, photo=photo).keywords == [Keyword("lamp", Box(*bright), box_kind="face")]
+        both = [Keyword("lamp", Box(*bright), box_kind="face"), Keyword("shade", Box(*bright))]
         boxes.add((bright, copy.width))
-        exported.append(Exported(photo, [Keyword("lamp", Box(*bright), receipt="us.1")], "us."))
+        exported.append(Exported(photo, [replace(each, receipt="us.1") for each in both], "us."))
     assert len(boxes) == 8
     for each in shown(*(written.sidecar for written in write_sidecars(tmp_path / "out", exported))):
         assert each["RegionInfo"]["AppliedToDimensions"] == {"W": 128, "H": 64, "Unit": "pixel"}
         assert [each["RegionInfo"]["RegionList"][0]["Area"][name] for name in "XYWH"] == pytest.approx(area)
+        boundary = each["ImageRegion"][0]["RegionBoundary"]
+        assert [boundary[f"Rb{name}"] for name in "XYWH"] == pytest.approx((8 / 128, 8 / 64, *area[2:]))
+    for each in exported:
+        sidecar = tmp_path / f"out/{each.photo.photo_id}.xmp"
+        assert read(PLAIN, sidecar.read_bytes(), each.photo).keywords == each.keywords
+
+
+def test_iptc_s_regions_are_read_in_every_shape_and_unit(tmp_path):
+    def region(boundary, more):
+        return f"-ImageRegion={{RegionBoundary={{{boundary}}},{more}}}"
+
+    box = "RbShape=rectangle,RbUnit=relative,RbX=0.1,RbY=0.25,RbW=0.5,RbH=0.5"
+    corners = "RbVertices=[{RbX=4,RbY=30},{RbX=20,RbY=2},{RbX=9,RbY=9}]"
+    face = "{Name=Ann,Type=Face,Area={X=0.35,Y=0.5,W=0.5,H=0.5}}"
+    (file := tmp_path / "a.jpg").write_bytes(PLAIN)
+    exiftool(
+        region(box, "Name-de=Tor,Name=gate"),
+        region("RbShape=circle,RbUnit=relative,RbX=0.5,RbY=0.5,RbRx=0.1", "Name=wheel"),
+        region(f"RbShape=polygon,RbUnit=pixel,{corners}", "Name=Listener 1,XMP-iptcExt:PersonInImage=[Bo]"),
+        region(box, "Name=Banner,RRole=[{Identifier=[http://cv.iptc.org/newscodes/imageregionrole/squareCropping]}]"),
+        region(box, "Name=Ann"),
+        region(box, "RId=nameless"),
+        f"-RegionInfo={{RegionList=[{face}]}}",
+        file,
+    )
+    assert read_keywords(file, [], PHOTO).keywords == [
+        Keyword("Ann", Box(8, 10, 48, 30), box_kind="face"),
+        Keyword("gate", Box(8, 10, 48, 30)),
+        Keyword("wheel", Box(32, 12, 48, 28)),
+        Keyword("Bo", Box(4, 2, 20, 30)),
+    ]
 
 
 def test_regions_that_do_not_fit_keep_their_names(read):

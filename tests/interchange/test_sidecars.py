@@ -1,15 +1,12 @@
-import hashlib
-from dataclasses import replace
-
 import pytest
 from PIL import Image
 
 from tagweave.domain.vision.box import Box
 from tagweave.interchange.metadata.reading import read_keywords
-from tagweave.interchange.records import Exported, Keyword
+from tagweave.interchange.records import Keyword
 from tagweave.interchange.sidecar_export import write_sidecars
 from tagweave.interchange.sidecars import Neighbours
-from tagweave.v1.resources_pb2 import Photo
+from tests.support.exports import export, tagged
 from tests.support.packets import bag, exiftool, packet, regions, shown, subjects
 from tests.support.scenes import encoded
 
@@ -21,19 +18,6 @@ THEIRS = packet(
     regions((80, 40), ("statue", 0.9, 0.5, 0.4, 0.5)),
     attributes='xmp:Rating="4"',
 )
-
-
-def tagged(photo_id, *keywords, library="us.", removed=()):
-    def with_receipts(some):
-        some = (Keyword(each) if isinstance(each, str) else each for each in some)
-        return [replace(each, receipt=f"{library}pixels.{each.tag.encode().hex()}") for each in some]
-
-    photo = Photo(photo_id=photo_id, width=80, height=40, orientation=1, checksum=hashlib.sha256().hexdigest())
-    return Exported(photo, with_receipts(keywords), library, left_out=with_receipts(removed))
-
-
-def export(folder, *photos, force=False):
-    return [each.outcome for each in write_sidecars(folder, photos, force=force)]
 
 
 def read(sidecar):
@@ -55,7 +39,7 @@ def test_which_sidecars_a_photo_has(tmp_path):
         ["c.xmp"],
     ]
     written = ["a.jpg.xmp", "a.heic.XMP", "b.Xmp", "caf\u00e9.png.xmp", "c.jpg.xmp", "c.xmp"]
-    assert [folder.sidecar_to_write(name).name for name in photos] == written
+    assert [each.name for name in photos for each in folder.sidecars_to_write(name)] == written
 
 
 def test_a_merge_adds_ours_and_a_later_one_takes_back_only_ours(tmp_path):
@@ -81,9 +65,9 @@ def test_a_merge_adds_ours_and_a_later_one_takes_back_only_ours(tmp_path):
     assert b"a comment" in sidecar.read_bytes()
     assert "Warning" not in middle and middle["Rating"] == 4
     assert sorted(middle["Subject"]) == ["AC/DC <&>", "Rome", "Sky", "a|b", "cat", "statue"]
-    assert {"Places|Rome", "Animals|cat", "AC/DC <&>"} < set(middle["HierarchicalSubject"])
-    assert {"Places/Rome", "Animals/cat"} < set(middle["TagsList"])
-    assert middle["KeywordInfo"] == {"Hierarchy": [{"Keyword": "odd", "Children": [{"Keyword": "a|b"}]}]}
+    assert {"Places|Rome", "Animals|cat", "AC/DC <&>", "odd|a\u2223b"} < set(middle["HierarchicalSubject"])
+    assert set(middle["TagsList"]) == {"Places/Rome", "Animals/cat", "AC\u2215DC <&>", "odd/a|b", "sky", "statue"}
+    assert read(tmp_path / "merged.xmp") == set(middle["Subject"])
     area = {"X": 0.2, "Y": 0.3, "W": 0.2, "H": 0.4, "Unit": "normalized"}
     assert middle["RegionInfo"]["RegionList"] == [
         *first["RegionInfo"]["RegionList"],
@@ -149,13 +133,44 @@ def test_a_sidecar_takes_the_spelling_of_its_photo_on_disk(tmp_path):
     assert read(tmp_path / "e\u0301te\u0301/a\u0300.jpg.xmp") == {"x"}
 
 
-def test_what_another_program_adds_to_our_region_stays(tmp_path):
-    boxed, sidecar = Keyword("cat", Box(1, 2, 30, 31)), tmp_path / "a.jpg.xmp"
+@pytest.mark.parametrize(("kind", "prefix"), [("pet", "mwg-rs"), ("", "Iptc4xmpExt")])
+def test_what_another_program_adds_to_our_region_stays(tmp_path, kind, prefix):
+    boxed, sidecar = Keyword("cat", Box(1, 2, 30, 31), box_kind=kind), tmp_path / "a.jpg.xmp"
     export(tmp_path, tagged("a.jpg", boxed))
-    note = b"<mwg-rs:Description>asleep</mwg-rs:Description>"
-    sidecar.write_bytes(sidecar.read_bytes().replace(b"</mwg-rs:Name>", b"</mwg-rs:Name>" + note))
+    name, note = f"</{prefix}:Name>", f"<{prefix}:Description>asleep</{prefix}:Description>"
+    sidecar.write_text(sidecar.read_text().replace(name, name + note))
     assert export(tmp_path, tagged("a.jpg", boxed, "more")) == ["written"]
-    assert note in sidecar.read_bytes() and sidecar.read_bytes().count(b"<mwg-rs:Name>") == 1
+    assert note in sidecar.read_text() and sidecar.read_text().count(name) == 1
+
+
+def test_a_raw_file_s_short_sidecar_gets_the_tags_beside_its_own(tmp_path):
+    for name in ("a.xmp", "a.nef.xmp"):
+        (tmp_path / name).write_bytes(subjects("theirs"))
+    export(tmp_path, tagged("a.nef", "ours"))
+    assert [read(each) for each in tmp_path.iterdir()] == [{"theirs", "ours"}] * 2
+
+
+@pytest.mark.parametrize(
+    ("ids", "target", "found"),
+    [
+        (["2023/a.jpg", "2024/a.jpg", "a.jpg"], "Pictures/2024", [1]),
+        (["2023/a.jpg", "2024/a.jpg", "Trip/a.jpg"], "Pictures/2025", []),
+        (["2023/a.jpg", "2024/a.jpg", "a.jpg"], ".", [0, 1, 2]),
+        (["Pictures/2023/a.jpg", "Pictures/2024/a.jpg", "Pictures/a.jpg"], "Pictures", [0, 1, 2]),
+        (["2023/a.jpg", "Pictures/2024/a.jpg", "Typed album/a.jpg"], "Pictures", [0, 1, 2]),
+        (["Trip/2023/a.jpg", "Trip/2024/a.jpg", "a.jpg"], "Pictures/2024", [1]),
+    ],
+    ids=["a part", "a part with none", "a folder above", "the page", "mixed", "a part of an album"],
+)
+def test_a_sidecar_goes_beside_its_photo_whatever_folder_the_ids_start_in(tmp_path, ids, target, found):
+    names = ["2023/a.jpg", "2024/a.jpg", "a.jpg", "2025/a.jpg"]
+    files = [tmp_path / "Pictures" / name for name in names]
+    for number, file in enumerate(files):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(encoded(Image.new("RGB", (80, 40), (60 * number, 0, 0)), "JPEG"))
+    outcomes = export(tmp_path / target, *(tagged(name, str(n), file=files[n]) for n, name in enumerate(ids)))
+    assert {each.with_suffix(""): read(each) for each in tmp_path.rglob("*.xmp")} == {files[n]: {str(n)} for n in found}
+    assert sorted(outcomes) == ["not in this folder"] * (3 - len(found)) + ["written"] * len(found)
 
 
 def test_a_folder_of_photos_gets_the_sidecars_of_its_own_alone(tmp_path):

@@ -92,11 +92,13 @@ class Exported:
     receipt_prefix: str
     former_receipt_prefixes: Sequence[str] = ()
     left_out: Sequence[Keyword] = ()
+    obsolete_tags: Sequence[str] = ()
 
     @classmethod
     def of(cls, message: pb.ExportedPhoto) -> "Exported":
         keywords, left_out = ([Keyword.of(each) for each in some] for some in (message.keywords, message.left_out))
-        return cls(message.photo, keywords, message.receipt_prefix, [*message.former_receipt_prefixes], left_out)
+        former_prefixes, obsolete = [*message.former_receipt_prefixes], [*message.obsolete_tags]
+        return cls(message.photo, keywords, message.receipt_prefix, former_prefixes, left_out, obsolete)
 
     def speaks_for(self, receipt: str, tag: str) -> bool:
         """Whether the library has the last word on something that an export wrote.

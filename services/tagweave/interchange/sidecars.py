@@ -46,12 +46,17 @@ class Neighbours:
         found = dict.fromkeys([self._short(photo), self._named(_composed(photo))])
         return [each for each in found if each]
 
-    def sidecar_to_write(self, photo: str) -> Path:
-        """`a.xmp` only if it is there, and no other picture shares it."""
-        if own := self._named(_composed(photo)):
-            return own
+    def sidecars_to_write(self, photo: str) -> list[Path]:
+        """`a.xmp` only if it is there, and no other picture shares it. Lightroom reads no other for a RAW file."""
+        own = self._named(_composed(photo))
         shared = self._pictures.get(PurePath(_composed(photo)).stem, set()) - {_composed(photo)}
-        return (None if shared else self._short(photo)) or self._folder / f"{self.spelled(photo).name}.xmp"
+        short = None if shared or (own and PurePath(photo).suffix.lower() not in RAW_SUFFIXES) else self._short(photo)
+        found = [each for each in dict.fromkeys([own, short]) if each]
+        return found or [self._folder / f"{self.spelled(photo).name}.xmp"]
+
+    def is_short(self, sidecar: Path, photo: str) -> bool:
+        """Whether it is `a.xmp`, and not `a.jpg.xmp`."""
+        return _composed(sidecar.stem).casefold() != _composed(photo).casefold()
 
     def _short(self, photo: str) -> Path | None:
         if _composed(photo) in self._beside_raw:

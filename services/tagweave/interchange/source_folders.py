@@ -86,6 +86,12 @@ class Disk:
             folder /= names[part]
         return False
 
+    def spelled(self, folder: Path, photo_id: str) -> Path:
+        """In the Unicode form that it has on disk, as far as it is there."""
+        for part in filter(None, photo_id.split("/")):
+            folder /= (self._names_in(folder) or {}).get(part, part)
+        return folder
+
     def is_empty(self, folder: Path) -> bool:
         """Or missing."""
         return self._names_in(folder) == {}

@@ -275,6 +275,7 @@ class ExportedPhoto(google.protobuf.message.Message):
     RECEIPT_PREFIX_FIELD_NUMBER: builtins.int
     FORMER_RECEIPT_PREFIXES_FIELD_NUMBER: builtins.int
     LEFT_OUT_FIELD_NUMBER: builtins.int
+    OBSOLETE_TAGS_FIELD_NUMBER: builtins.int
     receipt_prefix: builtins.str
     """Starts every receipt that this library gives for this photo id, and no other."""
     @property
@@ -291,6 +292,12 @@ class ExportedPhoto(google.protobuf.message.Message):
         only its tag and receipt. A file that holds one should lose it.
         """
 
+    @property
+    def obsolete_tags(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The names that the photo's own file may still hold, and that should not be copied from it: those of tags that a
+        person has deleted, rejected, renamed or merged. They are case-folded.
+        """
+
     def __init__(
         self,
         *,
@@ -299,9 +306,10 @@ class ExportedPhoto(google.protobuf.message.Message):
         receipt_prefix: builtins.str = ...,
         former_receipt_prefixes: collections.abc.Iterable[builtins.str] | None = ...,
         left_out: collections.abc.Iterable[global___Keyword] | None = ...,
+        obsolete_tags: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["photo", b"photo"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["former_receipt_prefixes", b"former_receipt_prefixes", "keywords", b"keywords", "left_out", b"left_out", "photo", b"photo", "receipt_prefix", b"receipt_prefix"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["former_receipt_prefixes", b"former_receipt_prefixes", "keywords", b"keywords", "left_out", b"left_out", "obsolete_tags", b"obsolete_tags", "photo", b"photo", "receipt_prefix", b"receipt_prefix"]) -> None: ...
 
 global___ExportedPhoto = ExportedPhoto
 

@@ -13,7 +13,7 @@ from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.tags import importing
 from tagweave.runtime.rpc.interceptors import status_of
-from tagweave.store.catalog import albums, boxes, imports, photos, records, taggings
+from tagweave.store.catalog import albums, aliases, boxes, imports, photos, records, taggings
 from tagweave.store.catalog.database import Catalog, Transaction
 from tagweave.v1 import interchange_pb2 as pb
 from tagweave.v1 import interchange_pb2_grpc
@@ -48,14 +48,17 @@ class InterchangeServicer(interchange_pb2_grpc.InterchangeServiceServicer):
             else:
                 rows = photos.search(tx, page, labels, album_id, [])
             said = imports.by_tagging(tx, [row.photo_id for row in rows])
+            former = aliases.former_names(tx, [row.photo_id for row in rows])
             response = pb.ExportTagsResponse(next_page_token=page.token)
             for photo, message in zip(rows, messages.photo_list(tx, rows), strict=True):
+                own = taggings.on_photo(tx, photo.photo_id)
                 exported = response.photos.add(
                     photo=message,
                     receipt_prefix=importing.receipt_prefix(tx, photo),
                     former_receipt_prefixes=photo.former_prefixes,
+                    obsolete_tags=importing.obsolete(own, former.get(photo.photo_id, ())),
                 )
-                for row in taggings.on_photo(tx, photo.photo_id):
+                for row in own:
                     if row.state in states:
                         exported.keywords.append(_keyword(tx, photo, row, said.get(row.tagging_id, ())))
                     else:

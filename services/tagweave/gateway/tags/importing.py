@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -73,6 +73,12 @@ def take(tx: Transaction, photo: Photo, incoming: Incoming, user: str, vacated: 
             outcome, tagging_id = Outcome.ADDED, added.tagging_id
     imports.record(tx, photo.photo_id, incoming.digest, tagging_id, incoming.parents, incoming.box_kind)
     return outcome
+
+
+def obsolete(rows: list[Tagging], former_names: Iterable[str]) -> list[str]:
+    """The identities that people have taken off a photo, given its taggings."""
+    given_up = {*former_names, *(row.identity for row in rows if _refused(row))}
+    return sorted(given_up - {row.identity for row in rows if row.state == State.ACCEPTED})
 
 
 def _is_of_another_picture(tx: Transaction, photo: Photo, given: str, vacated: Callable[[], Set[str]]) -> bool:

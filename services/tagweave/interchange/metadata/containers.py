@@ -1,5 +1,6 @@
 """Finds the metadata in a photo's file. No pixel is decoded, and in most formats none is read."""
 
+import hashlib
 import io
 import struct
 import zlib
@@ -9,12 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from tagweave.domain.photos.tiff import TIFF_START, first_directory
+from tagweave.domain.photos.tiff import TIFF_START, exif_fields
 
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 _EXIF, _PHOTOSHOP = b"Exif\0\0", b"Photoshop 3.0\0"
 _APP1, _APP13, _START_OF_SCAN, _END = 0xE1, 0xED, 0xDA, 0xD9
-_TIFF_XMP, _TIFF_IPTC, _TIFF_PHOTOSHOP, _WINDOWS_KEYWORDS = 700, 33723, 34377, 40094
+_TIFF_XMP, _TIFF_IPTC, _TIFF_PHOTOSHOP = 700, 33723, 34377
 _IPTC_RESOURCE, _IPTC_DIGEST_RESOURCE = 0x0404, 0x0425
 _MAX_BLOCK = 32 * 2**20
 
@@ -24,8 +25,16 @@ class Blocks:
     xmp: list[bytes] = field(default_factory=list)
     iptc: bytes = b""
     iptc_digest: bytes = b""  # MD5 of the IPTC block as the writer of the XMP last saw it
-    windows_keywords: bytes = b""  # from EXIF
+    exif: dict[int, bytes] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+
+    @property
+    def xmp_is_newer(self) -> bool:
+        """A digest that matches shows that the XMP was written after the IPTC block, and replaces it."""
+        return self.iptc_digest == hashlib.md5(self.iptc, usedforsecurity=False).digest()
+
+    def windows_text(self, tag: int) -> str:
+        return self.exif.get(tag, b"").decode("utf-16-le", errors="ignore").rstrip("\0")
 
 
 def blocks_in(path: Path) -> Blocks:
@@ -130,9 +139,8 @@ def _webp(file: BinaryIO, blocks: Blocks) -> None:
 
 
 def _tiff(file: BinaryIO, blocks: Blocks) -> None:
-    stored = first_directory(file)._tagdata  # as bytes, since writers disagree on these fields' types
+    stored = blocks.exif = exif_fields(file)
     blocks.xmp += [stored[_TIFF_XMP]] if _TIFF_XMP in stored else []
-    blocks.windows_keywords = stored.get(_WINDOWS_KEYWORDS, b"")
     _photoshop(stored.get(_TIFF_PHOTOSHOP, b""), blocks)
     blocks.iptc = stored.get(_TIFF_IPTC, blocks.iptc)
 
@@ -153,11 +161,9 @@ def _heif(file: BinaryIO, blocks: Blocks) -> None:
 
 def _exif(block: bytes, blocks: Blocks) -> None:
     try:
-        fields = first_directory(io.BytesIO(block.removeprefix(_EXIF)))
+        blocks.exif = exif_fields(io.BytesIO(block.removeprefix(_EXIF)))
     except ValueError:
         blocks.faults.append("its EXIF is damaged")
-    else:
-        blocks.windows_keywords = fields._tagdata.get(_WINDOWS_KEYWORDS, b"")
 
 
 def _photoshop(resources: bytes, blocks: Blocks) -> None:

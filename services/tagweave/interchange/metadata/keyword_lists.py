@@ -8,9 +8,15 @@ from tagweave.interchange.metadata.notes import NESTED
 Names = tuple[str, ...]  # from the outermost parent to the tag
 
 SUBJECT, LIGHTROOM, DIGIKAM = "dc:subject", "lr:hierarchicalSubject", "digiKam:TagsList"
-_FLAT = (SUBJECT, "lr:weightedFlatSubject", "Iptc4xmpExt:PersonInImage")
+WRITTEN = (SUBJECT, LIGHTROOM, DIGIKAM)
+PERSONS = "Iptc4xmpExt:PersonInImage"
+_FLAT, _CATEGORIES = (SUBJECT, "lr:weightedFlatSubject", PERSONS), "acdsee:categories"
 # "|" first: it is rare in a name, so those lists tell how to read the others.
 SEPARATORS = {LIGHTROOM: "|", "mediapro:CatalogSets": "|", DIGIKAM: "/", "MicrosoftPhoto:LastKeywordXMP": "/"}
+LISTS = (*_FLAT, NESTED, _CATEGORIES, *SEPARATORS)
+# No list can escape its separator, so within a name it is written as a sign that looks the same.
+_STAND_INS = {"/": "\N{DIVISION SLASH}", "|": "\N{DIVIDES}"}
+_STOOD_FOR = str.maketrans({sign: separator for separator, sign in _STAND_INS.items()})
 _MAX_DEPTH = 33
 _BOOKKEEPING = ("darktable|", "_Digikam_Internal_Tags_|")
 
@@ -20,12 +26,22 @@ def paths_in(packet: rdf.Packet, known: Collection[str] = ()) -> list[tuple[str,
     found: list[tuple[str, Names]] = [(field, (name,)) for field in _FLAT for name in packet.texts(field)]
     for keywords in packet.properties(NESTED):
         found += [(NESTED, path) for top in rdf.entries(keywords, "mwg-kw:Hierarchy") for path in nested_paths(top)]
-    for text in packet.texts("acdsee:categories"):
-        found += [("acdsee:categories", path) for path in _categories(text)]
+    for text in packet.texts(_CATEGORIES):
+        found += [(_CATEGORIES, path) for path in _categories(text)]
     for field, separator in SEPARATORS.items():
         whole = {*known, *(name for _, path in found for name in path)}
         found += [(field, path) for text in packet.texts(field) if (path := _split(text, separator, whole))]
-    return found
+    return [(field, as_read(path)) for field, path in found]
+
+
+def as_written(field: str, path: Names) -> str:
+    separator = SEPARATORS.get(field, "")
+    return separator.join(name.replace(separator, _STAND_INS.get(separator, "")) for name in path)
+
+
+def as_read(path: Names) -> Names:
+    """Programs copy a name from one list to the others, so a stand-in may turn up in any."""
+    return tuple(name.translate(_STOOD_FOR) for name in path)
 
 
 def without_bookkeeping(found: list[tuple[str, Names]]) -> list[tuple[str, Names]]:
@@ -43,10 +59,6 @@ def nested_paths(keyword: rdf.Element, above: Names = ()) -> Iterator[Names]:
         yield path
     for child in children if len(list(keyword.iterancestors())) < 5 * _MAX_DEPTH else ():
         yield from nested_paths(child, path)
-
-
-def nested_value(path: Names) -> rdf.Value:
-    return {"mwg-kw:Keyword": path[0], **({"mwg-kw:Children": [nested_value(path[1:])]} if path[1:] else {})}
 
 
 def _split(text: str, separator: str, whole: Collection[str]) -> Names:

@@ -6,7 +6,8 @@ from tagweave.domain.vision.box import Box
 from tagweave.interchange.metadata import rdf
 
 NOTES = "tagweave:Written"
-REGIONS, NESTED = "mwg-rs:Regions", "mwg-kw:Keywords"
+REGIONS, IMAGE_REGIONS, NESTED = "mwg-rs:Regions", "Iptc4xmpExt:ImageRegion", "mwg-kw:Keywords"
+ELSEWHERE = "elsewhere"  # in place of a property: a tag that was taken back, of which another program keeps a copy
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Note:
     box_kind: str = ""
     for_region: bool = False  # a keyword that only makes a region's name searchable
     suggested: bool = False
+    predicted: bool = False
 
     def value(self) -> rdf.Value:
         value: dict[str, rdf.Value] = {
@@ -28,6 +30,7 @@ class Note:
             "tagweave:BoxKind": self.box_kind,
             "tagweave:ForRegion": "True" if self.for_region else "",
             "tagweave:Suggested": "True" if self.suggested else "",
+            "tagweave:Predicted": "True" if self.predicted else "",
         }
         return {name: text for name, text in value.items() if text}
 
@@ -45,5 +48,5 @@ def _note(item: rdf.Element) -> Note:
         area = Box(x0, y0, x1, y1)
     except ValueError:
         area = None
-    flags = text("ForRegion") == "True", text("Suggested") == "True"
+    flags = (text(name) == "True" for name in ("ForRegion", "Suggested", "Predicted"))
     return Note(text("Field"), tuple(text("Path").split("\n")), text("Receipt"), area, text("BoxKind"), *flags)

@@ -1,17 +1,26 @@
 """An XMP packet as a tree that can be read, changed and written back with all else in it untouched."""
 
+import copy
+import hashlib
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from lxml import etree
 
 Element: TypeAlias = etree._Element
-Value: TypeAlias = "str | Mapping[str, Value] | list[Value]"  # text, a structure or a bag
+# Text, text with a language, a structure, a bag or a sequence.
+Value: TypeAlias = "str | Localized | Mapping[str, Value] | list[Value] | tuple[Value, ...]"
 
 NAMESPACES = {
     "x": "adobe:ns:meta/",
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "dc": "http://purl.org/dc/elements/1.1/",
+    "xmp": "http://ns.adobe.com/xap/1.0/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "tiff": "http://ns.adobe.com/tiff/1.0/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
     "acdsee": "http://ns.acdsee.com/iptc/1.0/",
@@ -29,6 +38,13 @@ NAMESPACES = {
 }
 _XML = "http://www.w3.org/XML/1998/namespace"
 _BLANK = f'<x:xmpmeta xmlns:x="{NAMESPACES["x"]}">\n <rdf:RDF xmlns:rdf="{NAMESPACES["rdf"]}"/>\n</x:xmpmeta>'.encode()
+
+
+@dataclass(frozen=True)
+class Localized:
+    """Text in the default language, for a property that may hold translations."""
+
+    text: str
 
 
 class Unreadable(ValueError):
@@ -74,12 +90,36 @@ class Packet:
             if _full(name) in holder.attrib:
                 return put(holder, name, str(holder.attrib.pop(_full(name))))
         prefix = name.partition(":")[0]
-        home = next((each for each in self._descriptions() if NAMESPACES[prefix] in each.nsmap.values()), None)
-        if home is None:
-            about = next((each.get(_full("rdf:about"), "") for each in self._descriptions()), "")
-            home = _child(self._rdf, "rdf:Description", prefix)
-            home.set(_full("rdf:about"), about)
-        return _child(home, name)
+        return _child(self._home(prefix, NAMESPACES[prefix]), name)
+
+    def everything(self) -> dict[str, Element]:
+        """Each property by its `key`. One that is an attribute comes as an element, which is not in the tree."""
+        found: dict[str, Element] = {}
+        for holder in self._descriptions():
+            for name, value in _attributes(holder):
+                namespace = etree.QName(name).namespace
+                declared = {prefix: uri for prefix, uri in holder.nsmap.items() if prefix and uri == namespace}
+                found[_key(name)] = etree.Element(name, nsmap=declared)
+                found[_key(name)].text = value
+            found |= {_key(str(each.tag)): each for each in holder.iterchildren(etree.Element) if "}" in str(each.tag)}
+        return found
+
+    def set(self, name: str, value: Value) -> None:
+        self.delete(key(name))
+        _filled(self.ensured(name), value)
+
+    def copy_in(self, foreign: Element) -> None:
+        """Sets a property to what it is in another packet."""
+        self.delete(_key(str(foreign.tag)))
+        home = self._home(foreign.prefix or "ns", etree.QName(foreign).namespace or "")
+        _on_a_new_line(home, copy.deepcopy(foreign))
+
+    def delete(self, property_key: str) -> None:
+        for holder in self._descriptions():
+            for name in [name for name, _ in _attributes(holder) if _key(name) == property_key]:
+                del holder.attrib[name]
+            for each in [each for each in holder.iterchildren(etree.Element) if _key(str(each.tag)) == property_key]:
+                self.remove(each)
 
     def remove(self, element: Element) -> None:
         """With the lists and the description that this leaves empty."""
@@ -99,6 +139,48 @@ class Packet:
 
     def _descriptions(self) -> list[Element]:
         return list(self._rdf.iterchildren(etree.Element))
+
+    def _home(self, prefix: str, namespace: str) -> Element:
+        """The description for a namespace's properties."""
+        home = next((each for each in self._descriptions() if namespace in each.nsmap.values()), None)
+        if home is None:
+            about = next((each.get(_full("rdf:about"), "") for each in self._descriptions()), "")
+            home = etree.SubElement(
+                self._rdf, _full("rdf:Description"), {_full("rdf:about"): about}, {prefix: namespace}
+            )
+            _on_a_new_line(self._rdf, home)
+        return home
+
+
+def key(name: str) -> str:
+    """Names a property of any namespace, however a writer spells that."""
+    return _key(_full(name))
+
+
+def digest(element: Element) -> str:
+    """Of what a property says, in whichever of RDF's forms and in whatever order."""
+    return hashlib.sha256(_content(element).encode()).hexdigest()[:16]
+
+
+def _content(element: Element) -> str:
+    parts = [(_key(name), value.strip()) for name, value in _attributes(element)]
+    for child in element.iterchildren(etree.Element):
+        parts.append(("" if child.tag in _LISTS else _key(str(child.tag)), _content(child)))
+    if len(parts) == 1 and parts[0][0] in ("", key("rdf:Description")):
+        return parts[0][1]
+    return hashlib.sha256(repr(sorted(parts)).encode()).hexdigest() if parts else member_text(element)
+
+
+def _attributes(element: Element) -> list[tuple[str, str]]:
+    """Those that are properties or fields."""
+    named = ((str(name), str(value)) for name, value in element.items())
+    return [
+        (name, value) for name, value in named if etree.QName(name).namespace not in (None, NAMESPACES["rdf"], _XML)
+    ]
+
+
+def _key(tag: str) -> str:
+    return tag.replace("/}", "}")
 
 
 def members(array: Element) -> list[Element]:
@@ -128,24 +210,30 @@ def text(structure: Element, name: str) -> str:
     return next(iter(texts(structure, name)), "")
 
 
+def localized_text(structure: Element, name: str) -> str:
+    """In the default language, which not every writer puts first."""
+    default = (each for each in entries(structure, name) if each.get(f"{{{_XML}}}lang") == "x-default")
+    return next(map(member_text, default), "") or text(structure, name)
+
+
 def put(structure: Element, name: str, value: Value) -> Element:
     """Adds a field, in whichever of RDF's three forms the structure has."""
     holder = _holders(structure)[-1]
     parent = holder.getparent()
     if holder.tag != _full("rdf:Description") and parent is not None and parent.tag != _full("rdf:RDF"):
         holder.set(_full("rdf:parseType"), "Resource")
-        for key in map(str, holder.keys()):  # fields cannot be both attributes and children here
-            if etree.QName(key).namespace not in (NAMESPACES["rdf"], _XML):
-                etree.SubElement(holder, key).text = str(holder.attrib.pop(key))
-    inner = [key.partition(":")[0] for key in value] if isinstance(value, Mapping) else []
+        for field, _ in _attributes(holder):  # fields cannot be both attributes and children here
+            etree.SubElement(holder, field).text = str(holder.attrib.pop(field))
+    inner = [field.partition(":")[0] for field in value] if isinstance(value, Mapping) else []
     return _filled(_child(holder, name, *inner), value)
 
 
-def append(array: Element, value: Value) -> Element:
+def append(array: Element, value: Value, form: str = "rdf:Bag") -> Element:
+    """`form` is that of the list, if there is none yet."""
     holder = next((each for each in array if each.tag in _LISTS), None)
     if holder is None:
         single, array.text = (array.text or "").strip(), None
-        holder = _child(array, "rdf:Bag")
+        holder = _child(array, form)
         if single:
             _child(holder, "rdf:li").text = single
     return _filled(_child(holder, "rdf:li"), value)
@@ -154,9 +242,11 @@ def append(array: Element, value: Value) -> Element:
 def _filled(element: Element, value: Value) -> Element:
     if isinstance(value, str):
         element.text = value
-    elif isinstance(value, list):
+    elif isinstance(value, Localized):
+        append(element, value.text, "rdf:Alt").set(f"{{{_XML}}}lang", "x-default")
+    elif isinstance(value, list | tuple):
         for item in value:
-            append(element, item)
+            append(element, item, "rdf:Bag" if isinstance(value, list) else "rdf:Seq")
     else:
         for name, inner in value.items():
             put(element, name, inner)
@@ -164,15 +254,20 @@ def _filled(element: Element, value: Value) -> Element:
 
 
 def _child(parent: Element, name: str, *prefixes: str) -> Element:
-    """A new last child, on a line of its own."""
     needed = dict.fromkeys([name.partition(":")[0], *prefixes])
     undeclared = {prefix: NAMESPACES[prefix] for prefix in needed if NAMESPACES[prefix] not in parent.nsmap.values()}
+    return _on_a_new_line(parent, etree.SubElement(parent, _full(name), nsmap=undeclared))
+
+
+def _on_a_new_line(parent: Element, child: Element) -> Element:
+    """Makes it the last child."""
+    if child.getparent() is None:
+        parent.append(child)
     indent = "\n" + " " * sum(1 for _ in parent.iterancestors())
-    if len(parent):
-        parent[-1].tail = (parent[-1].tail or "").rstrip() + indent + " "
+    if (previous := child.getprevious()) is not None:
+        previous.tail = (previous.tail or "").rstrip() + indent + " "
     else:
         parent.text = (parent.text or "").rstrip() + indent + " "
-    child = etree.SubElement(parent, _full(name), nsmap=undeclared)
     child.tail = indent
     return child
 

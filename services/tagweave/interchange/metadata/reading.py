@@ -1,18 +1,26 @@
 """A photo's keywords and regions, from its file and its sidecars together."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.tags.identity import checked_tag, tag_identity
-from tagweave.interchange.frames import Frame
-from tagweave.interchange.metadata import iptc, rdf
-from tagweave.interchange.metadata.containers import Blocks, blocks_in
-from tagweave.interchange.metadata.keyword_lists import paths_in, without_bookkeeping
-from tagweave.interchange.metadata.notes import REGIONS, Note, notes_in
-from tagweave.interchange.metadata.regions import Region, applied_size, frame_of, region_in, windows_region_in
+from tagweave.interchange.frames import Frame, size_in
+from tagweave.interchange.metadata import rdf
+from tagweave.interchange.metadata.containers import blocks_in
+from tagweave.interchange.metadata.image_regions import image_regions_in
+from tagweave.interchange.metadata.keyword_lists import WRITTEN, as_read, paths_in, without_bookkeeping
+from tagweave.interchange.metadata.notes import ELSEWHERE, IMAGE_REGIONS, REGIONS, Note, notes_in
+from tagweave.interchange.metadata.older_formats import older_keywords
+from tagweave.interchange.metadata.regions import (
+    REGION_LIST,
+    Region,
+    applied_size,
+    frame_of,
+    region_in,
+    windows_region_in,
+)
 from tagweave.interchange.records import Keyword, at_path, joined
 from tagweave.v1.resources_pb2 import Photo
 
@@ -43,63 +51,83 @@ def read_keywords(file: Path, sidecars: Sequence[Path], photo: Photo) -> Reading
             packets.append(rdf.Packet(data))
         except rdf.Unreadable as error:
             reading.remarks.append(f"its XMP was not read: {error}")
-    older = _outside_xmp(blocks, [path[-1] for packet in packets for _, path in paths_in(packet)])
+    embedded = len(packets)
     for sidecar in sidecars:
         try:
             packets.append(read_sidecar(sidecar))
         except rdf.Unreadable as error:
             reading.remarks.append(f"{sidecar.name} was not read: {error}")
+    older = older_keywords(blocks, packets[:embedded], packets[embedded:])
+    notes = [note for packet in packets for note, _ in notes_in(packet) if not note.area]
+    by_tag = {tag_identity(as_read(note.path)[-1]): note for note in reversed(notes)}
     keywords: list[Keyword] = []
     for packet in packets:
-        later = _in_packet(packet, older, photo, reading.remarks)
+        later = _in_packet(packet, older, by_tag, photo, reading.remarks)
         keywords = [each for each in keywords if not any(_is_redrawn(each, other) for other in later)] + later
-    reading.keywords = joined(_valid([*keywords, *map(Keyword, older)], reading.remarks))
+    for name in older:
+        note = by_tag.get(tag_identity(name))
+        keywords += [] if note and note.for_region else [_as_a_copy(Keyword(name), note)]
+    reading.keywords = joined(_valid(keywords, reading.remarks))
     return reading
 
 
-def _outside_xmp(blocks: Blocks, in_xmp: Sequence[str]) -> list[str]:
-    """IPTC's and Windows' keywords. A digest that matches shows that the XMP was written later, and replaces them."""
-    names = iptc.keywords_in(blocks.iptc)
-    if in_xmp and blocks.iptc_digest == hashlib.md5(blocks.iptc, usedforsecurity=False).digest():
-        names = []
-    names = [name for name in names if not any(iptc.is_copy(name, whole) for whole in in_xmp)]
-    names += blocks.windows_keywords.decode("utf-16-le", errors="ignore").rstrip("\0").split(";")
-    return [name.strip() for name in names if name.strip()]
+def regions_in(packet: rdf.Packet, photo: Photo) -> list[tuple[Region, Frame | None]]:
+    """MWG's and IPTC's, each with the frame that it is in."""
+    found = [
+        (region_in(item, applied_size(regions)), frame_of(regions, photo))
+        for regions in packet.properties(REGIONS)
+        for item in rdf.entries(regions, REGION_LIST)
+    ]
+    items = (item for regions in packet.properties(IMAGE_REGIONS) for item in rdf.members(regions))
+    size = size_in(photo, Frame.STORED)
+    return found + [(region, Frame.STORED) for item in items for region in image_regions_in(item, size)]
 
 
-def _in_packet(packet: rdf.Packet, known: Sequence[str], photo: Photo, remarks: list[str]) -> list[Keyword]:
+def _in_packet(
+    packet: rdf.Packet, known: Sequence[str], by_tag: Mapping[str, Note], photo: Photo, remarks: list[str]
+) -> list[Keyword]:
+    """`by_tag` has a note for each keyword that tagweave wrote for the photo, in this packet or another."""
     notes = [note for note, _ in notes_in(packet)]
     regions = [(region, frame) for region, frame in _regions(packet, photo) if region.name and region.kind != "focus"]
-    noted = {(note.field, note.path): note for note in notes}
+    noted = {(note.field, as_read(note.path)): note for note in notes}
     whole: list[Keyword] = []
     for_regions: list[Keyword] = []
     for name, path in without_bookkeeping(paths_in(packet, [*known, *(region.name for region, _ in regions)])):
-        note = noted.get((name, path))
-        (for_regions if note and note.for_region else whole).append(_with_note(at_path(path), note))
+        if note := noted.get((name, path)):
+            keyword = _with_note(at_path(note.path), note)
+        else:
+            note = by_tag.get(tag_identity(path[-1]))
+            if note and note.field == ELSEWHERE and name in WRITTEN and note in notes:
+                note = None  # it was taken out of this list, so a person has put it back
+            keyword = _as_a_copy(at_path(path), note)
+        (for_regions if note and note.for_region else whole).append(keyword)
     parents = {tag_identity(each.tag): each.parents for each in joined(for_regions)}
-    boxed = []
+    boxed: list[Keyword] = []
     for region, frame in regions:
         box = region.box_on(photo, frame)
         if box is None:
             remarks.append(f"the region {region.name!r} has no outline that fits this picture; it tags the whole photo")
         keyword = Keyword(region.name, box, parents.get(tag_identity(region.name), ()), region.kind if box else "")
         ours = (each for each in notes if each.area and each.path == (region.name,) and region.is_at(each.area))
-        boxed.append(_with_note(keyword, next(ours, None)))
+        keyword = _with_note(keyword, next(ours, None))
+        if not any(_is_repeated(each, keyword) for each in boxed):
+            boxed.append(keyword)
     return whole + boxed
 
 
 def _with_note(keyword: Keyword, note: Note | None) -> Keyword:
     if note is None:
         return keyword
-    return replace(keyword, receipt=note.receipt, suggested=note.suggested, box_kind=keyword.box_kind or note.box_kind)
+    return replace(_as_a_copy(keyword, note), receipt=note.receipt, box_kind=keyword.box_kind or note.box_kind)
+
+
+def _as_a_copy(keyword: Keyword, note: Note | None) -> Keyword:
+    """Other programs copy keywords to their own lists and into the file, which does not make one a person's."""
+    return replace(keyword, suggested=note.suggested, predicted=note.predicted) if note else keyword
 
 
 def _regions(packet: rdf.Packet, photo: Photo) -> list[tuple[Region, Frame | None]]:
-    found = [
-        (region_in(item, applied_size(regions)), frame_of(regions, photo))
-        for regions in packet.properties(REGIONS)
-        for item in rdf.entries(regions, "mwg-rs:RegionList")
-    ]
+    found = regions_in(packet, photo)
     named = {region.name for region, _ in found}
     for regions in packet.properties("MP:RegionInfo"):
         # On a turned photo, programs disagree on which way up Microsoft's rectangles are.
@@ -107,6 +135,13 @@ def _regions(packet: rdf.Packet, photo: Photo) -> list[tuple[Region, Frame | Non
         others = map(windows_region_in, rdf.entries(regions, "MPRI:Regions"))
         found += [(region, frame) for region in others if region.name not in named]
     return found
+
+
+def _is_repeated(earlier: Keyword, later: Keyword) -> bool:
+    """Some programs write each region in both standards, one of them in whole pixels."""
+    if not (earlier.box and later.box) or later.receipt or earlier.tag != later.tag:
+        return False
+    return all(abs(a - b) <= 1 for a, b in zip(earlier.box, later.box, strict=True))
 
 
 def _is_redrawn(earlier: Keyword, later: Keyword) -> bool:

@@ -1,6 +1,6 @@
 """The former names that still lead to a tag. Each is the latest renaming of that name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sql
 
@@ -75,6 +75,14 @@ def remove(tx: Transaction, alias: Alias) -> None:
     """Its row stays, for the models and operations from before the renaming."""
     tx.update(renamings, {"alias_of": None}, former=alias.former)
     tx.log("tag_alias", alias.former_tag, deleted=True)
+
+
+def former_names(tx: Transaction, photo_ids: Sequence[str]) -> dict[str, list[str]]:
+    """The identities that each photo's tags had before they were renamed or merged."""
+    found: dict[str, list[str]] = {}
+    for row in tx.rows(tx.select(former_tags).where(former_tags.c.photo_id.in_(photo_ids))):
+        found.setdefault(row.photo_id, []).append(row.former)
+    return found
 
 
 def note_former_name(tx: Transaction, photo_ids: set[str], former: str) -> None:
