@@ -25,7 +25,7 @@ WITHOUT_A_FILTER = {
         AddPhotos GetPhoto UpdatePhoto RenamePhoto DeletePhoto GetThumbnail DescribePhotos ImportTags
         CreateAlbum UpdateAlbumPhotos RenameAlbum DeleteAlbum
         CreateBox GetBox ListBoxes RedrawBox DeleteBox
-        CreateTagging GetTagging RenameTagging DeleteTagging ReviewTaggings CorrectPropagations
+        CreateTagging GetTagging RenameTagging DeleteTagging ReviewTaggings UndoReviews CorrectPropagations
     """,
     "it administers the whole library, and needs the role admin": """
         UpdateLibrary AnonymiseUser RenameTag MergeTags BlockTag UnblockTag DeleteTagAlias

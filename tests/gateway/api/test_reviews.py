@@ -191,3 +191,40 @@ def test_the_command_line_reports_a_conflict_and_can_overrule(office):
     assert office.run("ann", "untag", *office.ids[1:]).returncode == 1
     assert office.run("ann", "reject", office.ids[0], "--overrule").returncode == 0
     assert office.states() == ["rejected", "accepted", "removed"]
+
+
+def test_a_person_undoes_only_their_own_latest_review(office):
+    first, second, third = office.ids
+    seen = office.ann.review(accept=[first, second])
+    office.bob.review(reject=[second], overrule=True)
+    results = office.ann.undo_reviews([*seen, first, third, "none"])
+    assert outcomes(results) == ["recorded", "conflict", "recorded", "conflict", "not_found"]
+    assert [results[1].reason, results[3].reason] == ["'bob' has rejected it since", "it has no review to undo"]
+    assert office.states() == ["suggested", "rejected", "suggested"]
+    assert results[0].tagging.etag == office.shown[0].etag
+    assert office.ann.get(first).history[-1].action == pb.TagEvent.ACTION_UNDONE
+    assert outcomes(office.ann.undo_reviews([second])) == ["conflict"]
+    assert office.bob.undo_reviews([second])[0].tagging.reviewer == "ann"
+
+
+def test_reviews_are_listed_by_time_and_taggings_by_id(office):
+    first, second, third = office.ids
+    for each in (second, third, first):
+        office.ann.review(accept=[each])
+    office.bob.delete(third, overrule=True)
+    assert [each.tagging_id for each in office.ann.list(latest_review_first=True)] == [first, second]
+    request = {"latest_review_first": True, "page_size": 1, "states": ["TAG_STATE_ACCEPTED", "TAG_STATE_REMOVED"]}
+    calls, listed = office.gateway.owner.calls.in_library(office.library), []
+    for _ in range(3):
+        page = calls.json("TagService.ListTaggings", request)
+        listed += [each["tagging_id"] for each in page["taggings"]]
+        request["page_token"] = page["next_page_token"]
+    assert (listed, request["page_token"]) == ([third, first, second], "")
+    assert [each.tagging_id for each in office.ann.list(tagging_ids=[second, "none"])] == [second]
+    with pytest.raises(InvalidArgument, match="best_first"):
+        list(office.ann.list(latest_review_first=True, best_first=True))
+
+
+def test_a_redrawing_gives_the_new_etags(office):
+    before = office.shown[0]
+    assert office.ann.redraw_box(before.box_id, NEAR).etags == {before.etag: office.ann.get(before.tagging_id).etag}

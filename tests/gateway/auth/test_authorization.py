@@ -351,6 +351,8 @@ def many(count):
         ("ListPhotos", lambda n: {"tags": many(n)}, 32),
         ("UpdatePhoto", lambda n: {"photo": {"photo_id": "a", "album_ids": many(n)}, "update_mask": ALBUMS}, 100),
         ("ReviewTaggings", lambda n: {"accept_tagging_ids": many(n)}, 1000),
+        ("UndoReviews", lambda n: {"tagging_ids": many(n)}, 1000),
+        ("ListTaggings", lambda n: {"tagging_ids": many(n)}, 1000),
         ("OverrideVocabulary", lambda n: {"tags": many(n), "request_id": "\n"}, 1000),
         ("DescribePhotos", lambda n: {"checksums": many(n)}, 256),
         ("ListGroupPhotos", lambda n: {"urls": many(n)}, 500),

@@ -118,6 +118,10 @@ WORK = {
         tx, Page(10), inbox.Filter(LIVE_STATES, OWNER, "00003"), best_first=False
     ),
     "review queue": lambda tx: inbox.listed(tx, Page(10), inbox.Filter([State.SUGGESTED], {}), best_first=True),
+    "latest reviews": lambda tx: inbox.latest_reviewed(tx, Page(10), inbox.Filter(LIVE_STATES)),
+    "named tags": lambda tx: inbox.listed(
+        tx, Page(10), inbox.Filter(list(State), tagging_ids=[a_match(tx)]), best_first=False
+    ),
     "queue of two states": queue(LIVE_STATES, after_id="g"),
     "queue by tag": queue(identity="cup"),
     "queue by rare tag": queue(identity="day"),

@@ -46,7 +46,14 @@ class Tags(Part):
         self._call(self._stub.DeleteBox, request)
 
     def create(
-        self, photo_id: str, tag: str, box: BoxLike | None = None, *, box_id: str | None = None, imported: bool = False
+        self,
+        photo_id: str,
+        tag: str,
+        box: BoxLike | None = None,
+        *,
+        box_id: str | None = None,
+        imported: bool = False,
+        as_drawn: bool = False,
     ) -> pb.Tagging:
         request = pb.CreateTaggingRequest(
             library_id=self._library,
@@ -55,6 +62,7 @@ class Tags(Part):
             box=box_message(box),
             user=self._user,
             imported=imported,
+            as_drawn=as_drawn,
         )
         if box_id is not None:
             request.box_id = box_id
@@ -111,6 +119,14 @@ class Tags(Part):
         )
         return self._call(self._stub.ReviewTaggings, request).results
 
+    def undo_reviews(self, taggings: Iterable[Seen]) -> Sequence[pb.ReviewResult]:
+        """Takes back the user's latest acceptance, rejection or deletion of each tagging, with a result for each."""
+        reviewed = [*several(taggings)]
+        request = pb.UndoReviewsRequest(
+            library_id=self._library, tagging_ids=map(_id, reviewed), user=self._user, etags=_etags(reviewed)
+        )
+        return self._call(self._stub.UndoReviews, request).results
+
     def questions(
         self,
         count: int = 10,
@@ -143,6 +159,8 @@ class Tags(Part):
         reviewer: str = "",
         reviewed_since: datetime | Timestamp | None = None,
         reviewed_before: datetime | Timestamp | None = None,
+        latest_review_first: bool = False,
+        tagging_ids: Sequence[str] = (),
     ) -> Iterator[pb.Tagging]:
         """A datetime with no time zone is read as UTC."""
         request = pb.ListTaggingsRequest(
@@ -161,6 +179,8 @@ class Tags(Part):
             reviewer=reviewer,
             reviewed_since=_timestamp(reviewed_since),
             reviewed_before=_timestamp(reviewed_before),
+            latest_review_first=latest_review_first,
+            tagging_ids=several(tagging_ids),
         )
         return self._connection.pages(self._stub.ListTaggings, request, "taggings")
 

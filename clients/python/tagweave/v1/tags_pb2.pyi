@@ -77,11 +77,28 @@ class PhotoBox(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class EtagsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     BOX_ID_FIELD_NUMBER: builtins.int
     PHOTO_ID_FIELD_NUMBER: builtins.int
     BOX_FIELD_NUMBER: builtins.int
     DRAWN_BY_FIELD_NUMBER: builtins.int
     CORRECTIONS_FIELD_NUMBER: builtins.int
+    ETAGS_FIELD_NUMBER: builtins.int
     box_id: builtins.str
     photo_id: builtins.str
     drawn_by: tagweave.v1.resources_pb2.Actor.ValueType
@@ -91,6 +108,10 @@ class PhotoBox(google.protobuf.message.Message):
     def corrections(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Correction]:
         """Filled by RedrawBox alone, for each of its tags from which a propagation began."""
 
+    @property
+    def etags(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """Filled by RedrawBox alone: the new etag of each of its taggings, by the etag that it had."""
+
     def __init__(
         self,
         *,
@@ -99,9 +120,10 @@ class PhotoBox(google.protobuf.message.Message):
         box: tagweave.v1.resources_pb2.Box | None = ...,
         drawn_by: tagweave.v1.resources_pb2.Actor.ValueType = ...,
         corrections: collections.abc.Iterable[global___Correction] | None = ...,
+        etags: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "corrections", b"corrections", "drawn_by", b"drawn_by", "photo_id", b"photo_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "corrections", b"corrections", "drawn_by", b"drawn_by", "etags", b"etags", "photo_id", b"photo_id"]) -> None: ...
 
 global___PhotoBox = PhotoBox
 
@@ -193,7 +215,9 @@ class Tagging(google.protobuf.message.Message):
 
     @property
     def correction(self) -> global___Correction:
-        """Filled by RenameTagging alone, if a propagation began from the old tag."""
+        """Filled by RenameTagging, if a propagation began from the old tag. Filled by GetTagging, if one began from this
+        tagging and a person has since rejected or deleted it: UndoOperation then withdraws what came from it.
+        """
 
     def __init__(
         self,
@@ -258,6 +282,8 @@ class TagEvent(google.protobuf.message.Message):
         """Release 0.1.0 had rejected it in the name of a person who rejected a box beside it. It waits for review again."""
         ACTION_CROPPED: TagEvent._Action.ValueType  # 12
         """An edit of the photo cut its box away. A tag that a person vouched for is now on the whole photo."""
+        ACTION_UNDONE: TagEvent._Action.ValueType  # 13
+        """The latest review that still stood was taken back."""
 
     class Action(_Action, metaclass=_ActionEnumTypeWrapper): ...
     ACTION_UNSPECIFIED: TagEvent.Action.ValueType  # 0
@@ -284,6 +310,8 @@ class TagEvent(google.protobuf.message.Message):
     """Release 0.1.0 had rejected it in the name of a person who rejected a box beside it. It waits for review again."""
     ACTION_CROPPED: TagEvent.Action.ValueType  # 12
     """An edit of the photo cut its box away. A tag that a person vouched for is now on the whole photo."""
+    ACTION_UNDONE: TagEvent.Action.ValueType  # 13
+    """The latest review that still stood was taken back."""
 
     ACTION_FIELD_NUMBER: builtins.int
     SOURCE_FIELD_NUMBER: builtins.int
@@ -498,6 +526,7 @@ class CreateTaggingRequest(google.protobuf.message.Message):
     USER_FIELD_NUMBER: builtins.int
     IMPORTED_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    AS_DRAWN_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     photo_id: builtins.str
     tag: builtins.str
@@ -506,6 +535,10 @@ class CreateTaggingRequest(google.protobuf.message.Message):
     imported: builtins.bool
     """Records the source as IMPORTED, not PERSON."""
     request_id: builtins.str
+    as_drawn: builtins.bool
+    """`box` joins only a box with the same edges. If the machine has drawn a box for this tag that is about the same, or
+    lies loosely round it, that tagging moves to `box`.
+    """
     @property
     def box(self) -> tagweave.v1.resources_pb2.Box:
         """Joins a box that it overlaps with an intersection over union above 0.5, or else makes a new one. A person's
@@ -523,9 +556,10 @@ class CreateTaggingRequest(google.protobuf.message.Message):
         user: builtins.str = ...,
         imported: builtins.bool = ...,
         request_id: builtins.str = ...,
+        as_drawn: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "place", b"place"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "imported", b"imported", "library_id", b"library_id", "photo_id", b"photo_id", "place", b"place", "request_id", b"request_id", "tag", b"tag", "user", b"user"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["as_drawn", b"as_drawn", "box", b"box", "box_id", b"box_id", "imported", b"imported", "library_id", b"library_id", "photo_id", b"photo_id", "place", b"place", "request_id", b"request_id", "tag", b"tag", "user", b"user"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["place", b"place"]) -> typing.Literal["box", "box_id"] | None: ...
 
 global___CreateTaggingRequest = CreateTaggingRequest
@@ -585,6 +619,8 @@ class ListTaggingsRequest(google.protobuf.message.Message):
     REVIEWER_FIELD_NUMBER: builtins.int
     REVIEWED_SINCE_FIELD_NUMBER: builtins.int
     REVIEWED_BEFORE_FIELD_NUMBER: builtins.int
+    LATEST_REVIEW_FIRST_FIELD_NUMBER: builtins.int
+    TAGGING_IDS_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     page_size: builtins.int
     page_token: builtins.str
@@ -606,6 +642,8 @@ class ListTaggingsRequest(google.protobuf.message.Message):
     """Taggings on the photos of this album."""
     reviewer: builtins.str
     """These three go by the tagging's own `reviewer` and `review_time`. The first time is inclusive, the second is not."""
+    latest_review_first: builtins.bool
+    """In order of `review_time`, the latest first. It is a filter on the review too. Not with `best_first`."""
     @property
     def states(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___TagState.ValueType]:
         """If empty, SUGGESTED and ACCEPTED; or ACCEPTED and REJECTED under a filter on the review."""
@@ -618,6 +656,10 @@ class ListTaggingsRequest(google.protobuf.message.Message):
     def reviewed_since(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
     def reviewed_before(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def tagging_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Only these, up to 1,000. Unknown ids are left out."""
+
     def __init__(
         self,
         *,
@@ -638,9 +680,11 @@ class ListTaggingsRequest(google.protobuf.message.Message):
         reviewer: builtins.str = ...,
         reviewed_since: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         reviewed_before: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        latest_review_first: builtins.bool = ...,
+        tagging_ids: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_max_score", b"_max_score", "_min_score", b"_min_score", "max_score", b"max_score", "min_score", b"min_score", "reviewed_before", b"reviewed_before", "reviewed_since", b"reviewed_since"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_max_score", b"_max_score", "_min_score", b"_min_score", "album_id", b"album_id", "best_first", b"best_first", "labels", b"labels", "library_id", b"library_id", "max_score", b"max_score", "min_score", b"min_score", "operation_id", b"operation_id", "page_size", b"page_size", "page_token", b"page_token", "photo_id", b"photo_id", "reviewed_before", b"reviewed_before", "reviewed_since", b"reviewed_since", "reviewer", b"reviewer", "source", b"source", "states", b"states", "tag", b"tag", "user", b"user"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_max_score", b"_max_score", "_min_score", b"_min_score", "album_id", b"album_id", "best_first", b"best_first", "labels", b"labels", "latest_review_first", b"latest_review_first", "library_id", b"library_id", "max_score", b"max_score", "min_score", b"min_score", "operation_id", b"operation_id", "page_size", b"page_size", "page_token", b"page_token", "photo_id", b"photo_id", "reviewed_before", b"reviewed_before", "reviewed_since", b"reviewed_since", "reviewer", b"reviewer", "source", b"source", "states", b"states", "tag", b"tag", "tagging_ids", b"tagging_ids", "user", b"user"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_max_score", b"_max_score"]) -> typing.Literal["max_score"] | None: ...
     @typing.overload
@@ -882,8 +926,75 @@ class ReviewTaggingsResponse(google.protobuf.message.Message):
 global___ReviewTaggingsResponse = ReviewTaggingsResponse
 
 @typing.final
+class UndoReviewsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class EtagsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    LIBRARY_ID_FIELD_NUMBER: builtins.int
+    TAGGING_IDS_FIELD_NUMBER: builtins.int
+    USER_FIELD_NUMBER: builtins.int
+    REQUEST_ID_FIELD_NUMBER: builtins.int
+    ETAGS_FIELD_NUMBER: builtins.int
+    library_id: builtins.str
+    user: builtins.str
+    request_id: builtins.str
+    @property
+    def tagging_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Up to 1,000."""
+
+    @property
+    def etags(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """Of the taggings as the reviews left them, by tagging id. One that has been reviewed again since is a CONFLICT."""
+
+    def __init__(
+        self,
+        *,
+        library_id: builtins.str = ...,
+        tagging_ids: collections.abc.Iterable[builtins.str] | None = ...,
+        user: builtins.str = ...,
+        request_id: builtins.str = ...,
+        etags: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["etags", b"etags", "library_id", b"library_id", "request_id", b"request_id", "tagging_ids", b"tagging_ids", "user", b"user"]) -> None: ...
+
+global___UndoReviewsRequest = UndoReviewsRequest
+
+@typing.final
+class UndoReviewsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RESULTS_FIELD_NUMBER: builtins.int
+    @property
+    def results(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ReviewResult]:
+        """One for each id of the request, in order."""
+
+    def __init__(
+        self,
+        *,
+        results: collections.abc.Iterable[global___ReviewResult] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["results", b"results"]) -> None: ...
+
+global___UndoReviewsResponse = UndoReviewsResponse
+
+@typing.final
 class ReviewResult(google.protobuf.message.Message):
-    """What became of one verdict."""
+    """What became of one verdict, or of its undoing."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

@@ -103,6 +103,11 @@ class TagServiceStub(object):
                 request_serializer=tagweave_dot_v1_dot_tags__pb2.ReviewTaggingsRequest.SerializeToString,
                 response_deserializer=tagweave_dot_v1_dot_tags__pb2.ReviewTaggingsResponse.FromString,
                 _registered_method=True)
+        self.UndoReviews = channel.unary_unary(
+                '/tagweave.v1.TagService/UndoReviews',
+                request_serializer=tagweave_dot_v1_dot_tags__pb2.UndoReviewsRequest.SerializeToString,
+                response_deserializer=tagweave_dot_v1_dot_tags__pb2.UndoReviewsResponse.FromString,
+                _registered_method=True)
 
 
 class TagServiceServicer(object):
@@ -204,6 +209,15 @@ class TagServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UndoReviews(self, request, context):
+        """Takes back the user's latest review of each tagging: an acceptance, a rejection or a deletion. The tagging is then
+        as it would be without it, and so are blocks, trust and what objects learn. The history keeps both entries.
+        It has a result for each. One is a CONFLICT if its latest review is another user's, or if it has none.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TagServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -266,6 +280,11 @@ def add_TagServiceServicer_to_server(servicer, server):
                     servicer.ReviewTaggings,
                     request_deserializer=tagweave_dot_v1_dot_tags__pb2.ReviewTaggingsRequest.FromString,
                     response_serializer=tagweave_dot_v1_dot_tags__pb2.ReviewTaggingsResponse.SerializeToString,
+            ),
+            'UndoReviews': grpc.unary_unary_rpc_method_handler(
+                    servicer.UndoReviews,
+                    request_deserializer=tagweave_dot_v1_dot_tags__pb2.UndoReviewsRequest.FromString,
+                    response_serializer=tagweave_dot_v1_dot_tags__pb2.UndoReviewsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -600,6 +619,33 @@ class TagService(object):
             '/tagweave.v1.TagService/ReviewTaggings',
             tagweave_dot_v1_dot_tags__pb2.ReviewTaggingsRequest.SerializeToString,
             tagweave_dot_v1_dot_tags__pb2.ReviewTaggingsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UndoReviews(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tagweave.v1.TagService/UndoReviews',
+            tagweave_dot_v1_dot_tags__pb2.UndoReviewsRequest.SerializeToString,
+            tagweave_dot_v1_dot_tags__pb2.UndoReviewsResponse.FromString,
             options,
             channel_credentials,
             insecure,

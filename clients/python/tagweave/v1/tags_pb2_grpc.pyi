@@ -110,6 +110,15 @@ class TagServiceStub:
     A rejected prediction is not predicted again anywhere on the photo, nor are its other forms and its kinds.
     """
 
+    UndoReviews: grpc.UnaryUnaryMultiCallable[
+        tagweave.v1.tags_pb2.UndoReviewsRequest,
+        tagweave.v1.tags_pb2.UndoReviewsResponse,
+    ]
+    """Takes back the user's latest review of each tagging: an acceptance, a rejection or a deletion. The tagging is then
+    as it would be without it, and so are blocks, trust and what objects learn. The history keeps both entries.
+    It has a result for each. One is a CONFLICT if its latest review is another user's, or if it has none.
+    """
+
 class TagServiceAsyncStub:
     """Boxes, the tags on them, and their review. Every write here counts as a person's.
 
@@ -199,6 +208,15 @@ class TagServiceAsyncStub:
     """Accepts or rejects taggings, with a result for each: one that is in conflict, removed or unknown is left as it is,
     and the rest go through. No machine puts a rejected tag on that object again, in that photo or a near duplicate.
     A rejected prediction is not predicted again anywhere on the photo, nor are its other forms and its kinds.
+    """
+
+    UndoReviews: grpc.aio.UnaryUnaryMultiCallable[
+        tagweave.v1.tags_pb2.UndoReviewsRequest,
+        tagweave.v1.tags_pb2.UndoReviewsResponse,
+    ]
+    """Takes back the user's latest review of each tagging: an acceptance, a rejection or a deletion. The tagging is then
+    as it would be without it, and so are blocks, trust and what objects learn. The history keeps both entries.
+    It has a result for each. One is a CONFLICT if its latest review is another user's, or if it has none.
     """
 
 class TagServiceServicer(metaclass=abc.ABCMeta):
@@ -314,6 +332,17 @@ class TagServiceServicer(metaclass=abc.ABCMeta):
         """Accepts or rejects taggings, with a result for each: one that is in conflict, removed or unknown is left as it is,
         and the rest go through. No machine puts a rejected tag on that object again, in that photo or a near duplicate.
         A rejected prediction is not predicted again anywhere on the photo, nor are its other forms and its kinds.
+        """
+
+    @abc.abstractmethod
+    def UndoReviews(
+        self,
+        request: tagweave.v1.tags_pb2.UndoReviewsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[tagweave.v1.tags_pb2.UndoReviewsResponse, collections.abc.Awaitable[tagweave.v1.tags_pb2.UndoReviewsResponse]]:
+        """Takes back the user's latest review of each tagging: an acceptance, a rejection or a deletion. The tagging is then
+        as it would be without it, and so are blocks, trust and what objects learn. The history keeps both entries.
+        It has a result for each. One is a CONFLICT if its latest review is another user's, or if it has none.
         """
 
 def add_TagServiceServicer_to_server(servicer: TagServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

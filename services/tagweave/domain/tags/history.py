@@ -33,6 +33,7 @@ class Action(StrEnum):
     UNBLOCKED = "unblocked"
     CROPPED = "cropped"  # an edit of the photo cut its box away
     REOPENED = "reopened"  # the verdict before it was no person's own, so its claims wait for a review again
+    UNDONE = "undone"  # a person took back the latest review that still stood
 
 
 class State(StrEnum):
@@ -102,6 +103,17 @@ class Status:
         return not self.by_person and bool(self.claims) and all(claim.automatic for claim in self.claims)
 
 
+def in_force(history: Iterable[Event]) -> list[Event]:
+    """The history as if the reviews that were undone had never been made."""
+    kept: list[Event] = []
+    for event in history:
+        if event.action == Action.UNDONE:
+            del kept[max(position for position, each in enumerate(kept) if each.verdict)]
+        else:
+            kept.append(event)
+    return kept
+
+
 def status_after(history: Iterable[Event]) -> Status:
     """A person's latest word decides. Without one, the machine's strongest claim that was not undone does."""
     claims: list[Event] = []
@@ -109,7 +121,7 @@ def status_after(history: Iterable[Event]) -> Status:
     reviews: list[Event] = []
     verdict: State | None = None
     blocked = False
-    for position, event in enumerate(history):
+    for position, event in enumerate(in_force(history)):
         if event.verdict:
             reviews = [*(reviews if event.verdict == verdict else ()), event] if position else []
             verdict = event.verdict

@@ -1,6 +1,6 @@
 """TagService."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
@@ -16,8 +16,9 @@ from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends.alignment import Comparer
 from tagweave.gateway.objects import corrections
+from tagweave.gateway.objects.propagation import Propagation
 from tagweave.gateway.operations.idempotency import Response, write_idempotently
-from tagweave.gateway.tags import block_spreading, conflicts, questions, tagging
+from tagweave.gateway.tags import block_spreading, conflicts, questions, review_undo, tagging
 from tagweave.store.catalog import albums, boxes, inbox, operations, photos, records, taggings, tags
 from tagweave.store.catalog.database import Catalog, Transaction
 from tagweave.v1 import tags_pb2 as pb
@@ -27,7 +28,13 @@ _STATES = {pb.TagState.Value(messages.enum("TAG_STATE", state)): state for state
 _SOURCES = {pb.TagSource.Value(messages.enum("TAG_SOURCE", source)): source for source in Source}
 _REVIEWED = (State.ACCEPTED, State.REJECTED)
 
-_Refusal: TypeAlias = pb.DeleteBoxRequest | pb.RenameTaggingRequest | pb.DeleteTaggingRequest | pb.ReviewTaggingsRequest
+_Refusal: TypeAlias = (
+    pb.DeleteBoxRequest
+    | pb.RenameTaggingRequest
+    | pb.DeleteTaggingRequest
+    | pb.ReviewTaggingsRequest
+    | pb.UndoReviewsRequest
+)
 
 
 class TagServicer(tags_pb2_grpc.TagServiceServicer):
@@ -58,10 +65,13 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
             box = fields.box_in(photos.get(tx, row.photo_id), request.box)
             if request.HasField("seen") and boxes.outline(row) not in (fields.box(request.seen), box):
                 raise FailedPrecondition(f"seen: the box has been moved to {boxes.outline(row)} since it was read")
+            on_box = [each for each in taggings.on_photo(tx, row.photo_id) if each.box_id == row.box_id]
             boxes.redraw(tx, row, box)
             message = _box(boxes.get(tx, row.box_id))
-            for each in taggings.on_photo(tx, row.photo_id):
-                if each.box_id == row.box_id and (offer := _correction(tx, each, each.tagging_id)):
+            for before in on_box:
+                now = taggings.get(tx, before.tagging_id)
+                message.etags[conflicts.etag(before)] = conflicts.etag(now)
+                if offer := _correction(tx, now, now.tagging_id):
                     message.corrections.append(offer)
             return message
 
@@ -83,7 +93,9 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
 
         def write(tx: Transaction) -> pb.Tagging:
             photo, box_id = photos.get(tx, fields.named(request.photo_id, "photo_id")), None
-            if request.HasField("box"):
+            if request.HasField("box") and request.as_drawn:
+                box_id = tagging.box_as_drawn(tx, photo.photo_id, fields.box_in(photo, request.box), tag)
+            elif request.HasField("box"):
                 box_id = tagging.box_for_person(tx, photo.photo_id, fields.box_in(photo, request.box))
             elif request.HasField("box_id"):
                 box_id = fields.box_of(tx, photo, request.box_id).box_id
@@ -93,8 +105,11 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
 
     def GetTagging(self, request: pb.GetTaggingRequest, context: grpc.ServicerContext) -> pb.Tagging:
         with self._catalog.reading(request.library_id) as tx:
-            message = _tagging(taggings.get(tx, fields.named(request.tagging_id, "tagging_id")))
-            message.history.extend(map(_event, taggings.history(tx, message.tagging_id)))
+            row = taggings.get(tx, fields.named(request.tagging_id, "tagging_id"))
+            message = _tagging(row)
+            message.history.extend(map(_event, taggings.history(tx, row.tagging_id)))
+            if offer := _offer(tx, row, corrections.disowned(tx, row)):
+                message.correction.CopyFrom(offer)
         return message
 
     def ListTaggings(self, request: pb.ListTaggingsRequest, context: grpc.ServicerContext) -> pb.ListTaggingsResponse:
@@ -108,7 +123,10 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
         since, before = _time(request, "reviewed_since"), _time(request, "reviewed_before")
         if since is not None and before is not None and since > before:
             raise InvalidArgument("reviewed_since", "is after reviewed_before")
-        by_review = reviewer or since is not None or before is not None
+        if request.best_first and request.latest_review_first:
+            raise InvalidArgument("latest_review_first", "cannot be set with best_first")
+        fields.at_most(request.tagging_ids, 1000, "tagging_ids")
+        by_review = request.latest_review_first or reviewer or since is not None or before is not None
         with self._catalog.reading(request.library_id) as tx:
             page = RequestedPage(request, tx.library.uid)
             wanted = inbox.Filter(
@@ -125,10 +143,14 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
                 reviewer=reviewer,
                 reviewed_since=since,
                 reviewed_before=before,
+                tagging_ids=[fields.named(each, "tagging_ids") for each in request.tagging_ids],
             )
             if request.best_first and set(wanted.states) == {State.SUGGESTED}:  # the review queue
                 wanted = replace(wanted, automatic=bool(wanted.photo_id or wanted.operation_id or wanted.source))
-            rows = inbox.listed(tx, page, wanted, best_first=request.best_first)
+            if request.latest_review_first:
+                rows = inbox.latest_reviewed(tx, page, wanted)
+            else:
+                rows = inbox.listed(tx, page, wanted, best_first=request.best_first)
         return pb.ListTaggingsResponse(taggings=map(_tagging, rows), next_page_token=page.token)
 
     def ListQuestions(
@@ -171,13 +193,9 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
     ) -> pb.ReviewTaggingsResponse:
         accepted, ids = set(request.accept_tagging_ids), [*request.accept_tagging_ids, *request.reject_tagging_ids]
         field = "accept_tagging_ids, reject_tagging_ids"
-        fields.at_most(ids, 1000, field)
-        if not ids:
-            raise InvalidArgument(field, "name at least one tagging")
+        _check_ids(ids, field)
         if both := accepted.intersection(request.reject_tagging_ids):
             raise InvalidArgument(field, f"{min(both)!r} is in both")
-        for tagging_id in ids:
-            fields.named(tagging_id, field)
         etags, user = _etags(request.etags), fields.user(request)
         if stray := etags.keys() - set(ids):
             raise InvalidArgument("etags", f"{min(stray)[:40]!r} is neither to be accepted nor rejected")
@@ -194,6 +212,18 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
             return write_idempotently(self._catalog, request, pb.ReviewTaggingsResponse, write)
         return self._refusing(request, pb.ReviewTaggingsResponse, write)
 
+    def UndoReviews(self, request: pb.UndoReviewsRequest, context: grpc.ServicerContext) -> pb.UndoReviewsResponse:
+        ids, etags, user = request.tagging_ids, _etags(request.etags), fields.user(request)
+        _check_ids(ids, "tagging_ids")
+        if stray := etags.keys() - set(ids):
+            raise InvalidArgument("etags", f"{min(stray)[:40]!r} is not among the tagging_ids")
+
+        def write(tx: Transaction) -> pb.UndoReviewsResponse:
+            results = {each: _undo(tx, each, user, etags.get(each, "")) for each in dict.fromkeys(ids)}
+            return pb.UndoReviewsResponse(results=[results[each] for each in ids])
+
+        return self._refusing(request, pb.UndoReviewsResponse, write)
+
     def _refusing(
         self, request: _Refusal, kind: type[Response], write: Callable[[Transaction], Response | None]
     ) -> Response:
@@ -203,29 +233,56 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
         return response
 
 
-def _review(tx: Transaction, tagging_id: str, user: str, seen: str, *, accept: bool, overrule: bool) -> pb.ReviewResult:
-    def result(outcome: str, reason: str, row: records.Tagging | None) -> pb.ReviewResult:
-        now = None if row is None else _tagging(row)
-        return pb.ReviewResult(
-            tagging_id=tagging_id, outcome=messages.enum("OUTCOME", outcome), reason=reason, tagging=now
-        )
+def _check_ids(ids: Sequence[str], field: str) -> None:
+    fields.at_most(ids, 1000, field)
+    if not ids:
+        raise InvalidArgument(field, "name at least one tagging")
+    for tagging_id in ids:
+        fields.named(tagging_id, field)
 
+
+def _review(tx: Transaction, tagging_id: str, user: str, seen: str, *, accept: bool, overrule: bool) -> pb.ReviewResult:
     try:
         row = taggings.get(tx, tagging_id)
     except NotFound:
-        return result("not_found", f"there is no such tagging in library {tx.library.library_id!r}", None)
+        return _unknown(tx, tagging_id)
     if tagging.is_gone(tx, row):
-        return result("removed", "it has been deleted, undone or merged into another", row)
+        return _result(row, "removed", "it has been deleted, undone or merged into another")
     if not overrule and (conflict := conflicts.find(tx, row, State.ACCEPTED if accept else State.REJECTED, user, seen)):
-        return result(conflict.kind, conflict.reason, row)
+        return _result(row, conflict.kind, conflict.reason)
     tagging.review(tx, tagging_id, user, accept=accept)
-    return result("recorded", "", taggings.get(tx, tagging_id))
+    return _result(taggings.get(tx, tagging_id), "recorded")
+
+
+def _undo(tx: Transaction, tagging_id: str, user: str, seen: str) -> pb.ReviewResult:
+    try:
+        row = taggings.get(tx, tagging_id)
+    except NotFound:
+        return _unknown(tx, tagging_id)
+    if conflict := conflicts.find_for_undo(row, user, seen):
+        return _result(row, conflict.kind, conflict.reason)
+    review_undo.undo_review(tx, row, user)
+    return _result(taggings.get(tx, tagging_id), "recorded")
+
+
+def _result(row: records.Tagging, outcome: str, reason: str = "") -> pb.ReviewResult:
+    return pb.ReviewResult(
+        tagging_id=row.tagging_id, outcome=messages.enum("OUTCOME", outcome), reason=reason, tagging=_tagging(row)
+    )
+
+
+def _unknown(tx: Transaction, tagging_id: str) -> pb.ReviewResult:
+    reason = f"there is no such tagging in library {tx.library.library_id!r}"
+    return pb.ReviewResult(tagging_id=tagging_id, outcome=pb.ReviewResult.OUTCOME_NOT_FOUND, reason=reason)
 
 
 def _correction(tx: Transaction, row: records.Tagging, seed_id: str) -> pb.Correction | None:
     """The offer to correct, as `row` is now, the propagations that began from a tagging."""
-    ids = [each.operation_id for each in corrections.outdated(tx, row) if each.parameters.tagging_id == seed_id]
-    if not ids:
+    return _offer(tx, row, [each for each in corrections.outdated(tx, row) if each.parameters.tagging_id == seed_id])
+
+
+def _offer(tx: Transaction, row: records.Tagging, begun: Sequence[Propagation]) -> pb.Correction | None:
+    if not (ids := [each.operation_id for each in begun]):
         return None
     count = taggings.count_live_claimed_by(tx, ids)
     return pb.Correction(tagging_id=row.tagging_id, operation_ids=ids, tagging_count=count)

@@ -25,10 +25,22 @@ def outdated(tx: Transaction, row: Tagging) -> list[Propagation]:
 
     def is_outdated(asked: PropagationParameters) -> bool:
         redrawn = asked.tagging_id == row.tagging_id and asked.box != boxes.outline(row)
-        return not asked.dry_run and (redrawn or asked.tagging_id in taken_off)
+        return redrawn or asked.tagging_id in taken_off
 
-    begun = operations.naming(tx, PropagationParameters, "photo_id", row.photo_id)
-    found = [each for each in begun if is_outdated(each.parameters) and "undo_operation_id" not in each.progress]
+    return [each for each in _begun_on(tx, row.photo_id) if is_outdated(each.parameters)]
+
+
+def disowned(tx: Transaction, row: Tagging) -> list[Propagation]:
+    """The propagations that began from a tagging which a person has since rejected or deleted."""
+    if not (row.box_id and row.by_person) or row.state in LIVE_STATES:
+        return []
+    return [each for each in _begun_on(tx, row.photo_id) if each.parameters.tagging_id == row.tagging_id]
+
+
+def _begun_on(tx: Transaction, photo_id: str) -> list[Propagation]:
+    """Those that stored tags and are not undone, oldest first."""
+    begun = operations.naming(tx, PropagationParameters, "photo_id", photo_id)
+    found = (each for each in begun if not each.parameters.dry_run and "undo_operation_id" not in each.progress)
     return sorted(found, key=lambda each: each.create_time)
 
 

@@ -56,6 +56,32 @@ def lift(tx: Transaction, row: Tagging) -> None:
         enforce(tx, photo_id, row.identity)
 
 
+def take_back(tx: Transaction, row: Tagging) -> None:
+    """The review that left a tagging as `row` has been undone. Its place is blocked only by the refusals that stand."""
+    same_tag = taggings.of_tag_on(tx, row.photo_id, row.identity)
+    others = (each for each in same_tag if each.tagging_id != row.tagging_id and is_refused(tx, each))
+    refused, photo_ids = [boxes.outline_if_any(each) for each in others], {row.photo_id}
+    for each in _own_blocks(tx, row):
+        blocked = boxes.outline_if_any(each)
+        if not covers(blocked, boxes.outline_if_any(row)):
+            continue
+        if blocked not in refused and is_refused(tx, row):
+            photo_ids |= blocks.lift(tx, each, only_inherited=False)
+        else:
+            blocks.spread_again(tx, [each.block_id])  # an acceptance had kept it from the copies
+    if is_refused(tx, now := taggings.get(tx, row.tagging_id)):
+        block(tx, now)
+    for photo_id in sorted(photo_ids):
+        enforce(tx, photo_id, row.identity)
+
+
+def is_refused(tx: Transaction, row: Tagging) -> bool:
+    """Whether a person has rejected it, or has deleted what the machine had a part in."""
+    if row.state == State.REMOVED and row.by_person:
+        return not all(event.by_person for event in taggings.events(tx, row.tagging_id))
+    return bool(row.state == State.REJECTED)
+
+
 def spreading(own: Sequence[Block], on_photo: Sequence[Tagging]) -> list[Block]:
     """Those of a photo's blocks that hold for its copies too. `on_photo` is its taggings."""
     vouched = [row for row in on_photo if row.by_person and row.state == State.ACCEPTED]

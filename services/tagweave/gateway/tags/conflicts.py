@@ -55,6 +55,15 @@ def find(tx: Transaction, row: Tagging, wanted: State, user: str, seen: str) -> 
     return _verdict_of(others[-1], row) if others else None
 
 
+def find_for_undo(row: Tagging, user: str, seen: str) -> Conflict | None:
+    """What stands in the way of taking back a tagging's latest review. It does not matter where its box is now."""
+    if row.review_time is None:
+        return Conflict(Kind.CONFLICT, "it has no review to undo")
+    if seen and seen[_HALF:] != etag(row)[_HALF:]:
+        return _verdict_of(row.reviewer, row, " since")
+    return None if row.reviewer == user else _verdict_of(row.reviewer, row)
+
+
 def refuse_unseen(tx: Transaction, row: Tagging, user: str, seen: str) -> None:
     """Before a tagging is deleted or renamed."""
     if row.state != State.REMOVED and (conflict := find(tx, row, State.REMOVED, user, seen)):

@@ -46,6 +46,22 @@ def box_for_person(tx: Transaction, photo_id: str, box: Box) -> str:
     return known.box_id
 
 
+def box_as_drawn(tx: Transaction, photo_id: str, box: Box, tag: str) -> str:
+    """A box with exactly this outline. It takes the tag over from the machine's box for the same object."""
+    there = boxes.on_photo(tx, photo_id)
+    if same := next((row for row in there if boxes.outline(row) == box), None):
+        boxes.redraw(tx, same, box)
+    box_id = same.box_id if same else boxes.add(tx, photo_id, box, by_person=True)
+    same_tag = taggings.of_tag_on(tx, photo_id, tags.identity_of(tx, tag))
+    outlined = {row.box_id: boxes.outline(row) for row in there if not row.by_person}
+    # A box that is much smaller than the person's may hold another copy.
+    loose = {name for name, outline in outlined.items() if outline.area > box.area or outline.is_same_object(box)}
+    held = repeated((row for row in same_tag if row.box_id in loose and row.state in LIVE_STATES), box)
+    if held and not _on_box(same_tag, box_id):
+        taggings.move(tx, held, box_id)
+    return box_id
+
+
 def tag_by_person(
     tx: Transaction, photo_id: str, box_id: str | None, tag: str, user: str, source: Source = Source.PERSON
 ) -> Tagging:
@@ -137,7 +153,7 @@ def delete(tx: Transaction, tagging_id: str, user: str) -> None:
     if is_gone(tx, row):
         return
     taggings.append(tx, row, Event(Action.DELETED, user))
-    if not all(event.by_person for event in taggings.events(tx, tagging_id)):
+    if blocking.is_refused(tx, taggings.get(tx, tagging_id)):
         blocking.block(tx, row)
 
 

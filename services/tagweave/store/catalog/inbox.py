@@ -30,6 +30,7 @@ class Filter:
     reviewer: str = ""
     reviewed_since: int | None = None
     reviewed_before: int | None = None
+    tagging_ids: Sequence[str] = ()
     automatic: bool = True  # whether the predictions that nobody asked for are listed too
 
 
@@ -42,6 +43,8 @@ def _filtered(tx: Transaction, page: Page, wanted: Filter) -> Query:
     )
     if not wanted.photo_id:
         query = query.where(~missing.holds(tx, taggings.c.photo_id))
+    if wanted.tagging_ids:
+        query = query.where(taggings.c.tagging_id.in_(wanted.tagging_ids))
     if wanted.reviewed_since is not None:
         query = query.where(taggings.c.review_time >= wanted.reviewed_since)
     if wanted.reviewed_before is not None:
@@ -79,6 +82,16 @@ def listed(tx: Transaction, page: Page, wanted: Filter, *, best_first: bool) -> 
     last = rows[page.size - 1] if len(rows) > page.size else None
     page.after = [last.score, last.tagging_id] if last else None
     return Tagging.all(rows[: page.size])
+
+
+def latest_reviewed(tx: Transaction, page: Page, wanted: Filter) -> list[Tagging]:
+    # State and score are out of their indexes' reach, so that the planner follows the time.
+    query = _filtered(tx, page, wanted).where(
+        taggings.c.review_time.is_not(None),
+        taggings.c.state.concat("").in_(wanted.states),
+        (taggings.c.score + 0).between(wanted.min_score or 0, 1 if wanted.max_score is None else wanted.max_score),
+    )
+    return Tagging.all(page.read(tx.db, query, taggings.c.review_time, taggings.c.tagging_id, descending=True))
 
 
 def _through_other_tables(tx: Transaction, page: Page, wanted: Filter) -> list[Condition]:

@@ -31,6 +31,18 @@ def record(tx: Transaction, tagging_id: str, earlier: Sequence[Event], event: Ev
         tx.log("trust", author)
 
 
+def take_back(tx: Transaction, tagging_id: str, left: Sequence[Event], reviewer: str) -> None:
+    """After an undo, the reviewer's word is their latest in what is `left` of the history, or none."""
+    named = {"tagging_id": tagging_id, "reviewer": reviewer}
+    authors = sorted(row.author for row in tx.rows(tx.select(reviews, **named)))
+    if own := [event for event in left[1:] if event.verdict and event.user == reviewer]:
+        tx.update(reviews, {"accepted": _APPROVES[own[-1].action]}, **named)
+    else:
+        tx.delete(reviews, **named)
+    for author in authors:
+        tx.log("trust", author)
+
+
 def trust_of(tx: Transaction, user: str, *conditions: Condition) -> Trust:
     propagated = reviews.c.operation_id != ""
     decision = sql.case((propagated, reviews.c.operation_id), else_=reviews.c.tagging_id)

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from tagweave.domain.tags.history import LIVE_STATES, Action, Event, Source, State, Status, status_after
+from tagweave.domain.tags.history import LIVE_STATES, Action, Event, Source, State, Status, in_force, status_after
 from tagweave.domain.vision.box import Box
 from tagweave.store.catalog import boxes, photos, reviews, schema, tags
 from tagweave.store.catalog.database import Page, Query, Transaction, new_id, now
@@ -89,6 +89,11 @@ def history(tx: Transaction, tagging_id: str) -> list[HistoryEntry]:
 
 
 def events(tx: Transaction, tagging_id: str) -> list[Event]:
+    """Without the reviews that were undone."""
+    return in_force(_all_events(tx, tagging_id))
+
+
+def _all_events(tx: Transaction, tagging_id: str) -> list[Event]:
     return [
         Event(
             Action(row.action),
@@ -120,7 +125,7 @@ def append(tx: Transaction, tagging: BareTagging, event: Event, *, is_review: bo
 
     An event that repeats what a person said elsewhere is no review, or it would count twice towards trust.
     """
-    earlier, event = events(tx, tagging.tagging_id), replace(event, time=event.time or now())
+    earlier, event = _all_events(tx, tagging.tagging_id), replace(event, time=event.time or now())
     tx.insert(tag_events, tagging_id=tagging.tagging_id, position=len(earlier), **_entry(event))
     derived = _derived([*earlier, event])
     _count(tx, tagging.identity, tagging.photo_id, status_after(earlier), status_after([*earlier, event]))
@@ -129,7 +134,9 @@ def append(tx: Transaction, tagging: BareTagging, event: Event, *, is_review: bo
     if derived["by_person"] or tagging.by_person:
         vouched = derived["by_person"] and derived["state"] == State.ACCEPTED
         tx.update(object_taggings, {"example": vouched}, tagging_id=tagging.tagging_id)
-    if is_review:
+    if event.action == Action.UNDONE:
+        reviews.take_back(tx, tagging.tagging_id, in_force([*earlier, event]), event.user)
+    elif is_review:
         reviews.record(tx, tagging.tagging_id, earlier, event)
     if tagging.box_id:
         _show_if_tagged(tx, tagging.box_id)
