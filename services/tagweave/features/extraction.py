@@ -69,7 +69,7 @@ class Extractor:
         if lacking != Wanted():
             self._derive_again(image, lacking)
 
-    def describe_region(self, image: Image, box: Box) -> Region:
+    def describe_region(self, image: Image, box: Box | None) -> Region:
         whole = grid = None
         if isinstance(image, bytes):
             copy = working_copy_of(image, query=True)
@@ -79,7 +79,7 @@ class Extractor:
             with suppress(MissingBlob):
                 whole = IndexedFeatures(**self._blobs.read_arrays(image.local_features_key))
                 grid = TokenGrid(**self._blobs.read_arrays(image.token_grid_key))
-        box, pixels = checked_box(box, width, height), pixels_of(jpeg)
+        box, pixels = checked_box(box or Box(0, 0, width, height), width, height), pixels_of(jpeg)
         appearance = describe_appearance(grid or token_grid.extract(pixels, self._token_encoder), box, width, height)
         features = rootsift.describe_region(pixels, width, height, box, whole)
         patch = patch_in(pixels, box.scaled(1 / width, 1 / height))

@@ -81,8 +81,9 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         self, requests: Iterator[pb.DescribeRegionRequest], context: grpc.ServicerContext
     ) -> records_pb2.Region:
         request, image = _received(requests)
+        box = wire.box_from(request.box) if request.HasField("box") else None
         with self._queries.turn():
-            region = self._extractor.describe_region(image, wire.box_from(request.box))
+            region = self._extractor.describe_region(image, box)
         return wire.region_message(region)
 
     @letting_go()

@@ -133,9 +133,7 @@ def _register(
     add_KeyServiceServicer_to_server(KeyServicer(catalog, keyring), server)
     add_InterchangeServiceServicer_to_server(InterchangeServicer(catalog), server)
     add_LibraryServiceServicer_to_server(LibraryServicer(catalog, collector, streams), server)
-    add_ObjectServiceServicer_to_server(
-        ObjectServicer(parts.objects, parts.models, parts.photos.features, runner), server
-    )
+    add_ObjectServiceServicer_to_server(ObjectServicer(parts.objects, parts.models, runner), server)
     add_OperationServiceServicer_to_server(OperationServicer(catalog, runner), server)
     add_PhotoServiceServicer_to_server(PhotoServicer(parts.photos, parts.text_search, collector), server)
     add_RecognitionServiceServicer_to_server(RecognitionServicer(parts.models, parts.objects), server)

@@ -11,14 +11,12 @@ from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.annotation import scored_tag
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends.connections import ModelBackends, ObjectBackends
-from tagweave.gateway.backends.file_frames import frame_of
 from tagweave.gateway.objects import corrections, propagation, search
 from tagweave.gateway.operations.idempotency import recalled, write_idempotently
 from tagweave.gateway.operations.runner import Runner
 from tagweave.gateway.recognition import guesses
 from tagweave.gateway.recognition.subject import subject_of
 from tagweave.gateway.tags import tagging
-from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
 from tagweave.store.catalog import audiences, boxes, operations, photos, records, taggings
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.parameters import PropagationParameters
@@ -30,12 +28,9 @@ _EVIDENCE_SHOWN = 10
 
 
 class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
-    def __init__(
-        self, backends: ObjectBackends, models: ModelBackends, features: FeatureServiceStub, runner: Runner
-    ) -> None:
+    def __init__(self, backends: ObjectBackends, models: ModelBackends, runner: Runner) -> None:
         self._backends = backends
         self._models = models
-        self._features = features
         self._runner = runner
 
     def FindObject(self, request: pb.FindObjectRequest, context: grpc.ServicerContext) -> pb.FindObjectResponse:
@@ -150,7 +145,7 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
             raise InvalidArgument("query.box", "is required with a photo's id")
         photo = query.image if query.HasField("image") else fields.named(query.photo_id, "query.photo_id")
         labels = fields.labels(request.labels)
-        box = fields.box(query.box) if query.HasField("box") else frame_of(self._features, query.image)
+        box = fields.box(query.box) if query.HasField("box") else None
         return search.query_for(self._backends, request.library_id, photo, box, labels)
 
 

@@ -41,11 +41,10 @@ class ObjectSearch:
         self.index = IndexShards(settings)
         self._detector = detector_pb2_grpc.DetectorServiceStub(self._channels[1])
 
-    def describe(self, image: Image, box: Box) -> Region:
-        requests = (
-            features_pb2.DescribeRegionRequest(image=part, box=wire.box_message(box))
-            for part in wire.image_parts(image)
-        )
+    def describe(self, image: Image, box: Box | None) -> Region:
+        """With no box, the whole picture."""
+        outline = wire.box_message(box) if box else None
+        requests = (features_pb2.DescribeRegionRequest(image=part, box=outline) for part in wire.image_parts(image))
         return wire.region_from(upload(self._features.DescribeRegion, requests))
 
     def why_empty(self, region: Region) -> str:

@@ -56,9 +56,9 @@ class Recommendation:
 
 
 def query_for(
-    backends: ObjectBackends, library: str | Library, photo: str | bytes, box: Box, labels: Mapping[str, str]
+    backends: ObjectBackends, library: str | Library, photo: str | bytes, box: Box | None, labels: Mapping[str, str]
 ) -> Query:
-    """`photo` is an id or a file."""
+    """`photo` is an id or a file. With no box, the object is the whole picture."""
     image: Image
     key: int | None
     with backends.catalog.reading(library) as tx:

@@ -123,7 +123,9 @@ class DescribeRegionRequest(google.protobuf.message.Message):
     @property
     def image(self) -> tagweave.internal.v1.records_pb2.ImagePart: ...
     @property
-    def box(self) -> tagweave.internal.v1.records_pb2.Box: ...
+    def box(self) -> tagweave.internal.v1.records_pb2.Box:
+        """The whole picture if absent."""
+
     def __init__(
         self,
         *,
