@@ -62,13 +62,20 @@ def test_rate_limits_and_outages_are_waited_out(server, flickr, sleeps, remarks)
         (429, b"<h1>Too Many Requests</h1>", {"Retry-After": 45}),
         failure(105, "Service currently unavailable"),
         (200, b"<html><p>bad panda", {}),
+        failure(201, "Sorry, the Flickr API service is not currently available."),
         (502, b"", {}),
     ]
     assert list(flickr.search_groups("rome")) == [ROME]
-    assert sleeps == [45, 8, 30, 120]
+    assert sleeps == [45, 8, 30, 120, 600]
     assert "HTTP 429. Trying again in 45 s." in remarks[0]
     server.faults["/1.jpg"] = [(429, b"", {}), (200, b"cut", {"Content-Length": 99})]
     assert flickr.download(f"{server.url}/1.jpg").startswith(b"\xff\xd8")
+
+
+def test_downloads_are_paced_as_calls_are(server, flickr, sleeps):
+    for number in range(3):
+        flickr.download(f"{server.url}/{number}.jpg")
+    assert sleeps == [1, 1]
 
 
 def test_no_error_or_remark_holds_the_key(server, flickr, remarks):

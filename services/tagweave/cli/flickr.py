@@ -35,7 +35,9 @@ def flickr(
         list[LicenceKind] | None,
         typer.Option("--licence", "--license", help="May be repeated. By default: by, by-sa and public-domain."),
     ] = None,
-    rate: Annotated[int, typer.Option(min=1, help="API calls an hour, at most.")] = CALLS_AN_HOUR,
+    rate: Annotated[
+        int, typer.Option(min=1, help="At most this many API calls an hour, and as many downloads.")
+    ] = CALLS_AN_HOUR,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the groups that are found.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -77,7 +79,9 @@ def _flickr(rate: int) -> Flickr:
     settings = Settings()
     key = settings.flickr_key.get_secret_value().strip() if settings.flickr_key else ""
     if not key:
-        raise InvalidArgument("TAGWEAVE_FLICKR_KEY", "must hold your Flickr API key")
+        raise InvalidArgument(
+            "TAGWEAVE_FLICKR_KEY", "must hold your Flickr API key; a new key needs a paid Pro account"
+        )
     if not (key.isascii() and key.isalnum()):
         raise InvalidArgument("TAGWEAVE_FLICKR_KEY", "holds characters that no key has")
     return Flickr(Transport(str(settings.flickr_endpoint), key, rate, remark))

@@ -21,7 +21,7 @@ _PAUSES = (2, 8, 30, 120, 600)  # seconds before each further try
 _LONGEST_PAUSE = 3600
 _TIMEOUT_SECONDS = 60
 _MAX_BYTES = 32 * 2**20
-_INVALID_KEY, _TEMPORARY = 100, (0, 105, 106)
+_INVALID_KEY, _TEMPORARY = 100, (0, 105, 106, 201)  # 201 is not documented, and says what 0 does
 
 
 class FlickrError(TagweaveError):
@@ -55,6 +55,18 @@ class Clock:
     sleep: Callable[[float], None] = time.sleep
 
 
+class _Pace:
+    def __init__(self, seconds: float, clock: Clock) -> None:
+        self._seconds = seconds
+        self._clock = clock
+        self._next = clock.now()
+
+    def wait(self) -> None:
+        if (early := self._next - self._clock.now()) > 0:
+            self._clock.sleep(early)
+        self._next = self._clock.now() + self._seconds
+
+
 class Transport:
     """The key travels in the body of a POST, so that no URL, and no message about one, holds it."""
 
@@ -63,17 +75,17 @@ class Transport:
     ) -> None:
         self._endpoint = endpoint
         self._key = key
-        self._interval = 3600 / calls_an_hour
         self._remark = remark
         self._clock = clock or Clock()
-        self._next_call = self._clock.now()
+        self._calls = _Pace(3600 / calls_an_hour, self._clock)
+        self._downloads = _Pace(3600 / calls_an_hour, self._clock)  # the photo hosts answer a burst with HTTP 429
         self._opener = urllib.request.build_opener(_NoRedirects)
         self._opener.addheaders = [("User-Agent", f"tagweave/{version('tagweave')}")]
 
     def call(self, method: str, arguments: Mapping[str, object]) -> ElementTree.Element:
         """The `rsp` element of a call that succeeded."""
         body = urllib.parse.urlencode({"method": method, "api_key": self._key, **arguments}).encode()
-        return self._patiently(lambda: self._call_once(method, body))
+        return self._patiently(self._calls, lambda: self._call_once(method, body))
 
     def download(self, url: str) -> bytes:
         try:
@@ -82,12 +94,9 @@ class Transport:
             raise Refused("its address is no URL") from None
         if parts[:2] != own[:2] and not (parts.scheme == "https" and parts.netloc.endswith(_PHOTO_HOSTS)):
             raise Refused("its address is not on Flickr's photo hosts")
-        return self._patiently(lambda: self._fetch(url, None))
+        return self._patiently(self._downloads, lambda: self._fetch(url, None))
 
     def _call_once(self, method: str, body: bytes) -> ElementTree.Element:
-        if (early := self._next_call - self._clock.now()) > 0:
-            self._clock.sleep(early)
-        self._next_call = self._clock.now() + self._interval
         try:
             answer = ElementTree.fromstring(self._fetch(self._endpoint, body))
         except ElementTree.ParseError:
@@ -128,9 +137,10 @@ class Transport:
             raise _Busy("its answer broke off")
         return data
 
-    def _patiently(self, attempt: Callable[[], Answer]) -> Answer:
+    def _patiently(self, pace: _Pace, attempt: Callable[[], Answer]) -> Answer:
         pauses = iter(_PAUSES)
         while True:
+            pace.wait()
             try:
                 return attempt()
             except _Busy as busy:
