@@ -45,6 +45,11 @@ def test_the_object_job(run, lines, tmp_path):
     run("accept", kept["id"])
     run("reject", rejected["id"])
     assert "Nothing to review" in run("review").stderr
+    run("tag", "0.jpg", "--tag", "no box")
+    assert "shows 3 of 3 boxes" in run("tags", "--sheet", tmp_path / "accepted.png").stderr
+    assert (np.asarray(Image.open(tmp_path / "accepted.png")) == (0x12, 0xD3, 0x4B)).all(axis=2).sum() > 3 * 400
+    assert "shows 1 of 1 box" in run("tags", "--state", "rejected", "--sheet", tmp_path / "rejected.png").stderr
+    run("untag", lines("tags", "--tag", "no box")[0]["id"])
     assert "Withdrew 1 tag, and left 2" in run("undo", undone["operation"]).stderr
     assert {(each["photo"], each["source"], each["state"]) for each in lines("tags")} == {
         ("0.jpg", "person", "accepted"),

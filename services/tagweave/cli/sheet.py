@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from tagweave.cli.output import counted, progress_bar, remark
 from tagweave.client import Client
 from tagweave.v1.resources_pb2 import Box
+from tagweave.v1.tags_pb2 import TAG_STATE_ACCEPTED, Tagging
 
 _SIDE, _MARGIN, _CAPTION = 300, 8, 40
 _MAX_TILES = 200  # more make a picture too tall to open
@@ -23,6 +24,11 @@ class Tile:
     box: Box | None
     caption: str
     sure: bool
+
+    @classmethod
+    def of(cls, tagging: Tagging) -> "Tile":
+        box, caption = tagging.box if tagging.HasField("box") else None, f"{tagging.tagging_id}  {tagging.score:.2f}"
+        return cls(tagging.photo_id, box, f"{caption}  {tagging.tag}", tagging.state == TAG_STATE_ACCEPTED)
 
 
 def draw_sheet(client: Client, tiles: Sequence[Tile], file: Path) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ import typer
 from tagweave.cli import corrections, options
 from tagweave.cli.connection import connect
 from tagweave.cli.output import Record, counted, edges, remark, show, word
-from tagweave.client import FailedPrecondition, NotFound
+from tagweave.client import Client, FailedPrecondition, NotFound
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.tags.history import Source, State
 from tagweave.v1 import resources_pb2, tags_pb2
@@ -70,9 +71,10 @@ def tags(
     since: Since = "",
     before: Before = "",
     label: options.Only = None,
+    sheet: options.Sheet = None,
     as_json: options.Json = False,
 ) -> None:
-    """List tags."""
+    """List tags. `--sheet` draws those that have a box: the accepted ones, unless `--state` names others."""
     states = [tags_pb2.TagState.Value(f"TAG_STATE_{each.name}") for each in state or ()]
     with connect() as client:
         found = client.tags.list(
@@ -90,7 +92,11 @@ def tags(
             reviewed_since=_time(since, "--reviewed-since"),
             reviewed_before=_time(before, "--reviewed-before"),
         )
-        show(map(_tagging, found), _COLUMNS, as_json=as_json, empty="No tags.")
+        rows = list(found) if sheet else found
+        show(map(_tagging, rows), _COLUMNS, as_json=as_json, empty="No tags.")
+        if sheet:
+            drawn = states or [tags_pb2.TAG_STATE_ACCEPTED]
+            _draw(client, [each for each in rows if each.HasField("box") and each.state in drawn], sheet)
 
 
 def review(
@@ -142,18 +148,13 @@ def review(
         if not (found or past or count or as_json) and client.tags.questions(1, tag=tag, labels=labels, album_id=album):
             remark("To teach the tagger, answer a few questions from `tagweave review --next 10`.")
         if sheet:
-            from tagweave.cli.sheet import Tile, draw_sheet
+            _draw(client, found, sheet)
 
-            tiles = [
-                Tile(
-                    each.photo_id,
-                    each.box if each.HasField("box") else None,
-                    f"{each.tagging_id}  {each.score:.2f}  {each.tag}",
-                    False,
-                )
-                for each in found
-            ]
-            draw_sheet(client, tiles, sheet)
+
+def _draw(client: Client, taggings: list[tags_pb2.Tagging], sheet: Path) -> None:
+    from tagweave.cli.sheet import Tile, draw_sheet
+
+    draw_sheet(client, [Tile.of(each) for each in taggings], sheet)
 
 
 def accept(ids: TaggingIds, overrule: Overrule = False, as_json: options.Json = False) -> None:
