@@ -133,6 +133,75 @@ def test_coco_boxes_land_on_the_upright_photo_even_by_way_of_the_failures(comman
     }
 
 
+def test_predictions_wait_for_review_and_a_bad_annotation_fails_alone(command, lines, client, tmp_path):
+    marks = [
+        {"category_id": 1, "bbox": [0, 0, 20, 20]},
+        {"category_id": 1, "bbox": [1, 0, 20, 20], "score": 0.9},  # the same cat
+        {"category_id": 1, "bbox": [40, 0, 20, 20], "score": 0.03},
+        {"category_id": 2, "bbox": [40, 20, 20, 20], "score": 0.99},
+        {"category_id": 3, "score": 0.5},
+        {"category_id": 1, "bbox": [1, 2, 3], "score": 0.5},
+        {"category_id": 1, "image_id": 9},
+    ]
+    coco = {
+        "images": [{"id": 1, "file_name": "a.jpg"}],
+        "categories": [{"id": n, "name": name} for n, name in enumerate(["cat", "dog", "indoors"], 1)],
+        "annotations": [{"image_id": 1} | each for each in marks],
+    }
+    file = save(tmp_path, {"set.json": json.dumps(coco), "a.jpg": b"text"}) / "set.json"
+    said = command("import", file, code=1)
+    assert "annotations[5], bbox" in said and "annotations[6]: no readable image" in said
+    save(tmp_path, {"a.jpg": picture("red")})
+    assert "5 tags: 4 added, 1 unchanged." in command("import", failures_in(said), code=1)  # the scores came along
+    assert tags_of(client) == {"a.jpg": {Keyword("cat", Box(0, 0, 20, 20))}}
+    dog, indoors, cat = waiting = lines("review")
+    assert [(each["score"], each["source"]) for each in waiting] == [(s, "imported") for s in (0.99, 0.5, 0.03)]
+    assert "person" not in {each["decided_by"] for each in waiting}
+    assert [each["id"] for each in lines("review", "--next", 1)] == [indoors["id"]]
+    command("accept", dog["id"])
+    command("reject", cat["id"], TAGWEAVE_USER="second")
+    command("untag", indoors["id"])
+    assert "2 left out as deleted or rejected here, 3 unchanged" in command("import", file, code=1)
+    assert tags_of(client) == {"a.jpg": {Keyword("cat", Box(0, 0, 20, 20)), Keyword("dog", Box(40, 20, 60, 40))}}
+    assert not lines("review") and not lines("trust")
+
+
+def test_yolo_goes_out_as_supervision_reads_it_and_comes_back_onto_the_same_photos(command, client, tmp_path):
+    from supervision import DetectionDataset  # slow to import
+
+    files = {"in/a.jpg": picture("red", 6), "in_a.jpg": picture("blue"), "bare.jpg": picture("green")}
+    command("import", save(tmp_path / "photos", files))
+    boxes = {"in/a.jpg": ("no", (10, 20, 30, 70)), "in_a.jpg": ("café: 1", (0, 4, 80, 40))}
+    for photo_id, (tag, box) in boxes.items():
+        client.tags.create(photo_id, tag, box)
+    client.tags.create("bare.jpg", "whole")
+    before, folder = tags_of(client), tmp_path / "set"
+    assert "Left out 1 tag on a whole photo or a crowd, and 1 photo" in command("export", folder, "--format", "yolo")
+    read = {}
+    for split in (folder / "images").iterdir():
+        found = DetectionDataset.from_yolo(str(split), str(folder / "labels" / split.name), str(folder / "data.yaml"))
+        for _, pixels, each in found:
+            read[found.classes[each.class_id.item()]] = pixels.shape[:2], tuple(each.xyxy[0].round(3))
+    assert read == {"no": ((80, 40), (10, 20, 30, 70)), "café: 1": ((40, 80), (0, 4, 80, 40))}
+    assert "is not empty" in command("export", folder, "--format", "yolo", code=1)
+
+    assert "2 tags: 2 unchanged." in command("import", folder / "data.yaml")
+    for labels in folder.glob("labels/*/*.txt"):
+        labels.write_text("1 0.125 0.125 0.25 0.25\n")
+    command("import", folder / "data.yaml")
+    before["in/a.jpg"].add(Keyword("no", Box(0, 0, 10, 20)))
+    before["in_a.jpg"].add(Keyword("no", Box(0, 0, 20, 10)))
+    assert tags_of(client) == before
+
+
+def test_yolo_boxes_land_on_the_upright_photo_even_by_way_of_the_failures(command, client, tmp_path):
+    save(tmp_path, {"classes.txt": "cat", "images/a.jpg": b"text", "labels/a.txt": "0 0.25 0.125 0.5 0.25"})
+    failed = failures_in(command("import", tmp_path / "classes.txt", code=1))
+    save(tmp_path, {"images/a.jpg": picture("blue", 6)})
+    command("import", failed)
+    assert tags_of(client) == {"images/a.jpg": {Keyword("cat", Box(0, 0, 20, 20))}}
+
+
 def test_a_round_trip_in_each_format_loses_nothing(command, stack, client, tmp_path):
     files = {"in/a.jpg": picture("red", 7), "=b;.jpg": picture("blue")}
     folder = save(tmp_path / "photos", files)

@@ -16,11 +16,14 @@ from tagweave.interchange.photo_tables import write_photo_table
 from tagweave.interchange.records import Exported
 from tagweave.interchange.saving import replacing
 
+_LARGEST_THUMBNAIL = 2048
+
 
 class Format(StrEnum):
     XMP = "xmp"
     COCO = "coco"
     CSV = "csv"
+    YOLO = "yolo"
 
 
 def export(
@@ -35,13 +38,13 @@ def export(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write the accepted tags as XMP sidecars below a folder, or as one CSV or COCO file.
+    """Write the accepted tags as XMP sidecars below a folder, as one CSV or COCO file, or as a YOLO data set.
 
     Name the folder that was imported to put the sidecars beside the photos. A sidecar that exists keeps all that
     other programs wrote in it. No photo is changed.
     """
     kind = kind or _implied(target)
-    if target.exists() and target.is_dir() != (kind is Format.XMP):
+    if target.exists() and target.is_dir() != (kind in (Format.XMP, Format.YOLO)):
         raise InvalidArgument(
             str(target), f"is a {'folder' if target.is_dir() else 'file'}, which {kind} does not go in"
         )
@@ -49,6 +52,10 @@ def export(
         raise InvalidArgument(str(target), "exists; --overwrite replaces it")
     if target.is_file() and target.suffix.lower() not in (".csv", ".json", ".txt", ""):
         raise InvalidArgument(str(target), "is no CSV or JSON file, so it is not replaced")
+    if kind is Format.YOLO and suggested:
+        raise InvalidArgument("--suggested", "YOLO cannot mark a box as only suggested; export COCO instead")
+    if kind is Format.YOLO and any(target.glob("[!.]*")):
+        raise InvalidArgument(str(target), "is not empty; a YOLO data set goes in a folder of its own")
     photos = []
     with connect() as client, progress_bar("Reading") as update:
         labels = options.labels_from(label)
@@ -57,10 +64,13 @@ def export(
             update(advance=1)
     if kind is Format.XMP:
         raise typer.Exit(1 if _to_sidecars(target, photos, force=force, as_json=as_json) else 0)
-    from tagweave.interchange.coco_photos import write_coco
+    if kind is Format.YOLO:
+        photos = _to_yolo(target, photos)
+    else:
+        from tagweave.interchange.coco_photos import write_coco
 
-    with replacing(target) as file:
-        (write_coco if kind is Format.COCO else write_photo_table)(file, photos)
+        with replacing(target) as file:
+            (write_coco if kind is Format.COCO else write_photo_table)(file, photos)
     tags = sum(len(each.keywords) for each in photos)
     remark(f"Wrote {counted(len(photos), 'photo')} with {counted(tags, 'tag')} to {target}.")
     if as_json:
@@ -73,6 +83,27 @@ def _implied(target: Path) -> Format:
     if target.suffix.lower() not in (".csv", ".json"):
         raise InvalidArgument(str(target), "is no folder, .csv or .json; say what to write with --format")
     return Format.CSV if target.suffix.lower() == ".csv" else Format.COCO
+
+
+def _to_yolo(folder: Path, photos: Sequence[Exported]) -> list[Exported]:
+    """Returns what was written."""
+    from tagweave.interchange.yolo.writing import boxed, write_yolo
+
+    written = boxed(photos)
+    if not written:
+        raise InvalidArgument("--format", "YOLO holds only boxes, and none of these photos has an accepted one")
+    with connect() as client, progress_bar("Writing", len(written)) as update:
+
+        def working_copy(photo_id: str) -> bytes:
+            update(advance=1)
+            return client.photos.thumbnail(photo_id, size=_LARGEST_THUMBNAIL).jpeg
+
+        write_yolo(folder, written, working_copy)
+    tags = sum(len(each.keywords) for each in photos) - sum(len(each.keywords) for each in written)
+    if tags or len(written) < len(photos):
+        bare = counted(len(photos) - len(written), "photo")
+        remark(f"Left out {counted(tags, 'tag')} on a whole photo or a crowd, and {bare} with no box.")
+    return written
 
 
 def _to_sidecars(folder: Path, photos: Sequence[Exported], *, force: bool, as_json: bool) -> int:

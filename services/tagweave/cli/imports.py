@@ -39,7 +39,7 @@ _TAG_OUTCOMES = {
 
 
 def import_photos(
-    source: Annotated[Path, typer.Argument(exists=True, metavar="FOLDER|FILE.csv|FILE.json")],
+    source: Annotated[Path, typer.Argument(exists=True, metavar="FOLDER|FILE.csv|FILE.json|data.yaml")],
     label: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set on every photo. May be repeated.")
     ] = None,
@@ -49,17 +49,19 @@ def import_photos(
     keywords: Annotated[bool, typer.Option(help="Read the keywords and regions in photos and their sidecars.")] = True,
     images: Annotated[
         Path | None,
-        typer.Option(exists=True, file_okay=False, metavar="FOLDER", help="Where a CSV or COCO file's photos are."),
+        typer.Option(
+            exists=True, file_okay=False, metavar="FOLDER", help="Where the photos of a table or data set are."
+        ),
     ] = None,
     boxes_on: Annotated[
-        Frame | None, typer.Option(help="What a COCO file's boxes were drawn on, where its sizes do not tell.")
+        Frame | None, typer.Option(help="What a data set's boxes were drawn on, where its sizes do not tell.")
     ] = None,
     failures: Annotated[
         Path | None, typer.Option(metavar="NEW.csv", help="Where to list what fails, to be imported again.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Add photos with their tags: those below a folder, or those that a CSV or COCO file lists.
+    """Add photos with their tags: those below a folder, or those of a CSV, COCO or YOLO file.
 
     Below a folder, a photo's id is its path there, and each subfolder is an album. A CSV has any of the columns id,
     file, albums, labels, tags and box. New photos are also tagged with the standing objects that they show.
@@ -71,8 +73,8 @@ def import_photos(
     labels = options.labels_from(label)
     if failures:
         _check_failures_file(failures, source)
-    entries, root = [with_labels(entry, labels) for entry in _entries(source, images, boxes_on)], None
     with connect() as client:
+        entries, root = [with_labels(entry, labels) for entry in _entries(client, source, images, boxes_on)], None
         if source.is_dir():
             root, entries = _in_source_folder(client, source, entries)
         importer = Importer(client, entries, remark)
@@ -87,13 +89,16 @@ def import_photos(
     raise typer.Exit(1 if importer.failures else 0)
 
 
-def _entries(source: Path, images: Path | None, frame: Frame | None) -> list[Entry]:
+def _entries(client: Client, source: Path, images: Path | None, frame: Frame | None) -> list[Entry]:
     suffix = source.suffix.lower()
-    if frame and (source.is_dir() or suffix != ".json"):
-        raise InvalidArgument("--boxes-on", "is for a COCO file")
+    is_yolo = suffix in (".yaml", ".yml", ".names") or source.name.lower() == "classes.txt"
+    if frame and (source.is_dir() or not (is_yolo or suffix == ".json")):
+        raise InvalidArgument("--boxes-on", "is for a COCO or YOLO file")
     if source.is_dir():
         if images:
-            raise InvalidArgument("--images", "is for a CSV or COCO file")
+            raise InvalidArgument("--images", "is for a CSV, COCO or YOLO file")
+        for file in filter(Path.is_file, (source / name for name in ("data.yaml", "classes.txt", "obj.names"))):
+            remark(f"To take this folder's YOLO labels too, import {file}")
         listing = _listed(source)
         names = (*listing.photos, *listing.failures)
         return [Entry(name, source / name, fault=listing.failures.get(name, "")) for name in names]
@@ -101,8 +106,13 @@ def _entries(source: Path, images: Path | None, frame: Frame | None) -> list[Ent
         from tagweave.interchange.coco_photos import read_coco_photos
 
         return read_coco_photos(source, images, frame)
+    if is_yolo:
+        from tagweave.interchange.yolo.reading import read_yolo
+
+        return read_yolo(source, client.photos.list, remark, images, frame)
     if suffix not in (".csv", ".tsv", ".txt"):
-        raise InvalidArgument(str(source), 'is no folder, .csv or COCO .json; save a spreadsheet as "CSV UTF-8"')
+        cause = 'is no folder, .csv, COCO .json or YOLO .yaml; save a spreadsheet as "CSV UTF-8"'
+        raise InvalidArgument(str(source), cause)
     entries, unknown = read_photo_table(source, images)
     if unknown:
         remark(f"Columns that are not read: {', '.join(unknown)}.")

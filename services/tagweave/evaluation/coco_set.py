@@ -20,6 +20,8 @@ class CocoSet:
 
 def read_coco_set(file: Path, images: Path | None = None) -> CocoSet:
     coco = read_coco(file)
+    if coco.faults:  # a score against part of the truth would mislead
+        raise coco.faults[0].error
     files = image_files(file, coco.images, images)
     ids = {image.file_name: unicodedata.normalize("NFC", image.file_name) for image in coco.images}
     spelled = Spellings()

@@ -3,34 +3,33 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
-from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.vision.box import Box
 from tagweave.interchange.cells import plain_spaces
 from tagweave.interchange.coco import CocoAnnotation, PhotoFacts, PhotoTag, TagFacts, found_files, read_coco
 from tagweave.interchange.frames import Frame, rounded
-from tagweave.interchange.records import Canvas, Entry, Exported, Keyword, id_of_path
-
-_CROWD = "crowd"
+from tagweave.interchange.records import CROWD, Canvas, Entry, Exported, Keyword, id_of_path
 
 
 def read_coco_photos(file: Path, images: Path | None = None, frame: Frame | None = None) -> list[Entry]:
-    """An entry for each image. One whose file is not found names a photo of the library."""
+    """An entry for each image. One whose file is not found names a photo of the library. Each fault has one too."""
     coco = read_coco(file)
     files = found_files(file, coco.images, images)
     keywords: defaultdict[str, list[Keyword]] = defaultdict(list)
     for annotation in coco.annotations:
         keywords[annotation.file_name].append(_keyword(annotation))
-    entries = []
+    entries: dict[str, Entry] = {}
     for image in {image.file_name: image for image in coco.images}.values():
         name, facts = image.file_name, image.facts or PhotoFacts()
         photo_id = name if image.facts else id_of_path(name, images or file.parent)
         tags = [_with_facts(each.tag, None, each) for each in facts.tags] + keywords[name]
         canvas = Canvas(image.size, Frame.UPRIGHT if image.facts else frame)
-        entries.append(Entry(photo_id, files.get(name), facts.albums, facts.labels, tags, canvas))
-    return entries
+        entries[name] = Entry(photo_id, files.get(name), facts.albums, facts.labels, tags, canvas)
+    faults = [(entries.get(each.file_name, Entry("")), str(each.error)) for each in coco.faults]
+    return [*entries.values(), *(Entry(entry.photo_id, entry.file, fault=fault) for entry, fault in faults)]
 
 
 def write_coco(file: TextIO, photos: Iterable[Exported]) -> None:
@@ -55,7 +54,7 @@ def write_coco(file: TextIO, photos: Iterable[Exported]) -> None:
                 "category_id": category["id"],
                 "bbox": [round(value, 6) for value in (box.x0, box.y0, box.width, box.height)],
                 "area": round(box.area, 6),
-                "iscrowd": int(keyword.box_kind == _CROWD),
+                "iscrowd": int(keyword.box_kind == CROWD),
                 "segmentation": [],
                 "tagweave": _facts(keyword).model_dump(exclude_defaults=True),
             }
@@ -73,13 +72,11 @@ def _facts(keyword: Keyword) -> TagFacts:
 
 
 def _keyword(annotation: CocoAnnotation) -> Keyword:
-    # Tools fill the field with "none", or with the category again, when there is no parent.
-    is_parent = tag_identity(annotation.supercategory) not in ("", "none", tag_identity(annotation.category))
-    facts = annotation.facts or TagFacts(
-        parents=[[annotation.supercategory]] if is_parent else [], box_kind=_CROWD if annotation.crowd else ""
-    )
+    parents = [[annotation.supercategory]] if annotation.supercategory else []
+    facts = annotation.facts or TagFacts(parents=parents, box_kind=CROWD if annotation.crowd else "")
     tag = annotation.category if annotation.facts else plain_spaces(annotation.category)
-    return _with_facts(tag, annotation.box and rounded(annotation.box), facts)
+    keyword = _with_facts(tag, annotation.box and rounded(annotation.box), facts)
+    return keyword if annotation.score is None else replace(keyword, suggested=True, score=annotation.score)
 
 
 def _with_facts(tag: str, box: Box | None, facts: TagFacts) -> Keyword:

@@ -109,6 +109,9 @@ class Importer:
                 self._fail_tag(entry, keyword, result.error.message)
 
     def _gather(self, entry: Entry) -> None:
+        if entry.fault and not (entry.photo_id or entry.cells):  # a part of a data set that names no photo
+            self._fail(entry, entry.fault)
+            return
         photo_id = unicodedata.normalize("NFC", entry.photo_id)
         arrival = self._arrivals.setdefault(photo_id, _Arrival())
         fault = entry.fault
@@ -137,7 +140,8 @@ class Importer:
                 continue
             if frames:
                 frame = wanted if wanted and wanted in frames else frames[0]
-                box = rounded(upright(keyword.box, canvas.size or size_in(photo, frame), frame, photo))
+                size = (1, 1) if canvas.relative else canvas.size or size_in(photo, frame)
+                box = rounded(upright(keyword.box, size, frame, photo))
                 if box.area:
                     yield keyword, replace(keyword, box=box)
                     continue

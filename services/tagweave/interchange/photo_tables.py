@@ -27,7 +27,7 @@ from tagweave.interchange.tables import Row, path_below, read_columns
 _EDGES = Box._fields
 _DOTTED = re.compile(r"[1-9]\.\d{3}")  # how some spreadsheets show thousands
 _EXPORTED = ("id", "albums", "labels", "tags", "hierarchy", *_EDGES, "box_kind", "state")
-_FAILED = ("id", "file", *_EXPORTED[1:], "box", "drawn_on", "error")
+_FAILED = ("id", "file", *_EXPORTED[1:], "score", "box", "drawn_on", "error")
 _HEADINGS = {name: name for name in (*_FAILED, "photo")} | {
     "photo_id": "id",
     **dict.fromkeys(("path", "filename", "file_name", "file_path"), "file"),
@@ -91,7 +91,7 @@ def _entry(row: Row, folder: Path) -> Entry:
             entry = replace(entry, file=beside)
         albums = [checked_text(name, "albums", 1024) for name in items(cells["albums"])]
         labels, canvas = _labels(cells["labels"]), _canvas(cells["drawn_on"])
-        return replace(entry, albums=albums, labels=labels, keywords=_keywords(cells), canvas=canvas)
+        return replace(entry, albums=albums, labels=labels, keywords=_keywords(cells, canvas), canvas=canvas)
     except InvalidArgument as error:
         return replace(entry, fault=str(error))
     except OSError as error:
@@ -110,19 +110,32 @@ def _labels(cell: str) -> dict[str, str]:
     return labels
 
 
-def _keywords(cells: Mapping[str, str]) -> list[Keyword]:
+def _keywords(cells: Mapping[str, str], canvas: Canvas | None) -> list[Keyword]:
     if may_be_split_by_commas(cells["tags"]):
         raise InvalidArgument("tags", f"divide {cells['tags']!r} with ';'; if it is one tag, put ';' after it")
     paths = [[tag] for tag in items(cells["tags"])] + [items(path, "|") for path in items(cells["hierarchy"])]
     keywords = joined(at_path([checked_tag(name, "tags") for name in path]) for path in paths if path)
     box, state = _box(cells), cells["state"].casefold()
+    if box and 0 < max(box) <= 1 and any(edge % 1 for edge in box) and not (canvas and canvas.relative):
+        raise InvalidArgument("box", f"{box} must be in pixels, not fractions")
     if box and not keywords:
         raise InvalidArgument("tags", "is empty, and a box needs a tag")
     if state not in ("", "accepted", "suggested", "predicted"):
         raise InvalidArgument("state", f"{cells['state']!r} is neither accepted nor suggested nor predicted")
     kind = unquoted(cells["box_kind"]) if box else ""
     suggested, predicted = state == "suggested", state == "predicted"
-    return [replace(each, box=box, box_kind=kind, suggested=suggested, predicted=predicted) for each in keywords]
+    score = _score(cells["score"]) if suggested and cells["score"] else None
+    return [
+        replace(each, box=box, box_kind=kind, suggested=suggested, predicted=predicted, score=score)
+        for each in keywords
+    ]
+
+
+def _score(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise InvalidArgument("score", f"{cell!r} is not a number from 0 to 1") from None
 
 
 def _box(cells: Mapping[str, str]) -> Box | None:
@@ -143,31 +156,31 @@ def _box(cells: Mapping[str, str]) -> Box | None:
     if any(dotted) and ("," in "".join(edges) or all(dotted[::2]) or all(dotted[1::2])):
         unsure = edges[dotted.index(True)]
         raise InvalidArgument("box", f"the point in {unsure!r} may mark thousands; use none, or add a decimal place")
-    box = Box(*(float(edge.replace(",", ".")) for edge in edges))
-    if 0 < max(box) <= 1 and any(edge % 1 for edge in box):
-        raise InvalidArgument("box", f"{box} must be in pixels, not fractions")
-    return box
+    return Box(*(float(edge.replace(",", ".")) for edge in edges))
 
 
 def _canvas(cell: str) -> Canvas | None:
     if not cell:
         return None
-    found = re.fullmatch(r"(?:([1-9]\d*(?:\.\d+)?)x([1-9]\d*(?:\.\d+)?))? ?(upright|stored)?", cell.casefold())
+    found = re.fullmatch(
+        r"(?:([1-9]\d*(?:\.\d+)?)x([1-9]\d*(?:\.\d+)?)|(fractions))? ?(upright|stored)?", cell.casefold()
+    )
     if not found:
-        raise InvalidArgument("drawn_on", f"{cell!r} is not like '640x480', 'stored' or '640x480 upright'")
-    return Canvas((float(found[1]), float(found[2])) if found[1] else None, Frame(found[3]) if found[3] else None)
+        raise InvalidArgument("drawn_on", f"{cell!r} is not like '640x480', 'fractions', 'stored' or '640x480 upright'")
+    size = (float(found[1]), float(found[2])) if found[1] else None
+    return Canvas(size, Frame(found[4]) if found[4] else None, relative=bool(found[3]))
 
 
 def _rows(entry: Entry) -> Iterator[dict[str, str]]:
-    places: dict[tuple[Box | None, str, str], list[Keyword]] = {(None, "", "accepted"): []}
+    places: dict[tuple[Box | None, str, str, float | None], list[Keyword]] = {(None, "", "accepted", None): []}
     for keyword in entry.keywords:
         state = "suggested" if keyword.suggested else "predicted" if keyword.predicted else "accepted"
-        places.setdefault((keyword.box, keyword.box_kind, state), []).append(keyword)
+        places.setdefault((keyword.box, keyword.box_kind, state, keyword.score), []).append(keyword)
     described = {"albums": listed(entry.albums), "labels": _labels_cell(entry.labels)}
-    for (box, kind, state), keywords in places.items():
+    for (box, kind, state, score), keywords in places.items():
         row = {"id": quoted(entry.photo_id), **described, "tags": listed_tags([each.tag for each in keywords])}
         row["hierarchy"] = listed(listed(path, "|") for each in keywords for path in each.paths)
-        row["state"] = state if keywords else ""
+        row |= {"state": state if keywords else "", "score": "" if score is None else _number(score)}
         if box:
             row |= {name: _number(edge) for name, edge in zip(_EDGES, box, strict=True)}
             row |= {"box_kind": quoted(kind), "drawn_on": _canvas_cell(entry.canvas)}
@@ -180,7 +193,10 @@ def _labels_cell(labels: Mapping[str, str]) -> str:
 
 
 def _canvas_cell(canvas: Canvas | None) -> str:
-    return f"{'x'.join(map(_number, canvas.size or ()))} {canvas.frame or ''}".strip() if canvas else ""
+    if not canvas:
+        return ""
+    size = "fractions" if canvas.relative else "x".join(map(_number, canvas.size or ()))
+    return f"{size} {canvas.frame or ''}".strip()
 
 
 def _number(value: float) -> str:

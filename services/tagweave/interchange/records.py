@@ -12,6 +12,8 @@ from tagweave.v1 import resources_pb2
 
 Parents = tuple[str, ...]  # outermost first
 
+CROWD = "crowd"  # the kind of a box that holds many copies, not told apart
+
 
 @dataclass(frozen=True)
 class Keyword:
@@ -25,6 +27,7 @@ class Keyword:
     suggested: bool = False
     predicted: bool = False
     by_machine: bool = False
+    score: float | None = None
 
     @classmethod
     def of(cls, message: pb.Keyword) -> "Keyword":
@@ -47,6 +50,7 @@ class Keyword:
             receipt=self.receipt,
             suggested=self.suggested,
             predicted=self.predicted,
+            score=self.score,
         )
 
 
@@ -56,11 +60,12 @@ class Canvas:
 
     size: Size | None = None
     frame: Frame | None = None
+    relative: bool = False  # the edges are fractions of its sides
 
 
 @dataclass(frozen=True)
 class Entry:
-    """What a folder, a table's row or a COCO file says of one photo. Several may name the same photo."""
+    """What a folder, a table's row or a data set says of one photo. Several may name the same photo."""
 
     photo_id: str
     file: Path | None = None  # None for a photo that is in the library

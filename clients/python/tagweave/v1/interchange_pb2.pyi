@@ -34,7 +34,7 @@ class _ImportOutcomeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._
     IMPORT_OUTCOME_REFUSED: _ImportOutcome.ValueType  # 3
     """Left out: it was deleted or rejected here, or was exported for a picture that has been replaced."""
     IMPORT_OUTCOME_UNREVIEWED: _ImportOutcome.ValueType  # 4
-    """Left out: it is a suggestion."""
+    """Left out: it is a suggestion with no score."""
 
 class ImportOutcome(_ImportOutcome, metaclass=_ImportOutcomeEnumTypeWrapper): ...
 
@@ -45,7 +45,7 @@ IMPORT_OUTCOME_UNCHANGED: ImportOutcome.ValueType  # 2
 IMPORT_OUTCOME_REFUSED: ImportOutcome.ValueType  # 3
 """Left out: it was deleted or rejected here, or was exported for a picture that has been replaced."""
 IMPORT_OUTCOME_UNREVIEWED: ImportOutcome.ValueType  # 4
-"""Left out: it is a suggestion."""
+"""Left out: it is a suggestion with no score."""
 global___ImportOutcome = ImportOutcome
 
 @typing.final
@@ -62,6 +62,7 @@ class Keyword(google.protobuf.message.Message):
     SUGGESTED_FIELD_NUMBER: builtins.int
     PREDICTED_FIELD_NUMBER: builtins.int
     BY_MACHINE_FIELD_NUMBER: builtins.int
+    SCORE_FIELD_NUMBER: builtins.int
     tag: builtins.str
     """Up to 256 characters."""
     box_kind: builtins.str
@@ -71,13 +72,19 @@ class Keyword(google.protobuf.message.Message):
     It ends with a dot and the tagging's id.
     """
     suggested: builtins.bool
-    """Set by ExportTags on a tag that waits for review. ImportTags leaves such a tag out."""
+    """Set by ExportTags on a tag that waits for review. ImportTags leaves such a tag out, unless it has a
+    score.
+    """
     predicted: builtins.bool
     """Set by ExportTags on a prediction that only the machine has accepted. ImportTags changes nothing on a photo for
     which this library has predicted the tag, so a round trip does not make it a person's.
     """
     by_machine: builtins.bool
     """Set by ExportTags on any tag that no person has written or accepted. ImportTags does not read it."""
+    score: builtins.float
+    """From 0 to 1, on another program's prediction. ImportTags stores it as a suggestion, which teaches nothing until a
+    person accepts it. Its box joins one that outlines the same object.
+    """
     @property
     def box(self) -> tagweave.v1.resources_pb2.Box:
         """The whole photo if absent."""
@@ -99,9 +106,11 @@ class Keyword(google.protobuf.message.Message):
         suggested: builtins.bool = ...,
         predicted: builtins.bool = ...,
         by_machine: builtins.bool = ...,
+        score: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "box_kind", b"box_kind", "by_machine", b"by_machine", "parents", b"parents", "predicted", b"predicted", "receipt", b"receipt", "suggested", b"suggested", "tag", b"tag"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_score", b"_score", "box", b"box", "score", b"score"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_score", b"_score", "box", b"box", "box_kind", b"box_kind", "by_machine", b"by_machine", "parents", b"parents", "predicted", b"predicted", "receipt", b"receipt", "score", b"score", "suggested", b"suggested", "tag", b"tag"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_score", b"_score"]) -> typing.Literal["score"] | None: ...
 
 global___Keyword = Keyword
 

@@ -30,7 +30,7 @@ class _TagSourceEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     TAG_SOURCE_UNSPECIFIED: _TagSource.ValueType  # 0
     TAG_SOURCE_PERSON: _TagSource.ValueType  # 1
     TAG_SOURCE_IMPORTED: _TagSource.ValueType  # 2
-    """Written by a person elsewhere."""
+    """Written by a person elsewhere, or suggested by another program."""
     TAG_SOURCE_PROPAGATED: _TagSource.ValueType  # 3
     TAG_SOURCE_PREDICTED: _TagSource.ValueType  # 4
     """By SuggestTags, or by itself in a library with `auto_predict`."""
@@ -40,7 +40,7 @@ class TagSource(_TagSource, metaclass=_TagSourceEnumTypeWrapper): ...
 TAG_SOURCE_UNSPECIFIED: TagSource.ValueType  # 0
 TAG_SOURCE_PERSON: TagSource.ValueType  # 1
 TAG_SOURCE_IMPORTED: TagSource.ValueType  # 2
-"""Written by a person elsewhere."""
+"""Written by a person elsewhere, or suggested by another program."""
 TAG_SOURCE_PROPAGATED: TagSource.ValueType  # 3
 TAG_SOURCE_PREDICTED: TagSource.ValueType  # 4
 """By SuggestTags, or by itself in a library with `auto_predict`."""

@@ -65,7 +65,12 @@ class Event:
 
     @property
     def by_person(self) -> bool:
-        return self.source in (Source.PERSON, Source.IMPORTED)
+        return self.source in (Source.PERSON, Source.IMPORTED) and not self.by_model
+
+    @property
+    def by_model(self) -> bool:
+        """Whether it is a prediction, made here or by another program."""
+        return self.source == Source.PREDICTED or (self.source, self.action) == (Source.IMPORTED, Action.SUGGESTED)
 
     @property
     def automatic(self) -> bool:

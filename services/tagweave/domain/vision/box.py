@@ -1,6 +1,7 @@
 """Boxes, in pixels of the upright, full-size photo."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tagweave.domain.errors import InvalidArgument
@@ -14,6 +15,16 @@ class Box(NamedTuple):
     y0: float
     x1: float
     y1: float
+
+    @classmethod
+    def around(cls, coordinates: Sequence[float]) -> "Box":
+        """The smallest that holds the points x, y, x, y and so on."""
+        across, down = coordinates[::2], coordinates[1::2]
+        return cls(min(across), min(down), max(across), max(down))
+
+    @classmethod
+    def centred(cls, x: float, y: float, width: float, height: float) -> "Box":
+        return cls.around([x - width / 2, y - height / 2, x + width / 2, y + height / 2])
 
     @property
     def width(self) -> float:

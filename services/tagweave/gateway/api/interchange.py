@@ -80,7 +80,7 @@ def _imported(
         incoming = _incoming(photo, sent.keyword)
     except (InvalidArgument, NotFound, FailedPrecondition) as error:
         return pb.ImportResult(error=status_of(error))
-    if sent.keyword.suggested:
+    if sent.keyword.suggested and incoming.score is None:
         return pb.ImportResult(outcome=pb.IMPORT_OUTCOME_UNREVIEWED)
     outcome = importing.take(tx, photo, incoming, user, vacated)
     return pb.ImportResult(outcome=messages.enum("IMPORT_OUTCOME", outcome))
@@ -88,6 +88,8 @@ def _imported(
 
 def _incoming(photo: records.Photo, keyword: pb.Keyword) -> importing.Incoming:
     fields.at_most(keyword.parents, _MAX_PARENTS, "parents")
+    if not 0 <= keyword.score <= 1:
+        raise InvalidArgument("score", f"is {keyword.score:g}; it must be from 0 to 1")
     parents: list[list[str]] = []
     for each in keyword.parents:
         fields.at_most(each.names, _MAX_PARENTS, "parents.names")
@@ -100,6 +102,7 @@ def _incoming(photo: records.Photo, keyword: pb.Keyword) -> importing.Incoming:
         keyword.box_kind and checked_text(keyword.box_kind, "box_kind", 64),
         keyword.receipt,
         keyword.predicted,
+        keyword.score if keyword.HasField("score") else None,
     )
 
 

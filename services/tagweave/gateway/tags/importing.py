@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from enum import StrEnum
 
-from tagweave.domain.tags.history import LIVE_STATES, Source, State
+from tagweave.domain.tags.history import LIVE_STATES, Action, Event, Source, State
 from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.vision.box import Box
-from tagweave.gateway.tags import tagging
-from tagweave.store.catalog import boxes, imports, taggings, tags
+from tagweave.gateway.tags import predictions, tagging
+from tagweave.store.catalog import blocks, boxes, imports, taggings, tags
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.records import ImportedTag, Photo, Tagging
 
@@ -31,6 +31,7 @@ class Incoming:
     box_kind: str
     receipt: str
     predicted: bool = False  # and accepted by the machine alone
+    score: float | None = None  # of another program's prediction
 
     @property
     def digest(self) -> str:
@@ -55,11 +56,13 @@ def take(tx: Transaction, photo: Photo, incoming: Incoming, user: str, vacated: 
     same_tag = [row for row in rows if row.identity == identity]
     if incoming.predicted and (own := next((row for row in same_tag if row.source == Source.PREDICTED), None)):
         return Outcome.UNCHANGED if own.state in LIVE_STATES else Outcome.REFUSED
-    earlier = imports.find(tx, photo.photo_id, incoming.digest) or _before_an_edit(tx, photo, incoming, same_tag)
+    earlier = imports.find(tx, photo.photo_id, incoming.digest)
+    if not earlier and incoming.score is None:
+        earlier = _before_an_edit(tx, photo, incoming, same_tag)
     if not earlier and _is_of_another_picture(tx, photo, incoming.receipt, vacated):
         return Outcome.REFUSED
     became = next((row for row in rows if earlier and row.tagging_id == earlier.tagging_id), None)
-    if became and became.state == State.ACCEPTED:
+    if became and (became.state == State.ACCEPTED or (became.state == State.SUGGESTED and incoming.score is not None)):
         outcome, tagging_id = Outcome.UNCHANGED, became.tagging_id
     else:
         there = [row for row in same_tag if _same_outline(boxes.outline_if_any(row), incoming.box)]
@@ -67,6 +70,12 @@ def take(tx: Transaction, photo: Photo, incoming: Incoming, user: str, vacated: 
             outcome, tagging_id = Outcome.UNCHANGED, accepted.tagging_id
         elif any(map(_refused, [*there, *_near(same_tag, incoming.box), *([became] if became else [])])):
             return Outcome.REFUSED
+        elif incoming.score is not None:
+            placed = _suggest(tx, photo, rows, incoming, Event(Action.SUGGESTED, user, Source.IMPORTED, incoming.score))
+            if not placed.tagging_id:
+                return Outcome.REFUSED if placed.outcome == tagging.Outcome.BLOCKED else Outcome.UNCHANGED
+            was_there = any(row.tagging_id == placed.tagging_id and row.state in LIVE_STATES for row in same_tag)
+            outcome, tagging_id = Outcome.UNCHANGED if was_there else Outcome.ADDED, placed.tagging_id
         else:
             box_id = _box_for(tx, photo.photo_id, incoming.box, same_tag) if incoming.box else None
             added = tagging.tag_by_person(tx, photo.photo_id, box_id, incoming.tag, user, Source.IMPORTED)
@@ -79,6 +88,20 @@ def obsolete(rows: list[Tagging], former_names: Iterable[str]) -> list[str]:
     """The identities that people have taken off a photo, given its taggings."""
     given_up = {*former_names, *(row.identity for row in rows if _refused(row))}
     return sorted(given_up - {row.identity for row in rows if row.state == State.ACCEPTED})
+
+
+def _suggest(tx: Transaction, photo: Photo, rows: list[Tagging], incoming: Incoming, claim: Event) -> tagging.Placement:
+    """Another program's prediction is held to the rules for the machine's own."""
+    if incoming.box:
+        return tagging.tag_by_machine(tx, photo.photo_id, incoming.box, incoming.tag, claim, dry_run=False)
+    identity = tags.identity_of(tx, incoming.tag)
+    if obstacle := predictions.obstacle(tx, rows, blocks.on_whole_photo(tx, photo.photo_id), identity):
+        return tagging.Placement(obstacle)
+    if known := next((row for row in rows if row.identity == identity and row.box_id is None), None):
+        taggings.append(tx, known, claim)
+        return tagging.Placement(tagging.Outcome.SUGGESTED, known.tagging_id)
+    started = taggings.start(tx, photo.photo_id, None, tags.intern(tx, incoming.tag), claim)
+    return tagging.Placement(tagging.Outcome.SUGGESTED, started)
 
 
 def _is_of_another_picture(tx: Transaction, photo: Photo, given: str, vacated: Callable[[], Set[str]]) -> bool:

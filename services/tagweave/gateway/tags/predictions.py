@@ -40,7 +40,7 @@ def store(
         if idea_of(identity) in ideas and not candidates:
             continue
         ideas.add(idea_of(identity))
-        outcome: str | None = _obstacle(tx, rows, refused, identity)
+        outcome: str | None = obstacle(tx, rows, refused, identity)
         if outcome is None:
             standing.add(identity)
             own = replace(claim, score=score, box=outlines.get(tag) if outlines else None)
@@ -52,7 +52,8 @@ def store(
     return outcomes
 
 
-def _obstacle(tx: Transaction, rows: list[Tagging], refused: Collection[str], identity: str) -> Outcome | None:
+def obstacle(tx: Transaction, rows: list[Tagging], refused: Collection[str], identity: str) -> Outcome | None:
+    """What keeps a prediction off a photo that has these taggings and blocks."""
     same_idea = [row for row in rows if idea_of(row.identity) == idea_of(identity)]
     if any(row.state == State.ACCEPTED and not row.is_open_prediction for row in same_idea):  # on a box too
         return Outcome.ALREADY_TAGGED

@@ -25,9 +25,10 @@ def next_questions(
     found: list[Tagging] = []
     if wanted.source in ("", Source.PROPAGATED):
         found += _propagated(catalog, comparer, library, replace(wanted, source=Source.PROPAGATED), count)
-    if wanted.source in ("", Source.PREDICTED) and len(found) < count:
-        with catalog.reading(library) as tx:
-            found += _predicted(tx, replace(wanted, source=Source.PREDICTED), count - len(found))
+    for source in (Source.IMPORTED, Source.PREDICTED):
+        if wanted.source in ("", source) and len(found) < count:
+            with catalog.reading(library) as tx:
+                found += _predicted(tx, replace(wanted, source=source), count - len(found))
     return found
 
 

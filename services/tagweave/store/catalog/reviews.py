@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sql
 
-from tagweave.domain.tags.history import Action, Event, Source, status_after
+from tagweave.domain.tags.history import Action, Event, status_after
 from tagweave.domain.tags.trust import Tally, Trust, trust_from
 from tagweave.store.catalog.database import Condition, Page, Transaction
 from tagweave.store.catalog.schema import reviews
@@ -23,7 +23,7 @@ def record(tx: Transaction, tagging_id: str, earlier: Sequence[Event], event: Ev
         tx.update(reviews, {"accepted": accepted}, **named)
     for claim in sorted(status_after(earlier).claims, key=lambda each: each.strength, reverse=True):
         # A prediction is the model's word, not that of the user who asked for it.
-        if claim.source != Source.PREDICTED and claim.user not in ("", event.user, *known, *changed):
+        if not claim.by_model and claim.user not in ("", event.user, *known, *changed):
             facts = {"operation_id": claim.operation_id, "score": claim.score, "accepted": accepted}
             tx.insert(reviews, author=claim.user, **named, **facts)
             changed.add(claim.user)

@@ -5,8 +5,11 @@ import { PagedList } from "./pages.js";
 
 const PROPAGATED = { states: ["TAG_STATE_SUGGESTED"], source: "TAG_SOURCE_PROPAGATED", best_first: true };
 
-const questions = async (fields) =>
-  (await call("ListQuestions", { ...fields, source: "TAG_SOURCE_PREDICTED" })).taggings;
+async function questions(fields) {
+  const ask = (source) => call("ListQuestions", { ...fields, source });
+  const answers = await Promise.all(["TAG_SOURCE_IMPORTED", "TAG_SOURCE_PREDICTED"].map(ask));
+  return answers.flatMap((answer) => answer.taggings);
+}
 
 export const waitingList = () => new PagedList("ListTaggings", PROPAGATED, "taggings", { last: questions });
 

@@ -1,0 +1,1 @@
+"""YOLO data sets, as Ultralytics, Darknet and labelling tools lay them out."""
