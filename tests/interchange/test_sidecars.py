@@ -188,7 +188,7 @@ def test_another_photo_under_the_name_gets_no_tags_and_an_edited_one_does(tmp_pa
         exif.get_ifd(0x8769)[0x9003] = f"2024:05:01 10:00:{second}"
         (tmp_path / each.photo.photo_id).write_bytes(encoded(Image.new("RGB", (80, 40)), "JPEG", exif=exif))
         if second:
-            each.photo.capture_time.FromJsonString("2024-05-01T10:00:10Z")
+            each.photo.file_capture_time.FromJsonString("2024-05-01T10:00:10Z")
     assert export(tmp_path, *photos) == ["written", "failed", "failed"]
     assert [each.name for each in tmp_path.glob("*.xmp")] == ["edited.jpg.xmp"]
     assert export(tmp_path, *photos, force=True) == ["unchanged", "written", "written"]

@@ -62,6 +62,7 @@ def taken(jpeg, day, north=None):
     exif[IFD.Exif] = {Base.DateTimeOriginal: f"2024:05:{day:02} 12:00:00"}
     if north:
         exif[IFD.GPSInfo] = {GPS.GPSLatitude: (north, 0, 0), GPS.GPSLongitude: (12, 0, 0)}
+        exif[IFD.GPSInfo] |= {GPS.GPSLatitudeRef: "N", GPS.GPSLongitudeRef: "E"}
     return encoded(Image.open(io.BytesIO(jpeg)), "JPEG", exif=exif)
 
 

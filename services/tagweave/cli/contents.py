@@ -166,6 +166,8 @@ def _photo(photo: Photo) -> Record:
         "labels": dict(photo.labels),
         "checksum": photo.checksum,
         "capture_time": photo.capture_time.ToJsonString() if photo.HasField("capture_time") else None,
+        "capture_date": photo.capture_date or None,
+        "place": [photo.place.latitude, photo.place.longitude] if photo.HasField("place") else None,
     }
 
 

@@ -1,6 +1,6 @@
 """The command that shows how a camera roll splits into events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,7 +15,7 @@ from tagweave.cli.imports import photos_below
 from tagweave.cli.output import Record, counted, remark, show
 from tagweave.client import AlreadyExists, Client
 from tagweave.domain.errors import InvalidArgument
-from tagweave.domain.photos.events import Place
+from tagweave.domain.photos.capture import Place
 from tagweave.v1.events_pb2 import Event
 
 _COLUMNS = ["event", "end", "place", "photos", "first"]
@@ -61,7 +61,7 @@ def _stored(event: Event) -> Record:
     return _record(event.event_id, list(event.photo_ids), times, place)
 
 
-def _record(name: str, photos: list[str], times: list[int], place: Place | None) -> Record:
+def _record(name: str, photos: list[str], times: Sequence[int], place: Place | None) -> Record:
     start, end = (_text(pick(times)) if times else None for pick in (min, max))
     facts = {"start": start, "end": end, "place": list(place) if place else None}
     return {"event": name, **facts, "photos": len(photos), "first": photos[0], "photo_ids": photos}

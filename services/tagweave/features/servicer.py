@@ -63,8 +63,7 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         response = pb.IngestResponse(
             width=copy.width, height=copy.height, orientation=copy.orientation, pixel_digest=copy.pixel_digest
         )
-        if copy.capture.date:
-            response.capture_time.FromSeconds(copy.capture.date.seconds)
+        response.capture_date = str(copy.capture.date or "")
         if copy.capture.place:
             response.place.latitude, response.place.longitude = copy.capture.place
         return response

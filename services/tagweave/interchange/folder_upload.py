@@ -17,10 +17,11 @@ from unicodedata import normalize
 from tagweave import client as api
 from tagweave.client.uploads import checksum_of
 from tagweave.interchange import moves
+from tagweave.interchange.captures import Captures
 from tagweave.interchange.folders import album_of, beside
 from tagweave.interchange.kinds import IMAGE_SUFFIXES, RAW_SUFFIXES
 from tagweave.interchange.pairs import Pairs
-from tagweave.interchange.shots import shot_in
+from tagweave.interchange.shots import time_in
 from tagweave.interchange.source_folders import UNKNOWN, Disk, folder_named, stored_files
 from tagweave.v1.photos_pb2 import StoredFile
 from tagweave.v1.tags_pb2 import TAG_STATE_ACCEPTED
@@ -33,9 +34,12 @@ _ASIDE = re.compile(r"\.moving-[0-9a-f]{8}$")
 
 
 class FolderUpload:
-    def __init__(self, client: api.Client, root: Path | None, files: Iterable[api.PhotoFile], pairs: Pairs) -> None:
+    def __init__(
+        self, client: api.Client, root: Path | None, files: Iterable[api.PhotoFile], pairs: Pairs, captures: Captures
+    ) -> None:
         """Each file's id is its path below `root`. With none, as for a table, photos move only among the given ids."""
         self._client, self._root, self._disk = client, root, Disk()
+        self._captures = captures
         self._files = {file.photo_id: file for file in files}
         self._labels = next((file.labels for file in self._files.values()), {}) if root else {}
         self._source = root.as_uri() if root else ""
@@ -179,7 +183,7 @@ class FolderUpload:
                 uploads.append(replace(file, accept_edit=False))
             else:
                 uploads.append(replace(file, source_folder=self._source))
-        for result in self._client.photos.add_all(uploads):
+        for result in self._client.photos.add_all(map(self._captures.added_to, uploads)):
             photo_id = result.file.photo_id
             if not result.error:
                 self._lost.pop(photo_id, None)
@@ -306,4 +310,4 @@ class FolderUpload:
 
     def _time_of(self, photo_id: str) -> int | None:
         source = self._files[photo_id].source
-        return shot_in(photo_id, source).time if isinstance(source, Path) else None
+        return time_in(source) if isinstance(source, Path) else None

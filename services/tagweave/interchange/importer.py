@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tagweave import client as api
+from tagweave.interchange.captures import Captures
 from tagweave.interchange.folder_upload import FolderUpload
 from tagweave.interchange.frames import Frame, agreed_frame, possible_frames, rounded, size_in, upright
 from tagweave.interchange.pair_keywords import read_pair
@@ -38,6 +39,7 @@ class Importer:
         self._remark = remark
         self._folders: dict[Path, Neighbours] = {}
         self._pairs = Pairs()
+        self._captures = Captures(self._pairs, remark)
         self._arrivals: dict[str, _Arrival] = {}
         self._faults: dict[str, str] = {}
         for entry in entries:
@@ -64,9 +66,9 @@ class Importer:
             albums = list(dict.fromkeys(album for entry in arrival.entries for album in entry.albums))
             files.append(api.PhotoFile(photo_id, source, arrival.labels, albums, replacing, bool(arrival.file)))
         if root or replacing:  # a picture that is replaced may turn up under another id
-            results = FolderUpload(self._client, root, files, self._pairs).send(checked)
+            results = FolderUpload(self._client, root, files, self._pairs, self._captures).send(checked)
         else:
-            results = self._client.photos.add_all(files)
+            results = self._client.photos.add_all(map(self._captures.added_to, files))
         for result in results:
             photo_id = result.file.photo_id
             if photo_id not in self._arrivals and isinstance(result.file.source, Path):  # a RAW file that did not pair

@@ -7,6 +7,7 @@ from pathlib import Path
 from tagweave.domain.photos.images import JPEG_XL_START
 from tagweave.domain.photos.raw_files import RAW_START, is_raw
 from tagweave.domain.photos.tiff import TIFF_START
+from tagweave.interchange.takeout import TAKEOUT_MARK
 
 
 class Kind(StrEnum):
@@ -31,6 +32,7 @@ RAW_SUFFIXES = _suffixes(
 )
 _VIDEO_SUFFIXES = _suffixes("3gp avi lrv m2ts m4v mkv mov mp4 mpeg mpg mts webm wmv")
 PREVIEW_SUFFIXES = _suffixes("thm mjpeg mjpg")  # they start as a JPEG does, and belong to a video
+_TAKEOUT_BYTES = 2**14  # a caption may come before its mark
 # In order: the last takes every ISO media file that the others leave.
 STARTS = {
     Kind.PHOTO: rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0"
@@ -51,6 +53,8 @@ def kind_of(path: Path) -> Kind:
         return Kind.OTHER
     with path.open("rb") as file:
         start = file.read(32)
+        if suffix == ".json" and TAKEOUT_MARK in start + file.read(_TAKEOUT_BYTES):
+            return Kind.SIDECAR
         for kind, pattern in STARTS.items():
             if re.match(pattern, start, re.DOTALL):
                 return kind

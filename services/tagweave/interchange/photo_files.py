@@ -8,7 +8,7 @@ from pathlib import Path
 from tagweave.client.uploads import checksum_of
 from tagweave.interchange.folders import list_photos
 from tagweave.interchange.records import is_path_below
-from tagweave.interchange.shots import shot_in
+from tagweave.interchange.shots import time_in
 from tagweave.interchange.source_folders import Disk, enclosing
 from tagweave.v1.resources_pb2 import Photo
 
@@ -75,6 +75,6 @@ def shows(file: Path, photo: Photo) -> bool:
     """Cameras use a name again. A photo keeps its capture time when a program edits it or its metadata."""
     if not file.is_file():
         return False
-    if photo.HasField("capture_time") and shot_in(photo.photo_id, file).time == photo.capture_time.seconds:
+    if photo.HasField("file_capture_time") and time_in(file) == photo.file_capture_time.seconds:
         return True
     return checksum_of(file) == photo.checksum

@@ -2,14 +2,16 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from starlette.exceptions import HTTPException
 
 from tagweave.client import Client, PhotoFile
+from tagweave.domain.photos.capture import Capture
 from tagweave.domain.photos.tiff import TIFF_START
 from tagweave.interchange import folders, kinds, pairs
+from tagweave.interchange.captures import told_by
 from tagweave.interchange.kinds import Kind
 from tagweave.interchange.metadata.reading import read_keywords
 from tagweave.v1.interchange_pb2 import ImportedTag
@@ -60,7 +62,10 @@ def add(client: Client, dropped: Dropped) -> dict[str, Any]:
     """The outcome, with the cause of a failure, or else with remarks on keywords that were passed over."""
     if kinds.kind_of(dropped.path) in (Kind.JPEG_XL, Kind.VIDEO):  # under a photo's name
         return {"outcome": "skipped", "remarks": []}
-    [result] = client.photos.in_library(dropped.library).add_all([dropped.file])
+    told = told_by([dropped.path], PurePosixPath(dropped.file.photo_id).name, dropped.sidecars, Capture())
+    [result] = client.photos.in_library(dropped.library).add_all(
+        [told.added_to(dropped.file) if told else dropped.file]
+    )
     if result.error:
         return {"outcome": "failed", "code": result.error.code.name, "message": str(result.error)}
     photo = result.photo

@@ -38,6 +38,8 @@ class PhotoFile:
     former_ids: Sequence[str] = ()
     source_folder: str = ""
     checksum: str = ""  # if it has been worked out already
+    capture: photos_pb2.Capture | None = None
+    correction: photos_pb2.Capture | None = None
 
     def upload(self) -> photos_pb2.PhotoUpload:
         return photos_pb2.PhotoUpload(
@@ -49,6 +51,8 @@ class PhotoFile:
             former_ids=several(self.former_ids),
             source_folder=self.source_folder,
             checksum=self.checksum,
+            capture=self.capture,
+            correction=self.correction,
         )
 
 

@@ -24,7 +24,9 @@ class Event(google.protobuf.message.Message):
     END_TIME_FIELD_NUMBER: builtins.int
     PLACE_FIELD_NUMBER: builtins.int
     event_id: builtins.str
-    """Such as "2024-05-01T09:30:00Z", "near 41.90,12.50" or "undated"."""
+    """The local time of its first photo, such as "2024-05-01T09:30:00+02:00", with "Z" if no zone is known. Otherwise
+    such as "1985-07", "near 41.90,12.50" or "undated".
+    """
     @property
     def photo_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Up to 2,000."""

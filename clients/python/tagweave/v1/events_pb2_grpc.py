@@ -49,7 +49,7 @@ class EventServiceServicer(object):
     """
 
     def ListEvents(self, request, context):
-        """In the order of their ids: by time, then those known by place alone, then the rest.
+        """In the order of their ids: by local time, then those known by place alone, then the rest.
         A page ends early once it holds 20,000 photos.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

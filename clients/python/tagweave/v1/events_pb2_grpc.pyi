@@ -27,7 +27,7 @@ class EventServiceStub:
         tagweave.v1.events_pb2.ListEventsRequest,
         tagweave.v1.events_pb2.ListEventsResponse,
     ]
-    """In the order of their ids: by time, then those known by place alone, then the rest.
+    """In the order of their ids: by local time, then those known by place alone, then the rest.
     A page ends early once it holds 20,000 photos.
     """
 
@@ -40,7 +40,7 @@ class EventServiceAsyncStub:
         tagweave.v1.events_pb2.ListEventsRequest,
         tagweave.v1.events_pb2.ListEventsResponse,
     ]
-    """In the order of their ids: by time, then those known by place alone, then the rest.
+    """In the order of their ids: by local time, then those known by place alone, then the rest.
     A page ends early once it holds 20,000 photos.
     """
 
@@ -55,7 +55,7 @@ class EventServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.events_pb2.ListEventsRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.events_pb2.ListEventsResponse, collections.abc.Awaitable[tagweave.v1.events_pb2.ListEventsResponse]]:
-        """In the order of their ids: by time, then those known by place alone, then the rest.
+        """In the order of their ids: by local time, then those known by place alone, then the rest.
         A page ends early once it holds 20,000 photos.
         """
 

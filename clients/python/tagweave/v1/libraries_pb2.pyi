@@ -228,7 +228,9 @@ class Change(google.protobuf.message.Message):
         DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
         RESOURCE_UNSPECIFIED: Change._Resource.ValueType  # 0
         RESOURCE_PHOTO: Change._Resource.ValueType  # 1
-        """Also when its labels, albums or `missing` change. A deleted photo takes its boxes and taggings with it."""
+        """Also when its labels, albums, date, place or `missing` change.
+        A deleted photo takes its boxes and taggings with it.
+        """
         RESOURCE_ALBUM: Change._Resource.ValueType  # 2
         """A deleted album leaves the `album_ids` of its photos."""
         RESOURCE_BOX: Change._Resource.ValueType  # 3
@@ -257,7 +259,9 @@ class Change(google.protobuf.message.Message):
     class Resource(_Resource, metaclass=_ResourceEnumTypeWrapper): ...
     RESOURCE_UNSPECIFIED: Change.Resource.ValueType  # 0
     RESOURCE_PHOTO: Change.Resource.ValueType  # 1
-    """Also when its labels, albums or `missing` change. A deleted photo takes its boxes and taggings with it."""
+    """Also when its labels, albums, date, place or `missing` change.
+    A deleted photo takes its boxes and taggings with it.
+    """
     RESOURCE_ALBUM: Change.Resource.ValueType  # 2
     """A deleted album leaves the `album_ids` of its photos."""
     RESOURCE_BOX: Change.Resource.ValueType  # 3

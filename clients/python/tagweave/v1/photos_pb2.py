@@ -26,11 +26,12 @@ from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from google.rpc import status_pb2 as google_dot_rpc_dot_status__pb2
+from google.type import latlng_pb2 as google_dot_type_dot_latlng__pb2
 from tagweave.v1 import access_pb2 as tagweave_dot_v1_dot_access__pb2
 from tagweave.v1 import resources_pb2 as tagweave_dot_v1_dot_resources__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tagweave/v1/photos.proto\x12\x0btagweave.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17google/rpc/status.proto\x1a\x18tagweave/v1/access.proto\x1a\x1btagweave/v1/resources.proto\"\x8e\x02\n\x0bPhotoUpload\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12\x34\n\x06labels\x18\x02 \x03(\x0b\x32$.tagweave.v1.PhotoUpload.LabelsEntry\x12\x11\n\talbum_ids\x18\x03 \x03(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x10\n\x08\x63hecksum\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x13\n\x0b\x61\x63\x63\x65pt_edit\x18\x07 \x01(\x08\x12\x12\n\nformer_ids\x18\x08 \x03(\t\x12\x15\n\rsource_folder\x18\t \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"t\n\x10\x41\x64\x64PhotosRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12(\n\x06upload\x18\x02 \x01(\x0b\x32\x18.tagweave.v1.PhotoUpload\x12\r\n\x05\x63hunk\x18\x03 \x01(\x0c\x12\x13\n\x0bmore_chunks\x18\x04 \x01(\x08\"\xda\x01\n\x11\x41\x64\x64PhotosResponse\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12+\n\x07outcome\x18\x02 \x01(\x0e\x32\x1a.tagweave.v1.UploadOutcome\x12!\n\x05photo\x18\x03 \x01(\x0b\x32\x12.tagweave.v1.Photo\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.google.rpc.Status\x12\x0e\n\x06\x65\x64ited\x18\x05 \x01(\x08\x12\x1d\n\x15\x64ropped_tagging_count\x18\x06 \x01(\x05\x12\x11\n\tformer_id\x18\x07 \x01(\t\"7\n\x0fGetPhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\"\xea\x01\n\x11ListPhotosRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12:\n\x06labels\x18\x04 \x03(\x0b\x32*.tagweave.v1.ListPhotosRequest.LabelsEntry\x12\x10\n\x08\x61lbum_id\x18\x05 \x01(\t\x12\x0c\n\x04tags\x18\x06 \x03(\t\x12\x0f\n\x07missing\x18\x07 \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Q\n\x12ListPhotosResponse\x12\"\n\x06photos\x18\x01 \x03(\x0b\x32\x12.tagweave.v1.Photo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xdd\x01\n\x13SearchPhotosRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x10\n\x08\x61lbum_id\x18\x05 \x01(\t\x12<\n\x06labels\x18\x06 \x03(\x0b\x32,.tagweave.v1.SearchPhotosRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc5\x01\n\nFoundPhoto\x12!\n\x05photo\x18\x01 \x01(\x0b\x32\x12.tagweave.v1.Photo\x12.\n\x06reason\x18\x02 \x01(\x0e\x32\x1e.tagweave.v1.FoundPhoto.Reason\x12\r\n\x05score\x18\x03 \x01(\x01\"U\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x0f\n\x0bREASON_TAGS\x10\x01\x12\x10\n\x0cREASON_NAMES\x10\x02\x12\x10\n\x0cREASON_LOOKS\x10\x03\"\x8d\x01\n\x14SearchPhotosResponse\x12\'\n\x06photos\x18\x01 \x03(\x0b\x32\x17.tagweave.v1.FoundPhoto\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x16\n\x0esearched_looks\x18\x03 \x01(\x08\x12\x1b\n\x13pending_photo_count\x18\x04 \x01(\x03\"\x90\x01\n\x12UpdatePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12!\n\x05photo\x18\x02 \x01(\x0b\x32\x12.tagweave.v1.Photo\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"{\n\x12RenamePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x14\n\x0cnew_photo_id\x18\x03 \x01(\t\x12\x15\n\rsource_folder\x18\x04 \x01(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"\xc7\x01\n\x18ListSourceFoldersRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x41\n\x06labels\x18\x04 \x03(\x0b\x32\x31.tagweave.v1.ListSourceFoldersRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"L\n\x19ListSourceFoldersResponse\x12\x16\n\x0esource_folders\x18\x01 \x03(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xeb\x01\n\x15ListPhotoFilesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x15\n\rsource_folder\x18\x04 \x01(\t\x12\x11\n\tphoto_ids\x18\x05 \x03(\t\x12>\n\x06labels\x18\x06 \x03(\x0b\x32..tagweave.v1.ListPhotoFilesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8f\x02\n\nStoredFile\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12\x15\n\rsource_folder\x18\x02 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x03 \x01(\t\x12\x30\n\x0c\x63\x61pture_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x06labels\x18\x05 \x03(\x0b\x32#.tagweave.v1.StoredFile.LabelsEntry\x12\x30\n\x0cmissing_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Y\n\x16ListPhotoFilesResponse\x12&\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x17.tagweave.v1.StoredFile\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x12\x44\x65letePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"h\n\x13GetThumbnailRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x1d\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x10.tagweave.v1.Box\x12\x0c\n\x04size\x18\x04 \x01(\x05\"8\n\tThumbnail\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\x32\xd5\x06\n\x0cPhotoService\x12T\n\tAddPhotos\x12\x1d.tagweave.v1.AddPhotosRequest\x1a\x1e.tagweave.v1.AddPhotosResponse\"\x04\x98\x84\x1c\x02(\x01\x30\x01\x12\x42\n\x08GetPhoto\x12\x1c.tagweave.v1.GetPhotoRequest\x1a\x12.tagweave.v1.Photo\"\x04\x98\x84\x1c\x01\x12S\n\nListPhotos\x12\x1e.tagweave.v1.ListPhotosRequest\x1a\x1f.tagweave.v1.ListPhotosResponse\"\x04\x98\x84\x1c\x01\x12Y\n\x0cSearchPhotos\x12 .tagweave.v1.SearchPhotosRequest\x1a!.tagweave.v1.SearchPhotosResponse\"\x04\x98\x84\x1c\x01\x12H\n\x0bUpdatePhoto\x12\x1f.tagweave.v1.UpdatePhotoRequest\x1a\x12.tagweave.v1.Photo\"\x04\x98\x84\x1c\x02\x12H\n\x0bRenamePhoto\x12\x1f.tagweave.v1.RenamePhotoRequest\x1a\x12.tagweave.v1.Photo\"\x04\x98\x84\x1c\x02\x12h\n\x11ListSourceFolders\x12%.tagweave.v1.ListSourceFoldersRequest\x1a&.tagweave.v1.ListSourceFoldersResponse\"\x04\x98\x84\x1c\x02\x12_\n\x0eListPhotoFiles\x12\".tagweave.v1.ListPhotoFilesRequest\x1a#.tagweave.v1.ListPhotoFilesResponse\"\x04\x98\x84\x1c\x02\x12L\n\x0b\x44\x65letePhoto\x12\x1f.tagweave.v1.DeletePhotoRequest\x1a\x16.google.protobuf.Empty\"\x04\x98\x84\x1c\x03\x12N\n\x0cGetThumbnail\x12 .tagweave.v1.GetThumbnailRequest\x1a\x16.tagweave.v1.Thumbnail\"\x04\x98\x84\x1c\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18tagweave/v1/photos.proto\x12\x0btagweave.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17google/rpc/status.proto\x1a\x18google/type/latlng.proto\x1a\x18tagweave/v1/access.proto\x1a\x1btagweave/v1/resources.proto\"\xdf\x02\n\x0bPhotoUpload\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12\x34\n\x06labels\x18\x02 \x03(\x0b\x32$.tagweave.v1.PhotoUpload.LabelsEntry\x12\x11\n\talbum_ids\x18\x03 \x03(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x10\n\x08\x63hecksum\x18\x05 \x01(\t\x12\x12\n\nrequest_id\x18\x06 \x01(\t\x12\x13\n\x0b\x61\x63\x63\x65pt_edit\x18\x07 \x01(\x08\x12\x12\n\nformer_ids\x18\x08 \x03(\t\x12\x15\n\rsource_folder\x18\t \x01(\t\x12%\n\x07\x63\x61pture\x18\n \x01(\x0b\x32\x14.tagweave.v1.Capture\x12(\n\ncorrection\x18\x0b \x01(\x0b\x32\x14.tagweave.v1.Capture\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\";\n\x07\x43\x61pture\x12\x0c\n\x04\x64\x61te\x18\x01 \x01(\t\x12\"\n\x05place\x18\x02 \x01(\x0b\x32\x13.google.type.LatLng\"t\n\x10\x41\x64\x64PhotosRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12(\n\x06upload\x18\x02 \x01(\x0b\x32\x18.tagweave.v1.PhotoUpload\x12\r\n\x05\x63hunk\x18\x03 \x01(\x0c\x12\x13\n\x0bmore_chunks\x18\x04 \x01(\x08\"\xda\x01\n\x11\x41\x64\x64PhotosResponse\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12+\n\x07outcome\x18\x02 \x01(\x0e\x32\x1a.tagweave.v1.UploadOutcome\x12!\n\x05photo\x18\x03 \x01(\x0b\x32\x12.tagweave.v1.Photo\x12!\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x12.google.rpc.Status\x12\x0e\n\x06\x65\x64ited\x18\x05 \x01(\x08\x12\x1d\n\x15\x64ropped_tagging_count\x18\x06 \x01(\x05\x12\x11\n\tformer_id\x18\x07 \x01(\t\"7\n\x0fGetPhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\"\xea\x01\n\x11ListPhotosRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12:\n\x06labels\x18\x04 \x03(\x0b\x32*.tagweave.v1.ListPhotosRequest.LabelsEntry\x12\x10\n\x08\x61lbum_id\x18\x05 \x01(\t\x12\x0c\n\x04tags\x18\x06 \x03(\t\x12\x0f\n\x07missing\x18\x07 \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Q\n\x12ListPhotosResponse\x12\"\n\x06photos\x18\x01 \x03(\x0b\x32\x12.tagweave.v1.Photo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xdd\x01\n\x13SearchPhotosRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x10\n\x08\x61lbum_id\x18\x05 \x01(\t\x12<\n\x06labels\x18\x06 \x03(\x0b\x32,.tagweave.v1.SearchPhotosRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc5\x01\n\nFoundPhoto\x12!\n\x05photo\x18\x01 \x01(\x0b\x32\x12.tagweave.v1.Photo\x12.\n\x06reason\x18\x02 \x01(\x0e\x32\x1e.tagweave.v1.FoundPhoto.Reason\x12\r\n\x05score\x18\x03 \x01(\x01\"U\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x0f\n\x0bREASON_TAGS\x10\x01\x12\x10\n\x0cREASON_NAMES\x10\x02\x12\x10\n\x0cREASON_LOOKS\x10\x03\"\x8d\x01\n\x14SearchPhotosResponse\x12\'\n\x06photos\x18\x01 \x03(\x0b\x32\x17.tagweave.v1.FoundPhoto\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x16\n\x0esearched_looks\x18\x03 \x01(\x08\x12\x1b\n\x13pending_photo_count\x18\x04 \x01(\x03\"\x90\x01\n\x12UpdatePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12!\n\x05photo\x18\x02 \x01(\x0b\x32\x12.tagweave.v1.Photo\x12/\n\x0bupdate_mask\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"{\n\x12RenamePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x14\n\x0cnew_photo_id\x18\x03 \x01(\t\x12\x15\n\rsource_folder\x18\x04 \x01(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"\xc7\x01\n\x18ListSourceFoldersRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x41\n\x06labels\x18\x04 \x03(\x0b\x32\x31.tagweave.v1.ListSourceFoldersRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"L\n\x19ListSourceFoldersResponse\x12\x16\n\x0esource_folders\x18\x01 \x03(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xeb\x01\n\x15ListPhotoFilesRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x15\n\rsource_folder\x18\x04 \x01(\t\x12\x11\n\tphoto_ids\x18\x05 \x03(\t\x12>\n\x06labels\x18\x06 \x03(\x0b\x32..tagweave.v1.ListPhotoFilesRequest.LabelsEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x8f\x02\n\nStoredFile\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12\x15\n\rsource_folder\x18\x02 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x03 \x01(\t\x12\x30\n\x0c\x63\x61pture_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x06labels\x18\x05 \x03(\x0b\x32#.tagweave.v1.StoredFile.LabelsEntry\x12\x30\n\x0cmissing_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Y\n\x16ListPhotoFilesResponse\x12&\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x17.tagweave.v1.StoredFile\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x12\x44\x65letePhotoRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"h\n\x13GetThumbnailRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x10\n\x08photo_id\x18\x02 \x01(\t\x12\x1d\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x10.tagweave.v1.Box\x12\x0c\n\x04size\x18\x04 \x01(\x05\"8\n\tThumbnail\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\x32\xd5\x06\n\x0cPhotoService\x12T\n\tAddPhotos\x12\x1d.tagweave.v1.AddPhotosRequest\x1a\x1e.tagweave.v1.AddPhotosResponse\"\x04\x98\x84\x1c\x02(\x01\x30\x01\x12\x42\n\x08GetPhoto\x12\x1c.tagweave.v1.GetPhotoRequest\x1a\x12.tagweave.v1.Photo\"\x04\x98\x84\x1c\x01\x12S\n\nListPhotos\x12\x1e.tagweave.v1.ListPhotosRequest\x1a\x1f.tagweave.v1.ListPhotosResponse\"\x04\x98\x84\x1c\x01\x12Y\n\x0cSearchPhotos\x12 .tagweave.v1.SearchPhotosRequest\x1a!.tagweave.v1.SearchPhotosResponse\"\x04\x98\x84\x1c\x01\x12H\n\x0bUpdatePhoto\x12\x1f.tagweave.v1.UpdatePhotoRequest\x1a\x12.tagweave.v1.Photo\"\x04\x98\x84\x1c\x02\x12H\n\x0bRenamePhoto\x12\x1f.tagweave.v1.RenamePhotoRequest\x1a\x12.tagweave.v1.Photo\"\x04\x98\x84\x1c\x02\x12h\n\x11ListSourceFolders\x12%.tagweave.v1.ListSourceFoldersRequest\x1a&.tagweave.v1.ListSourceFoldersResponse\"\x04\x98\x84\x1c\x02\x12_\n\x0eListPhotoFiles\x12\".tagweave.v1.ListPhotoFilesRequest\x1a#.tagweave.v1.ListPhotoFilesResponse\"\x04\x98\x84\x1c\x02\x12L\n\x0b\x44\x65letePhoto\x12\x1f.tagweave.v1.DeletePhotoRequest\x1a\x16.google.protobuf.Empty\"\x04\x98\x84\x1c\x03\x12N\n\x0cGetThumbnail\x12 .tagweave.v1.GetThumbnailRequest\x1a\x16.tagweave.v1.Thumbnail\"\x04\x98\x84\x1c\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -69,58 +70,60 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PHOTOSERVICE'].methods_by_name['DeletePhoto']._serialized_options = b'\230\204\034\003'
   _globals['_PHOTOSERVICE'].methods_by_name['GetThumbnail']._loaded_options = None
   _globals['_PHOTOSERVICE'].methods_by_name['GetThumbnail']._serialized_options = b'\230\204\034\001'
-  _globals['_PHOTOUPLOAD']._serialized_start=218
-  _globals['_PHOTOUPLOAD']._serialized_end=488
-  _globals['_PHOTOUPLOAD_LABELSENTRY']._serialized_start=443
-  _globals['_PHOTOUPLOAD_LABELSENTRY']._serialized_end=488
-  _globals['_ADDPHOTOSREQUEST']._serialized_start=490
-  _globals['_ADDPHOTOSREQUEST']._serialized_end=606
-  _globals['_ADDPHOTOSRESPONSE']._serialized_start=609
-  _globals['_ADDPHOTOSRESPONSE']._serialized_end=827
-  _globals['_GETPHOTOREQUEST']._serialized_start=829
-  _globals['_GETPHOTOREQUEST']._serialized_end=884
-  _globals['_LISTPHOTOSREQUEST']._serialized_start=887
-  _globals['_LISTPHOTOSREQUEST']._serialized_end=1121
-  _globals['_LISTPHOTOSREQUEST_LABELSENTRY']._serialized_start=443
-  _globals['_LISTPHOTOSREQUEST_LABELSENTRY']._serialized_end=488
-  _globals['_LISTPHOTOSRESPONSE']._serialized_start=1123
-  _globals['_LISTPHOTOSRESPONSE']._serialized_end=1204
-  _globals['_SEARCHPHOTOSREQUEST']._serialized_start=1207
-  _globals['_SEARCHPHOTOSREQUEST']._serialized_end=1428
-  _globals['_SEARCHPHOTOSREQUEST_LABELSENTRY']._serialized_start=443
-  _globals['_SEARCHPHOTOSREQUEST_LABELSENTRY']._serialized_end=488
-  _globals['_FOUNDPHOTO']._serialized_start=1431
-  _globals['_FOUNDPHOTO']._serialized_end=1628
-  _globals['_FOUNDPHOTO_REASON']._serialized_start=1543
-  _globals['_FOUNDPHOTO_REASON']._serialized_end=1628
-  _globals['_SEARCHPHOTOSRESPONSE']._serialized_start=1631
-  _globals['_SEARCHPHOTOSRESPONSE']._serialized_end=1772
-  _globals['_UPDATEPHOTOREQUEST']._serialized_start=1775
-  _globals['_UPDATEPHOTOREQUEST']._serialized_end=1919
-  _globals['_RENAMEPHOTOREQUEST']._serialized_start=1921
-  _globals['_RENAMEPHOTOREQUEST']._serialized_end=2044
-  _globals['_LISTSOURCEFOLDERSREQUEST']._serialized_start=2047
-  _globals['_LISTSOURCEFOLDERSREQUEST']._serialized_end=2246
-  _globals['_LISTSOURCEFOLDERSREQUEST_LABELSENTRY']._serialized_start=443
-  _globals['_LISTSOURCEFOLDERSREQUEST_LABELSENTRY']._serialized_end=488
-  _globals['_LISTSOURCEFOLDERSRESPONSE']._serialized_start=2248
-  _globals['_LISTSOURCEFOLDERSRESPONSE']._serialized_end=2324
-  _globals['_LISTPHOTOFILESREQUEST']._serialized_start=2327
-  _globals['_LISTPHOTOFILESREQUEST']._serialized_end=2562
-  _globals['_LISTPHOTOFILESREQUEST_LABELSENTRY']._serialized_start=443
-  _globals['_LISTPHOTOFILESREQUEST_LABELSENTRY']._serialized_end=488
-  _globals['_STOREDFILE']._serialized_start=2565
-  _globals['_STOREDFILE']._serialized_end=2836
-  _globals['_STOREDFILE_LABELSENTRY']._serialized_start=443
-  _globals['_STOREDFILE_LABELSENTRY']._serialized_end=488
-  _globals['_LISTPHOTOFILESRESPONSE']._serialized_start=2838
-  _globals['_LISTPHOTOFILESRESPONSE']._serialized_end=2927
-  _globals['_DELETEPHOTOREQUEST']._serialized_start=2929
-  _globals['_DELETEPHOTOREQUEST']._serialized_end=3007
-  _globals['_GETTHUMBNAILREQUEST']._serialized_start=3009
-  _globals['_GETTHUMBNAILREQUEST']._serialized_end=3113
-  _globals['_THUMBNAIL']._serialized_start=3115
-  _globals['_THUMBNAIL']._serialized_end=3171
-  _globals['_PHOTOSERVICE']._serialized_start=3174
-  _globals['_PHOTOSERVICE']._serialized_end=4027
+  _globals['_PHOTOUPLOAD']._serialized_start=244
+  _globals['_PHOTOUPLOAD']._serialized_end=595
+  _globals['_PHOTOUPLOAD_LABELSENTRY']._serialized_start=550
+  _globals['_PHOTOUPLOAD_LABELSENTRY']._serialized_end=595
+  _globals['_CAPTURE']._serialized_start=597
+  _globals['_CAPTURE']._serialized_end=656
+  _globals['_ADDPHOTOSREQUEST']._serialized_start=658
+  _globals['_ADDPHOTOSREQUEST']._serialized_end=774
+  _globals['_ADDPHOTOSRESPONSE']._serialized_start=777
+  _globals['_ADDPHOTOSRESPONSE']._serialized_end=995
+  _globals['_GETPHOTOREQUEST']._serialized_start=997
+  _globals['_GETPHOTOREQUEST']._serialized_end=1052
+  _globals['_LISTPHOTOSREQUEST']._serialized_start=1055
+  _globals['_LISTPHOTOSREQUEST']._serialized_end=1289
+  _globals['_LISTPHOTOSREQUEST_LABELSENTRY']._serialized_start=550
+  _globals['_LISTPHOTOSREQUEST_LABELSENTRY']._serialized_end=595
+  _globals['_LISTPHOTOSRESPONSE']._serialized_start=1291
+  _globals['_LISTPHOTOSRESPONSE']._serialized_end=1372
+  _globals['_SEARCHPHOTOSREQUEST']._serialized_start=1375
+  _globals['_SEARCHPHOTOSREQUEST']._serialized_end=1596
+  _globals['_SEARCHPHOTOSREQUEST_LABELSENTRY']._serialized_start=550
+  _globals['_SEARCHPHOTOSREQUEST_LABELSENTRY']._serialized_end=595
+  _globals['_FOUNDPHOTO']._serialized_start=1599
+  _globals['_FOUNDPHOTO']._serialized_end=1796
+  _globals['_FOUNDPHOTO_REASON']._serialized_start=1711
+  _globals['_FOUNDPHOTO_REASON']._serialized_end=1796
+  _globals['_SEARCHPHOTOSRESPONSE']._serialized_start=1799
+  _globals['_SEARCHPHOTOSRESPONSE']._serialized_end=1940
+  _globals['_UPDATEPHOTOREQUEST']._serialized_start=1943
+  _globals['_UPDATEPHOTOREQUEST']._serialized_end=2087
+  _globals['_RENAMEPHOTOREQUEST']._serialized_start=2089
+  _globals['_RENAMEPHOTOREQUEST']._serialized_end=2212
+  _globals['_LISTSOURCEFOLDERSREQUEST']._serialized_start=2215
+  _globals['_LISTSOURCEFOLDERSREQUEST']._serialized_end=2414
+  _globals['_LISTSOURCEFOLDERSREQUEST_LABELSENTRY']._serialized_start=550
+  _globals['_LISTSOURCEFOLDERSREQUEST_LABELSENTRY']._serialized_end=595
+  _globals['_LISTSOURCEFOLDERSRESPONSE']._serialized_start=2416
+  _globals['_LISTSOURCEFOLDERSRESPONSE']._serialized_end=2492
+  _globals['_LISTPHOTOFILESREQUEST']._serialized_start=2495
+  _globals['_LISTPHOTOFILESREQUEST']._serialized_end=2730
+  _globals['_LISTPHOTOFILESREQUEST_LABELSENTRY']._serialized_start=550
+  _globals['_LISTPHOTOFILESREQUEST_LABELSENTRY']._serialized_end=595
+  _globals['_STOREDFILE']._serialized_start=2733
+  _globals['_STOREDFILE']._serialized_end=3004
+  _globals['_STOREDFILE_LABELSENTRY']._serialized_start=550
+  _globals['_STOREDFILE_LABELSENTRY']._serialized_end=595
+  _globals['_LISTPHOTOFILESRESPONSE']._serialized_start=3006
+  _globals['_LISTPHOTOFILESRESPONSE']._serialized_end=3095
+  _globals['_DELETEPHOTOREQUEST']._serialized_start=3097
+  _globals['_DELETEPHOTOREQUEST']._serialized_end=3175
+  _globals['_GETTHUMBNAILREQUEST']._serialized_start=3177
+  _globals['_GETTHUMBNAILREQUEST']._serialized_end=3281
+  _globals['_THUMBNAIL']._serialized_start=3283
+  _globals['_THUMBNAIL']._serialized_end=3339
+  _globals['_PHOTOSERVICE']._serialized_start=3342
+  _globals['_PHOTOSERVICE']._serialized_end=4195
 # @@protoc_insertion_point(module_scope)

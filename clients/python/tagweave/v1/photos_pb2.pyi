@@ -12,6 +12,7 @@ import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import google.protobuf.timestamp_pb2
 import google.rpc.status_pb2
+import google.type.latlng_pb2
 import sys
 import tagweave.v1.resources_pb2
 import typing
@@ -52,6 +53,8 @@ class PhotoUpload(google.protobuf.message.Message):
     ACCEPT_EDIT_FIELD_NUMBER: builtins.int
     FORMER_IDS_FIELD_NUMBER: builtins.int
     SOURCE_FOLDER_FIELD_NUMBER: builtins.int
+    CAPTURE_FIELD_NUMBER: builtins.int
+    CORRECTION_FIELD_NUMBER: builtins.int
     photo_id: builtins.str
     """Up to 1,024 bytes in UTF-8."""
     replace: builtins.bool
@@ -88,6 +91,18 @@ class PhotoUpload(google.protobuf.message.Message):
         and so are photos that lack one of this upload's private labels: see LabelKey.
         """
 
+    @property
+    def capture(self) -> global___Capture:
+        """What the file and its name say, as the caller has read them. It takes the place of what the server reads in the
+        file, except that an empty date leaves the date as it is.
+        """
+
+    @property
+    def correction(self) -> global___Capture:
+        """A date or place that outranks the file's, such as a sidecar's. A part that is unset leaves an earlier correction
+        as it is. An edit that changes that part in the file itself ends it.
+        """
+
     def __init__(
         self,
         *,
@@ -100,10 +115,36 @@ class PhotoUpload(google.protobuf.message.Message):
         accept_edit: builtins.bool = ...,
         former_ids: collections.abc.Iterable[builtins.str] | None = ...,
         source_folder: builtins.str = ...,
+        capture: global___Capture | None = ...,
+        correction: global___Capture | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["accept_edit", b"accept_edit", "album_ids", b"album_ids", "checksum", b"checksum", "former_ids", b"former_ids", "labels", b"labels", "photo_id", b"photo_id", "replace", b"replace", "request_id", b"request_id", "source_folder", b"source_folder"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["capture", b"capture", "correction", b"correction"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["accept_edit", b"accept_edit", "album_ids", b"album_ids", "capture", b"capture", "checksum", b"checksum", "correction", b"correction", "former_ids", b"former_ids", "labels", b"labels", "photo_id", b"photo_id", "replace", b"replace", "request_id", b"request_id", "source_folder", b"source_folder"]) -> None: ...
 
 global___PhotoUpload = PhotoUpload
+
+@typing.final
+class Capture(google.protobuf.message.Message):
+    """When and where a photo was taken."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DATE_FIELD_NUMBER: builtins.int
+    PLACE_FIELD_NUMBER: builtins.int
+    date: builtins.str
+    """As Photo's `capture_date`."""
+    @property
+    def place(self) -> google.type.latlng_pb2.LatLng: ...
+    def __init__(
+        self,
+        *,
+        date: builtins.str = ...,
+        place: google.type.latlng_pb2.LatLng | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["place", b"place"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["date", b"date", "place", b"place"]) -> None: ...
+
+global___Capture = Capture
 
 @typing.final
 class AddPhotosRequest(google.protobuf.message.Message):
@@ -606,7 +647,9 @@ class StoredFile(google.protobuf.message.Message):
     """Empty if no upload named one, and "unknown" for a photo that release 0.1.0 stored."""
     checksum: builtins.str
     @property
-    def capture_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    def capture_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """As Photo's `file_capture_time`."""
+
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     @property

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from google.type import latlng_pb2 as google_dot_type_dot_latlng__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btagweave/v1/resources.proto\x12\x0btagweave.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18google/type/latlng.proto\"5\n\x03\x42ox\x12\n\n\x02x0\x18\x01 \x01(\x01\x12\n\n\x02y0\x18\x02 \x01(\x01\x12\n\n\x02x1\x18\x03 \x01(\x01\x12\n\n\x02y1\x18\x04 \x01(\x01\"\xe9\x02\n\x05Photo\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12.\n\x06labels\x18\x02 \x03(\x0b\x32\x1e.tagweave.v1.Photo.LabelsEntry\x12\x11\n\talbum_ids\x18\x03 \x03(\t\x12\x10\n\x08\x63hecksum\x18\x04 \x01(\t\x12\r\n\x05width\x18\x05 \x01(\x05\x12\x0e\n\x06height\x18\x06 \x01(\x05\x12\x13\n\x0borientation\x18\x07 \x01(\x05\x12\x30\n\x0c\x63\x61pture_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x05place\x18\t \x01(\x0b\x32\x13.google.type.LatLng\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07missing\x18\x0b \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xbe\x01\n\x05Model\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.tagweave.v1.ModelKind\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x13\n\x0bgroup_count\x18\x03 \x01(\x05\x12\x11\n\ttag_count\x18\x04 \x01(\x05\x12\x13\n\x0bphoto_count\x18\x05 \x01(\x05\x12.\n\ntrain_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tshared_by\x18\x0f \x01(\t*\xc1\x01\n\rUploadOutcome\x12\x1e\n\x1aUPLOAD_OUTCOME_UNSPECIFIED\x10\x00\x12\x18\n\x14UPLOAD_OUTCOME_ADDED\x10\x01\x12\x1c\n\x18UPLOAD_OUTCOME_UNCHANGED\x10\x02\x12\x1a\n\x16UPLOAD_OUTCOME_UPDATED\x10\x03\x12\x1b\n\x17UPLOAD_OUTCOME_REPLACED\x10\x04\x12\x1f\n\x1bUPLOAD_OUTCOME_BYTES_NEEDED\x10\x05*C\n\x05\x41\x63tor\x12\x15\n\x11\x41\x43TOR_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x41\x43TOR_PERSON\x10\x01\x12\x11\n\rACTOR_MACHINE\x10\x02*m\n\tModelKind\x12\x1a\n\x16MODEL_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14MODEL_KIND_EMBEDDING\x10\x01\x12\x15\n\x11MODEL_KIND_TEXTON\x10\x02\x12\x13\n\x0fMODEL_KIND_PLSA\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btagweave/v1/resources.proto\x12\x0btagweave.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18google/type/latlng.proto\"5\n\x03\x42ox\x12\n\n\x02x0\x18\x01 \x01(\x01\x12\n\n\x02y0\x18\x02 \x01(\x01\x12\n\n\x02x1\x18\x03 \x01(\x01\x12\n\n\x02y1\x18\x04 \x01(\x01\"\xb6\x03\n\x05Photo\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12.\n\x06labels\x18\x02 \x03(\x0b\x32\x1e.tagweave.v1.Photo.LabelsEntry\x12\x11\n\talbum_ids\x18\x03 \x03(\t\x12\x10\n\x08\x63hecksum\x18\x04 \x01(\t\x12\r\n\x05width\x18\x05 \x01(\x05\x12\x0e\n\x06height\x18\x06 \x01(\x05\x12\x13\n\x0borientation\x18\x07 \x01(\x05\x12\x30\n\x0c\x63\x61pture_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x05place\x18\t \x01(\x0b\x32\x13.google.type.LatLng\x12/\n\x0b\x63reate_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07missing\x18\x0b \x01(\x08\x12\x14\n\x0c\x63\x61pture_date\x18\x0c \x01(\t\x12\x35\n\x11\x66ile_capture_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xbe\x01\n\x05Model\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.tagweave.v1.ModelKind\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x13\n\x0bgroup_count\x18\x03 \x01(\x05\x12\x11\n\ttag_count\x18\x04 \x01(\x05\x12\x13\n\x0bphoto_count\x18\x05 \x01(\x05\x12.\n\ntrain_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tshared_by\x18\x0f \x01(\t*\xc1\x01\n\rUploadOutcome\x12\x1e\n\x1aUPLOAD_OUTCOME_UNSPECIFIED\x10\x00\x12\x18\n\x14UPLOAD_OUTCOME_ADDED\x10\x01\x12\x1c\n\x18UPLOAD_OUTCOME_UNCHANGED\x10\x02\x12\x1a\n\x16UPLOAD_OUTCOME_UPDATED\x10\x03\x12\x1b\n\x17UPLOAD_OUTCOME_REPLACED\x10\x04\x12\x1f\n\x1bUPLOAD_OUTCOME_BYTES_NEEDED\x10\x05*C\n\x05\x41\x63tor\x12\x15\n\x11\x41\x43TOR_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x41\x43TOR_PERSON\x10\x01\x12\x11\n\rACTOR_MACHINE\x10\x02*m\n\tModelKind\x12\x1a\n\x16MODEL_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14MODEL_KIND_EMBEDDING\x10\x01\x12\x15\n\x11MODEL_KIND_TEXTON\x10\x02\x12\x13\n\x0fMODEL_KIND_PLSA\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,18 +35,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PHOTO_LABELSENTRY']._loaded_options = None
   _globals['_PHOTO_LABELSENTRY']._serialized_options = b'8\001'
-  _globals['_UPLOADOUTCOME']._serialized_start=716
-  _globals['_UPLOADOUTCOME']._serialized_end=909
-  _globals['_ACTOR']._serialized_start=911
-  _globals['_ACTOR']._serialized_end=978
-  _globals['_MODELKIND']._serialized_start=980
-  _globals['_MODELKIND']._serialized_end=1089
+  _globals['_UPLOADOUTCOME']._serialized_start=793
+  _globals['_UPLOADOUTCOME']._serialized_end=986
+  _globals['_ACTOR']._serialized_start=988
+  _globals['_ACTOR']._serialized_end=1055
+  _globals['_MODELKIND']._serialized_start=1057
+  _globals['_MODELKIND']._serialized_end=1166
   _globals['_BOX']._serialized_start=103
   _globals['_BOX']._serialized_end=156
   _globals['_PHOTO']._serialized_start=159
-  _globals['_PHOTO']._serialized_end=520
-  _globals['_PHOTO_LABELSENTRY']._serialized_start=475
-  _globals['_PHOTO_LABELSENTRY']._serialized_end=520
-  _globals['_MODEL']._serialized_start=523
-  _globals['_MODEL']._serialized_end=713
+  _globals['_PHOTO']._serialized_end=597
+  _globals['_PHOTO_LABELSENTRY']._serialized_start=552
+  _globals['_PHOTO_LABELSENTRY']._serialized_end=597
+  _globals['_MODEL']._serialized_start=600
+  _globals['_MODEL']._serialized_end=790
 # @@protoc_insertion_point(module_scope)

@@ -54,7 +54,7 @@ class _UploadOutcomeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._
     UPLOAD_OUTCOME_UNCHANGED: _UploadOutcome.ValueType  # 2
     """All of it was there already."""
     UPLOAD_OUTCOME_UPDATED: _UploadOutcome.ValueType  # 3
-    """The bytes were there already, and their labels, albums or tags changed."""
+    """The bytes were there already, and their labels, albums, tags, date or place changed."""
     UPLOAD_OUTCOME_REPLACED: _UploadOutcome.ValueType  # 4
     UPLOAD_OUTCOME_BYTES_NEEDED: _UploadOutcome.ValueType  # 5
     """A checksum came alone and is not known. Send the photo again with its bytes."""
@@ -68,7 +68,7 @@ UPLOAD_OUTCOME_ADDED: UploadOutcome.ValueType  # 1
 UPLOAD_OUTCOME_UNCHANGED: UploadOutcome.ValueType  # 2
 """All of it was there already."""
 UPLOAD_OUTCOME_UPDATED: UploadOutcome.ValueType  # 3
-"""The bytes were there already, and their labels, albums or tags changed."""
+"""The bytes were there already, and their labels, albums, tags, date or place changed."""
 UPLOAD_OUTCOME_REPLACED: UploadOutcome.ValueType  # 4
 UPLOAD_OUTCOME_BYTES_NEEDED: UploadOutcome.ValueType  # 5
 """A checksum came alone and is not known. Send the photo again with its bytes."""
@@ -179,6 +179,8 @@ class Photo(google.protobuf.message.Message):
     PLACE_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
     MISSING_FIELD_NUMBER: builtins.int
+    CAPTURE_DATE_FIELD_NUMBER: builtins.int
+    FILE_CAPTURE_TIME_FIELD_NUMBER: builtins.int
     photo_id: builtins.str
     """Chosen by the caller. Up to 1,024 bytes in UTF-8."""
     checksum: builtins.str
@@ -192,6 +194,11 @@ class Photo(google.protobuf.message.Message):
     """Its file is gone. It keeps everything, and can be read, tagged and exported by its id. It is left out of lists of
     photos and taggings, albums' counts, searches, propagation and prediction. An upload under its id brings it back.
     """
+    capture_date: builtins.str
+    """When it was taken, in ISO 8601, as exactly as is known: "2024-05-01T14:00:00+09:00", "2024-05-01T14:00:00" for a
+    clock with no zone, "2024-05-01T05:00:00Z" if the local time is not known, "2024-05-01", "2024-05" or "2024". It
+    and `place` come from the file, or from PhotoUpload. A photo that release 0.1.0 stored has only `capture_time`.
+    """
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Set by the caller, to confine searches by. Up to 32; keys up to 64 characters, values up to 256."""
@@ -200,12 +207,16 @@ class Photo(google.protobuf.message.Message):
     def album_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
     def capture_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """From EXIF. A camera clock with no time zone is read as UTC."""
+        """`capture_date` as a time. A camera clock with no time zone is read as UTC, and a day, month or year as its start."""
 
     @property
     def place(self) -> google.type.latlng_pb2.LatLng: ...
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def file_capture_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """The time in the file itself, whatever has corrected it since. It tells one shot from another."""
+
     def __init__(
         self,
         *,
@@ -220,9 +231,11 @@ class Photo(google.protobuf.message.Message):
         place: google.type.latlng_pb2.LatLng | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         missing: builtins.bool = ...,
+        capture_date: builtins.str = ...,
+        file_capture_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["capture_time", b"capture_time", "create_time", b"create_time", "place", b"place"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "capture_time", b"capture_time", "checksum", b"checksum", "create_time", b"create_time", "height", b"height", "labels", b"labels", "missing", b"missing", "orientation", b"orientation", "photo_id", b"photo_id", "place", b"place", "width", b"width"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["capture_time", b"capture_time", "create_time", b"create_time", "file_capture_time", b"file_capture_time", "place", b"place"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["album_ids", b"album_ids", "capture_date", b"capture_date", "capture_time", b"capture_time", "checksum", b"checksum", "create_time", b"create_time", "file_capture_time", b"file_capture_time", "height", b"height", "labels", b"labels", "missing", b"missing", "orientation", b"orientation", "photo_id", b"photo_id", "place", b"place", "width", b"width"]) -> None: ...
 
 global___Photo = Photo
 

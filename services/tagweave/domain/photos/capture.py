@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from enum import IntEnum
-from typing import Self
+from typing import Any, Self
 
 Place = tuple[float, float]  # latitude and longitude in degrees
 
@@ -121,6 +121,15 @@ class CaptureDate:
 class Capture:
     date: CaptureDate | None = None
     place: Place | None = None
+
+    @classmethod
+    def from_fields(cls, fields: list[Any]) -> Self:
+        date, place = fields
+        return cls(CaptureDate.parse(date), place and tuple(place))
+
+    def fields(self) -> list[Any]:
+        """For JSON."""
+        return [str(self.date or ""), self.place and list(self.place)]
 
     def over(self, other: "Capture") -> "Capture":
         """With the other's date or place where it has none."""

@@ -2,22 +2,21 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from itertools import accumulate, pairwise
 
-Place = tuple[float, float]  # latitude and longitude in degrees
+from tagweave.domain.photos.capture import EPOCH, HOUR, Capture, CaptureDate, Place, Precision
+from tagweave.domain.photos.zones import Moment, timeline
 
-_HOUR = 3600
 _EARTH_KM = 6371
-_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True, slots=True)
 class Shot:
     name: str
-    time: int | None  # seconds since 1970, UTC
+    date: CaptureDate | None
     place: Place | None
 
 
@@ -25,10 +24,7 @@ class Shot:
 class Event:
     name: str
     shots: Sequence[Shot]
-
-    @property
-    def times(self) -> list[int]:
-        return [shot.time for shot in self.shots if shot.time is not None]
+    times: Sequence[int]  # of those that have one, in seconds since 1970, UTC
 
     @property
     def place(self) -> Place | None:
@@ -55,36 +51,78 @@ class Steps:
 
 @dataclass(frozen=True)
 class EventOptions:
-    seconds: Steps = Steps(unit=60, least=1.5 * _HOUR, most=24 * _HOUR)  # a meal ends no event; a day off does
+    seconds: Steps = Steps(unit=60, least=1.5 * HOUR, most=24 * HOUR)  # a meal ends no event; a day off does
     kilometres: Steps = Steps(unit=0.1, least=10, most=300)  # nor does crossing a town; a flight does
     cell_degrees: float = 0.1  # about 10 km; photos with a place and no time are an event for each cell
     max_photos: int = 2000
 
 
 def split_into_events(shots: Iterable[Shot], options: EventOptions | None = None) -> list[Event]:
-    """Each photo is in one event. Events are in the order of their names, which is that of time."""
+    """Each photo is in one event. Events are in the order of their names, which is that of local time."""
     options, by_name = options or EventOptions(), sorted(shots, key=lambda shot: shot.name)
-    runs = _dated_runs(by_name, options)
-    named = [(f"{(_EPOCH + timedelta(seconds=run[0].time or 0)).isoformat()}Z", run) for run in runs]
+    moments = timeline({shot.name: Capture(shot.date, shot.place) for shot in by_name})
+    runs = _timed_runs(by_name, moments, options)
+    for run in runs:
+        if all(shot.date and shot.date.floating for shot in run):  # a zone from further away is no fact about these
+            moments |= {shot.name: Moment(shot.date.seconds, None) for shot in run if shot.date}
+    named = [(_name(run, moments), run) for run in runs]
+    named += _roughly_dated(by_name, runs, moments, options)
     others: defaultdict[str, list[Shot]] = defaultdict(list)
-    for shot, run in _undated(by_name, runs):
+    for shot, joined in _undated(by_name, [run for _, run in named]):
         if shot.place:
-            latitude, longitude = (round(each / options.cell_degrees) * options.cell_degrees for each in shot.place)
-            others[f"near {latitude:.2f},{longitude:.2f}"].append(shot)
+            others[_cell(shot.place, options)].append(shot)
         else:
-            (others["undated"] if run is None else run).append(shot)
+            (others["undated"] if joined is None else joined).append(shot)
     events, uses = [], Counter[str]()
     for name, run in [*named, *others.items()]:
         size = math.ceil(len(run) / math.ceil(len(run) / options.max_photos))
-        for start in range(0, len(run), size):
+        for part in (run[start : start + size] for start in range(0, len(run), size)):
             uses[name] += 1
-            events.append(Event(name if uses[name] == 1 else f"{name} ({uses[name]})", run[start : start + size]))
+            times = [moments[shot.name].time for shot in part if shot.name in moments]
+            times = times or [shot.date.seconds for shot in part if shot.date]
+            events.append(Event(name if uses[name] == 1 else f"{name} ({uses[name]})", part, times))
     return sorted(events, key=lambda event: event.name)
 
 
-def _dated_runs(shots: Sequence[Shot], options: EventOptions) -> list[list[Shot]]:
-    dated = sorted((shot for shot in shots if shot.time is not None), key=lambda shot: shot.time or 0)
-    pauses = [(later.time or 0) - (earlier.time or 0) for earlier, later in pairwise(dated)]
+def _name(run: Sequence[Shot], moments: Mapping[str, Moment]) -> str:
+    """The local time of its first photo."""
+    offset = next(filter(None, (moments[shot.name].offset for shot in run)), None)
+    clock = EPOCH + timedelta(seconds=moments[run[0].name].time + (offset or 0))
+    return str(CaptureDate(clock, offset, utc=not offset))
+
+
+def _cell(place: Place, options: EventOptions) -> str:
+    latitude, longitude = (round(each / options.cell_degrees) * options.cell_degrees for each in place)
+    return f"near {latitude:.2f},{longitude:.2f}"
+
+
+def _roughly_dated(
+    shots: Sequence[Shot], runs: Sequence[list[Shot]], moments: Mapping[str, Moment], options: EventOptions
+) -> list[tuple[str, list[Shot]]]:
+    """A photo with only a day joins that day's run, if there is just one. The others are grouped by date and place."""
+    on_day: defaultdict[int, dict[int, Shot]] = defaultdict(dict)  # a photo of each run, with a place if any has
+    for number, run in enumerate(runs):
+        for shot in sorted(run, key=lambda shot: bool(shot.place)):
+            time, offset = moments[shot.name]
+            on_day[(time + (offset or 0)) // (24 * HOUR)][number] = shot
+    groups: defaultdict[tuple[str, str], list[Shot]] = defaultdict(list)
+    for shot in shots:
+        if not shot.date or shot.date.exact:
+            continue
+        same_day = on_day[shot.date.seconds // (24 * HOUR)] if shot.date.precision is Precision.DAY else {}
+        near = [
+            runs[number]
+            for number, other in same_day.items()
+            if not (shot.place and other.place) or _kilometres(shot.place, other.place) < options.kilometres.least
+        ]
+        key = str(shot.date), _cell(shot.place, options) if shot.place else ""
+        (near[0] if len(near) == 1 else groups[key]).append(shot)
+    return [(date, group) for (date, _), group in groups.items()]
+
+
+def _timed_runs(shots: Sequence[Shot], moments: Mapping[str, Moment], options: EventOptions) -> list[list[Shot]]:
+    dated = sorted((shot for shot in shots if shot.name in moments), key=lambda shot: moments[shot.name].time)
+    pauses = [moments[later.name].time - moments[earlier.name].time for earlier, later in pairwise(dated)]
     starts = {step + 1 for step in _long_steps(pauses, options.seconds)}
     placed = [(number, shot.place) for number, shot in enumerate(dated) if shot.place]
     moves = [_kilometres(here, there) for (_, here), (_, there) in pairwise(placed)]
@@ -107,13 +145,13 @@ def _long_steps(steps: Sequence[float], rule: Steps) -> Iterator[int]:
 
 
 def _undated(by_name: Sequence[Shot], runs: Sequence[list[Shot]]) -> list[tuple[Shot, list[Shot] | None]]:
-    """Each photo with no time, and the run of the dated photos on both sides of it by name, if they share one."""
+    """Each photo with no date, and the run of the dated photos on both sides of it by name, if they share one."""
     run_of = {shot.name: run for run in runs for shot in run}
     found: list[tuple[Shot, list[Shot] | None]] = []
     waiting: list[Shot] = []
     before = None
     for shot in by_name:
-        if shot.time is None:
+        if shot.date is None:
             waiting.append(shot)
         else:
             run = run_of[shot.name]

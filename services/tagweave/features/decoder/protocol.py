@@ -13,7 +13,7 @@ import struct
 from dataclasses import dataclass
 from typing import Any, Self
 
-from tagweave.domain.photos.capture import Capture, CaptureDate
+from tagweave.domain.photos.capture import Capture
 
 LENGTH = struct.Struct("<Q")
 
@@ -42,10 +42,9 @@ class WorkingCopy:
     capture: Capture
 
     def fields(self) -> list[Any]:
-        date = str(self.capture.date or "")
-        return [self.width, self.height, self.pixel_digest, self.orientation, date, self.capture.place]
+        return [self.width, self.height, self.pixel_digest, self.orientation, self.capture.fields()]
 
     @classmethod
     def from_fields(cls, jpeg: bytes, fields: list[Any]) -> Self:
-        width, height, digest, orientation, date, place = fields
-        return cls(jpeg, width, height, digest, orientation, Capture(CaptureDate.parse(date), place and tuple(place)))
+        width, height, digest, orientation, capture = fields
+        return cls(jpeg, width, height, digest, orientation, Capture.from_fields(capture))

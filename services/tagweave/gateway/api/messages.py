@@ -65,6 +65,8 @@ def photo(tx: Transaction, photo_id: str) -> resources_pb2.Photo:
 
 
 def _photo(row: records.Photo, details: photos.Details, *, missing: bool) -> resources_pb2.Photo:
+    capture = row.capture
+    in_file = None if row.capture_time is None else timestamp(row.capture_time)
     message = resources_pb2.Photo(
         photo_id=row.photo_id,
         labels=details.labels,
@@ -73,12 +75,14 @@ def _photo(row: records.Photo, details: photos.Details, *, missing: bool) -> res
         width=row.width,
         height=row.height,
         orientation=row.orientation,
-        capture_time=None if row.capture_time is None else timestamp(row.capture_time),
+        capture_time=Timestamp(seconds=capture.date.seconds) if capture.date else in_file,
+        capture_date=str(capture.date or ""),
+        file_capture_time=in_file,
         create_time=timestamp(row.create_time),
         missing=missing,
     )
-    if row.latitude is not None:
-        message.place.latitude, message.place.longitude = row.latitude, row.longitude
+    if capture.place:
+        message.place.latitude, message.place.longitude = capture.place
     return message
 
 

@@ -8,6 +8,7 @@ import grpc
 from google.protobuf.empty_pb2 import Empty
 
 from tagweave.domain.errors import InvalidArgument, TagweaveError
+from tagweave.domain.photos.capture import Capture, CaptureDate, place_at
 from tagweave.domain.tags.identity import checked_text, distinct_tags
 from tagweave.gateway.api import fields, messages, uploads
 from tagweave.gateway.api.paging import RequestedPage
@@ -61,6 +62,8 @@ class PhotoServicer(photos_pb2_grpc.PhotoServiceServicer):
             upload.accept_edit,
             [fields.named(each, "former_ids") for each in upload.former_ids],
             _source_folder(upload.source_folder),
+            _capture(upload.capture, "capture") if upload.HasField("capture") else None,
+            _capture(upload.correction, "correction") if upload.HasField("correction") else None,
         )
 
         def write(tx: Transaction, content: records.Content) -> pb.AddPhotosResponse:
@@ -190,6 +193,15 @@ class PhotoServicer(photos_pb2_grpc.PhotoServiceServicer):
 def _album_ids(given: Sequence[str]) -> set[str]:
     fields.at_most(given, photo_writes.MAX_ALBUMS, "album_ids")
     return {fields.named(album_id, "album_ids") for album_id in given}
+
+
+def _capture(given: pb.Capture, field: str) -> Capture:
+    date, place = CaptureDate.parse(given.date), place_at(given.place.latitude, given.place.longitude)
+    if given.date and not date:
+        raise InvalidArgument(f"{field}.date", 'must be a date from 1800 on, such as "2024-05-01T14:00:00+09:00"')
+    if (given.place.latitude or given.place.longitude) and not place:
+        raise InvalidArgument(f"{field}.place", "must have a latitude up to 90 and a longitude up to 180 either way")
+    return Capture(date, place)
 
 
 def _source_folder(given: str) -> str:

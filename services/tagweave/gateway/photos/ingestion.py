@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Generic, Self, TypeVar
 
 from tagweave.domain.errors import InvalidArgument, NotFound, TagweaveError
+from tagweave.domain.photos.capture import CaptureDate
 from tagweave.domain.photos.images import library_folder
 from tagweave.domain.photos.working_copies import is_intact
 from tagweave.gateway.backends.alignment import Comparisons, NotCompared
@@ -18,7 +19,7 @@ from tagweave.runtime.rpc.calls import upload
 from tagweave.store.blobs.storage import MissingBlob
 from tagweave.store.catalog import contents, garbage
 from tagweave.store.catalog.contents import NewContent
-from tagweave.store.catalog.database import Library, Transaction, new_id
+from tagweave.store.catalog.database import SECOND, Library, Transaction, new_id
 from tagweave.store.catalog.records import Content
 from tagweave.v1.groups_pb2 import AddGroupPhotosResponse, GroupPhotoUpload
 from tagweave.v1.photos_pb2 import AddPhotosResponse, PhotoUpload
@@ -158,7 +159,7 @@ class Ingestion(Generic[Result]):
             with suppress(OSError, TagweaveError):  # the folder is listed, so a later collection tries again
                 self._backends.blobs.delete_folder(folder)
             raise
-        placed = facts.HasField("place")
+        date, placed = CaptureDate.parse(facts.capture_date), facts.HasField("place")
         return NewContent(
             folder=folder,
             searchable=self._searchable,
@@ -167,7 +168,8 @@ class Ingestion(Generic[Result]):
             height=facts.height,
             orientation=facts.orientation,
             pixel_digest=facts.pixel_digest,
-            capture_time=facts.capture_time.ToMicroseconds() if facts.HasField("capture_time") else None,
+            capture_time=date.seconds * SECOND if date and date.exact else None,
+            capture_date=facts.capture_date,
             latitude=facts.place.latitude if placed else None,
             longitude=facts.place.longitude if placed else None,
         )

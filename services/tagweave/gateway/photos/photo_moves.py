@@ -8,6 +8,7 @@ from tagweave.domain.photos.edits import Edit
 from tagweave.domain.photos.images import stem_of
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.connections import PhotoBackends
+from tagweave.gateway.photos import capture_writes
 from tagweave.gateway.tags import edited_taggings, importing
 from tagweave.store.catalog import boxes, imports, moves, operations, photos, schema
 from tagweave.store.catalog.contents import NewContent
@@ -64,6 +65,7 @@ def rename(tx: Transaction, photo: Photo, new_id: str) -> None:
 
 def take_edit(tx: Transaction, photo: Photo, content: Content, edit: Edit) -> None:
     photos.set_content(tx, photo, content)
+    capture_writes.follow_edit(tx, photo)
     frame = Box(0, 0, photo.width, photo.height)
     if not edit.is_in_place(frame):
         edited_taggings.follow_edit(tx, photo.photo_id, edit)

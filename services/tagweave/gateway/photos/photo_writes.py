@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tagweave.domain.errors import AlreadyExists, InvalidArgument, NotFound
+from tagweave.domain.photos.capture import Capture
 from tagweave.domain.photos.edits import Edit
 from tagweave.domain.tags.history import State
 from tagweave.gateway.auth.callers import OWNER, current_caller
 from tagweave.gateway.backends.alignment import Comparisons
-from tagweave.gateway.photos import deletion, photo_moves
+from tagweave.gateway.photos import capture_writes, deletion, photo_moves
 from tagweave.store.catalog import albums, feed, label_keys, missing, photos, schema
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.records import Content, Photo
@@ -29,6 +30,8 @@ class NewPhoto:
     accept_edit: bool = False
     former_ids: Sequence[str] = ()
     source_folder: str = ""
+    capture: Capture | None = None
+    correction: Capture | None = None
 
 
 @dataclass
@@ -71,7 +74,10 @@ def store(tx: Transaction, new: NewPhoto, content: Content, comparisons: Compari
     had = photos.details(tx, [new.photo_id])[new.photo_id]
     labels, album_ids = {**inherited.labels, **had.labels, **new.labels}, {*inherited.album_ids, *had.album_ids}
     is_new = not (stored.outcome == "unchanged" or stored.edited or stored.former_id)  # and logged as such
-    if _describe(tx, new.photo_id, had, labels, album_ids.union(new.album_ids)) and not is_new:
+    redated = bool(new.capture or new.correction) and capture_writes.store(
+        tx, photos.get(tx, new.photo_id), new.capture, new.correction or Capture()
+    )
+    if (_describe(tx, new.photo_id, had, labels, album_ids.union(new.album_ids)) or redated) and not is_new:
         _log_description(tx, new.photo_id, had, labels)
         stored.outcome = "updated" if stored.outcome == "unchanged" else stored.outcome
     if missing.unmark(tx, new.photo_id) and stored.outcome == "unchanged":

@@ -8,7 +8,6 @@ import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
-import google.protobuf.timestamp_pb2
 import google.type.latlng_pb2
 import tagweave.internal.v1.records_pb2
 import typing
@@ -47,7 +46,7 @@ class IngestResponse(google.protobuf.message.Message):
     HEIGHT_FIELD_NUMBER: builtins.int
     ORIENTATION_FIELD_NUMBER: builtins.int
     PIXEL_DIGEST_FIELD_NUMBER: builtins.int
-    CAPTURE_TIME_FIELD_NUMBER: builtins.int
+    CAPTURE_DATE_FIELD_NUMBER: builtins.int
     PLACE_FIELD_NUMBER: builtins.int
     width: builtins.int
     """Of the upright, full-size photo."""
@@ -56,8 +55,8 @@ class IngestResponse(google.protobuf.message.Message):
     """The file's EXIF orientation, 1 to 8."""
     pixel_digest: builtins.str
     """Equal for two files that differ in their metadata alone."""
-    @property
-    def capture_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    capture_date: builtins.str
+    """As in tagweave.v1.Photo."""
     @property
     def place(self) -> google.type.latlng_pb2.LatLng: ...
     def __init__(
@@ -67,11 +66,11 @@ class IngestResponse(google.protobuf.message.Message):
         height: builtins.int = ...,
         orientation: builtins.int = ...,
         pixel_digest: builtins.str = ...,
-        capture_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        capture_date: builtins.str = ...,
         place: google.type.latlng_pb2.LatLng | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["capture_time", b"capture_time", "place", b"place"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["capture_time", b"capture_time", "height", b"height", "orientation", b"orientation", "pixel_digest", b"pixel_digest", "place", b"place", "width", b"width"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["place", b"place"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["capture_date", b"capture_date", "height", b"height", "orientation", b"orientation", "pixel_digest", b"pixel_digest", "place", b"place", "width", b"width"]) -> None: ...
 
 global___IngestResponse = IngestResponse
 

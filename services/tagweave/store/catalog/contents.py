@@ -22,6 +22,7 @@ class NewContent:
     capture_time: int | None
     latitude: float | None
     longitude: float | None
+    capture_date: str = ""
 
 
 def by_checksum(tx: Transaction, checksum: str, *, searchable: bool) -> Content | None:

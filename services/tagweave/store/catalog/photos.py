@@ -15,7 +15,7 @@ from tagweave.store.catalog.label_scopes import labelled as labelled
 from tagweave.store.catalog.records import Content, Photo
 from tagweave.store.catalog.schema import album_photos, labels, missing_photos, photos, taggings
 
-_OWN_COLUMNS = ("photo_id", "create_time", "source_folder", "former_prefixes")
+_OWN_COLUMNS = ("photo_id", "create_time", "source_folder", "former_prefixes", "read_capture", "corrected_capture")
 _KEYS_AT_ONCE = 5000  # SQL limits the number of parameters
 
 

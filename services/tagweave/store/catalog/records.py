@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias, cast
 
 import sqlalchemy as sql
 
+from tagweave.domain.photos.capture import Capture, CaptureDate
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.tags.history import LIVE_STATES, Source
 
@@ -61,6 +62,12 @@ class Content(Stored):
     capture_time: int | None
     latitude: float | None
     longitude: float | None
+    capture_date: str
+
+    @property
+    def in_file(self) -> Capture:
+        place = None if self.latitude is None or self.longitude is None else (self.latitude, self.longitude)
+        return Capture(CaptureDate.parse(self.capture_date), place)
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,21 @@ class Photo(Indexed):
     create_time: int
     source_folder: str
     former_prefixes: list[str] | None
+    read_capture: list[Any] | None
+    corrected_capture: list[Any] | None
+
+    @property
+    def as_read(self) -> Capture:
+        return Capture.from_fields(self.read_capture) if self.read_capture else self.in_file
+
+    @property
+    def correction(self) -> Capture:
+        return Capture.from_fields(self.corrected_capture) if self.corrected_capture else Capture()
+
+    @property
+    def capture(self) -> Capture:
+        """A photo that release 0.1.0 stored has only `capture_time`, until it is imported again."""
+        return self.correction.over(self.as_read)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ contents = library_table(
     required("height", Integer),
     required("orientation", Integer),
     required("pixel_digest"),
-    Column("capture_time", BigInteger),
+    Column("capture_time", BigInteger),  # tells one shot from another
+    Column("capture_date", Text, nullable=False, server_default=""),  # in ISO 8601; release 0.1.0 stored none
     Column("latitude", Double),
     Column("longitude", Double),
     UniqueConstraint("library", "searchable", "checksum"),
@@ -34,6 +35,8 @@ photos = library_table(
     Column("folded_id", Text, nullable=False, default=""),  # its `searchable` form
     Column("source_folder", Text, nullable=False, default=""),  # where the caller keeps the file; it is never opened
     Column("former_prefixes", JSON(none_as_null=True)),  # of the receipts that it had under earlier ids
+    Column("read_capture", JSON(none_as_null=True)),  # its date and place as the caller read them, if not the content's
+    Column("corrected_capture", JSON(none_as_null=True)),  # what outranks those
     part_of("contents", "folder"),
     Index("photos_by_content", "library", "folder", "photo_id"),
 )

@@ -10,6 +10,9 @@ from tagweave.store.catalog.schema import Text
 def upgrade() -> None:
     op.add_column("photos", sql.Column("source_folder", Text, nullable=False, server_default="unknown"))
     op.add_column("photos", sql.Column("former_prefixes", sql.JSON()))
+    op.add_column("photos", sql.Column("read_capture", sql.JSON()))
+    op.add_column("photos", sql.Column("corrected_capture", sql.JSON()))
+    op.add_column("contents", sql.Column("capture_date", Text, nullable=False, server_default=""))
     op.add_column("imported_tags", sql.Column("outdated", sql.Boolean(), nullable=False, server_default=sql.false()))
     op.add_column("albums", sql.Column("folded_id", Text, nullable=False, server_default=""))
     op.create_table(
