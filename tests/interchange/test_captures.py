@@ -42,6 +42,7 @@ def original(date):
         ({"a.xmp": xmp('photoshop:DateCreated="2024-05-01"')}, "2024-05-01T12:00:00"),
         ({"a.xmp": original("0001:01:01 00:00:00"), "a.jpg.xmp": b"\xff\0<"}, "2024-05-01T12:00:00"),
         ({"a.jpg.json": takeout(1714564800 - 9 * 3600)}, "2024-05-01T12:00:00+09:00"),
+        ({"a.jpg.json": takeout(1714564800)}, "2024-05-01T12:00:00"),
         ({"a.jpg.json": takeout(500_000_000)}, "1985-11-05T00:53:20Z"),
         ({"a.jpg.json": takeout(500_000_000), "a.xmp": original("1992")}, "1992"),
         ({"a.jpg.json": takeout(0), "a.json": '{"shapes": []}'}, "2024-05-01T12:00:00"),

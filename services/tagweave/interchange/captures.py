@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tagweave.client import PhotoFile
-from tagweave.domain.photos.capture import Capture, CaptureDate
-from tagweave.domain.photos.exif import Metadata
+from tagweave.domain.photos.capture import Capture, CaptureDate, Place
 from tagweave.domain.photos.xmp import Xmp
 from tagweave.interchange.file_metadata import metadata_in
 from tagweave.interchange.name_dates import date_in_name
@@ -69,12 +68,12 @@ def told_by(files: Sequence[Path], name: str, sidecars: Sequence[Path], from_tak
     if first is None:
         return None
     inside = [first, *filter(None, others)]
-    dates = [date for each in inside for date in each.dates]
-    dates += filter(None, [date_in_name(name)])
+    in_files = [date for each in inside for date in each.dates]
+    dates = [*in_files, *filter(None, [date_in_name(name)])]
     places = [place for each in inside if (place := each.capture.place)]
     own = Capture(dates[0].refined(dates) if dates else None, next(iter(places), None))
     packets = [_packet(path) for path in reversed(sidecars)]
-    stated = [*(date for each in packets for date in _stated(each, inside)), *filter(None, [from_takeout.date])]
+    stated = [*(date for each in packets for date in _stated(each, in_files)), *filter(None, [from_takeout.date])]
     # Programs fill a sidecar with what the file says, so the one that says something else has the correction.
     date = next((each for each in stated if not _repeats(each, dates)), next(iter(stated), None))
     moved = [place for place in (*(each.place for each in packets), from_takeout.place) if place]
@@ -82,17 +81,16 @@ def told_by(files: Sequence[Path], name: str, sidecars: Sequence[Path], from_tak
     return Told(own, Capture(date and date.refined([*stated, *dates]), place or (own.place if moved else None)))
 
 
-def _stated(packet: Xmp, inside: Sequence[Metadata]) -> list[CaptureDate]:
-    """A date of scanning that is only copied from the file does not outrank the file's date of taking."""
-    dates = [date for each in inside for date in each.dates]
-    return packet.taken or [date for date in packet.digitised if not _repeats(date, dates)]
+def _stated(packet: Xmp, in_files: Sequence[CaptureDate]) -> list[CaptureDate]:
+    """A date of scanning that is only copied from the file stands for the file's date of taking."""
+    return packet.taken or [in_files[0] if _repeats(date, in_files) else date for date in packet.digitised]
 
 
 def _repeats(date: CaptureDate, others: Sequence[CaptureDate]) -> bool:
     return any(date.precision <= other.precision and date.agrees_with(other) for other in others)
 
 
-def _is_at(one: tuple[float, float], other: tuple[float, float]) -> bool:
+def _is_at(one: Place, other: Place) -> bool:
     """To about a metre, since each format rounds in its own way."""
     return all(abs(a - b) < 1e-5 for a, b in zip(one, other, strict=True))
 

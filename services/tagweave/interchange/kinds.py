@@ -30,6 +30,7 @@ IMAGE_SUFFIXES = _suffixes("avif bmp gif heic heif hif jfif jpe jpeg jpg mpo png
 RAW_SUFFIXES = _suffixes(
     "3fr arw cr2 cr3 crw dcr dng erf fff gpr iiq k25 kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw x3f"
 )
+ONLY_RAW_SUFFIXES = RAW_SUFFIXES - {".raw"}  # which much that is no photo has too
 _VIDEO_SUFFIXES = _suffixes("3gp avi lrv m2ts m4v mkv mov mp4 mpeg mpg mts webm wmv")
 PREVIEW_SUFFIXES = _suffixes("thm mjpeg mjpg")  # they start as a JPEG does, and belong to a video
 _TAKEOUT_BYTES = 2**14  # a caption may come before its mark
@@ -60,7 +61,7 @@ def kind_of(path: Path) -> Kind:
                 return kind
         if start.startswith(TIFF_START):
             return Kind.RAW if suffix in RAW_SUFFIXES or is_raw(file) else Kind.PHOTO
-    if suffix in RAW_SUFFIXES - {".raw"}:  # much that is no photo has that name
+    if suffix in ONLY_RAW_SUFFIXES:
         return Kind.RAW
     if suffix == ".jxl":
         return Kind.JPEG_XL

@@ -12,7 +12,7 @@ _YEAR, _MONTH, _DAY = r"(?P<year>19\d\d|20\d\d)", r"(?P<month>0[1-9]|1[0-2])", r
 _NAMED = f"(?<![a-z])(?P<month>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 # The time may follow a word or two, such as "at" or "a las", and have its half of the day on either side.
 _TIME = (
-    r"(?P<between>[-_ ,t]{0,3}|[ _](?:[^\W\d_]{1,5}\.?[ _]){1,3}| ?[上下]午| ?午[前後])"
+    r"(?P<between>[-_ ,t]{0,3}|[ _](?:[^\W\d_]{1,5}(?:\.|\(s\))?[ _]){1,3}| ?[上下]午| ?午[前後])"
     r"(?:(?P<hour>\d\d?)[-_.:h ](?P<minute>[0-5]\d)(?:[-_.:m ](?P<second>[0-5]\d))?(?!\d)"
     r"|(?P<digits>[0-2]\d[0-5]\d[0-5]\d)(?:\d{3})?(?!\d))"
     r"(?:[ _]?(?P<half>[ap])\.? ?m(?![a-z]))?"

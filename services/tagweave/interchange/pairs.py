@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from tagweave.interchange.kinds import RAW_SUFFIXES
+from tagweave.interchange.kinds import RAW_SUFFIXES, Kind, kind_of
 from tagweave.v1.resources_pb2 import Photo
 
 JPEG_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".hif")  # of several beside one RAW file, the first takes it
@@ -49,8 +49,14 @@ class Pairs:
             from tagweave.interchange.pair_checks import is_same_shot  # few commands need LibRaw
 
             raws = (file.with_name(name) for name in names)
-            self._raws[file] = [raw for raw in raws if raw.is_file() and is_same_shot(raw, file)]
+            self._raws[file] = [raw for raw in raws if _is_raw(raw) and is_same_shot(raw, file)]
         return self._raws.get(file, [])
+
+
+def _is_raw(path: Path) -> bool:
+    with suppress(OSError):  # the folder's listing reports it
+        return kind_of(path) is Kind.RAW
+    return False
 
 
 def as_in_raw(photo: Photo, file: Path, raw: Path) -> Photo | None:

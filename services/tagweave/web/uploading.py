@@ -23,7 +23,7 @@ SIFTING = {
     "managed_suffixes": sorted(folders.MANAGED_SUFFIXES),
     "preview_suffixes": sorted(kinds.PREVIEW_SUFFIXES),
     "image_suffixes": sorted(kinds.IMAGE_SUFFIXES),
-    "raw_suffixes": sorted(kinds.RAW_SUFFIXES),
+    "raw_suffixes": sorted(kinds.ONLY_RAW_SUFFIXES),
     "jpeg_suffixes": pairs.JPEG_SUFFIXES,
     "photo_start": kinds.STARTS[Kind.PHOTO].decode(),
     "tiff_starts": [start.decode() for start in TIFF_START],

@@ -113,7 +113,8 @@ class CaptureDate:
             if other.precision > best.precision or other.offset is not None:
                 best = other
             elif best.utc != other.utc:
-                best = CaptureDate(other.clock if best.utc else best.clock, _zone_between(best, other))
+                # Equal clocks prove no zone: programs write a local time as if it were UTC.
+                best = CaptureDate(other.clock if best.utc else best.clock, _zone_between(best, other) or None)
         return best
 
 

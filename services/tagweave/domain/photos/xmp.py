@@ -21,6 +21,8 @@ class Xmp:
 
     def __init__(self, packet: bytes = b"") -> None:
         self._texts: dict[str, str] = {}
+        if b"<!DOCTYPE" in packet.replace(b"\0", b""):  # XMP has no use for one, and its entities can be huge
+            return
         parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True, huge_tree=True)
         with suppress(etree.XMLSyntaxError):
             root = etree.fromstring(packet if b"\0" in packet[:4] else packet.strip(b"\0 \t\r\n"), parser)

@@ -17,5 +17,13 @@ export const fileName = (photoId) => photoId.split("/").findLast(Boolean) ?? pho
 export const moment = (time, timeZone) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short", timeZone });
 
+const ROUGH_DATES = { 4: { year: "numeric" }, 7: { year: "numeric", month: "long" }, 10: { dateStyle: "medium" } };
+
+/** A capture date as the camera's clock read, and no more exactly than it is known. */
+export const taken = (date) =>
+  date.length in ROUGH_DATES
+    ? new Date(date).toLocaleString(undefined, { ...ROUGH_DATES[date.length], timeZone: "UTC" })
+    : moment(`${date.slice(0, 19)}Z`, "UTC");
+
 /** "TAG_STATE_ACCEPTED" is "accepted". */
 export const word = (constant) => constant.split("_").at(-1).toLowerCase();

@@ -6,7 +6,7 @@ import { go, href } from "../routes.js";
 import { button, field, iconButton, keycap, writing } from "../widgets/controls.js";
 import { dialog } from "../widgets/dialogs.js";
 import { typeahead } from "../widgets/typeahead.js";
-import { lineage, moment, number, percent, quoted, word } from "../words.js";
+import { lineage, number, percent, quoted, taken, word } from "../words.js";
 import { Predictions } from "./predictions.js";
 import { Recommendations } from "./recommendations.js";
 
@@ -143,11 +143,11 @@ export class Panel {
   }
 }
 
-function details({ width, height, capture_time, album_ids, labels }) {
+function details({ width, height, capture_time, capture_date, album_ids, labels }) {
   const albums = album_ids.map((album) => h("a.chip", { href: href("photos", { album }) }, album));
   const facts = [
     ["Size", `${number(width)} × ${number(height)}`],
-    capture_time && ["Taken", moment(capture_time, "UTC")], // as the camera's clock read
+    capture_time && ["Taken", taken(capture_date || capture_time)],
     albums.length && ["Albums", h("div.chips", {}, albums)],
     ...Object.entries(labels),
   ];
