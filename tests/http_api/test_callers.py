@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from tests.docs.pages import ROOT, blocks
 from tests.support import needs
 from tests.support.scenes import HERE, THERE, add_copies, scene
 
-ROOT = Path(__file__).parents[2]
 TYPESCRIPT = Path("clients/examples/typescript")
 
 
@@ -33,6 +33,17 @@ def curl(stack, url):
         return subprocess.run([*command, f"{url}/tagweave.v1.{target}"], input=body, capture_output=True)
 
     return run
+
+
+def test_the_guides_commands(stack, url, client, library, tmp_path):
+    needs.program("curl")
+    (tmp_path / "a.jpg").write_bytes(scene(1, (1, HERE)))
+    [script] = blocks(ROOT / "docs/guides/http.md", "sh")
+    script = script.replace("http://127.0.0.1:7480", url).replace("default", library)
+    environment = os.environ | {"TAGWEAVE_KEY": stack.key, "no_proxy": "*"}
+    subprocess.run(["bash", "-eu", "-c", script], cwd=tmp_path, env=environment, check=True)
+    assert [each.tag for each in client.tags.list(labels={"owner": "42"})] == ["badge"]
+    assert Image.open(tmp_path / "small.jpg").size == (256, 192)
 
 
 def test_curl_uploads_a_photo_and_gets_its_thumbnail(curl, client, library):

@@ -14,7 +14,9 @@ from tagweave.client import InvalidArgument
 from tagweave.client.channel import MAX_REQUEST_BYTES
 from tagweave.domain.errors import FailedPrecondition, Unavailable
 from tagweave.gateway.api.listeners import open_to_callers, open_to_http
+from tagweave.http_api import server
 from tagweave.http_api.fields import query_fields
+from tagweave.runtime.rpc.transport import host_and_port
 from tagweave.runtime.settings import Settings
 from tagweave.v1 import backups_pb2, backups_pb2_grpc, photos_pb2, photos_pb2_grpc
 from tests.support.certificates import tls_settings
@@ -114,6 +116,11 @@ def test_a_message_may_be_no_larger_than_over_grpc(caller):
     ]:
         [(_, end)] = opened(caller.send(ADD, body, "application/connect+proto").body)
         assert json.loads(end)["error"]["code"] == code
+
+
+def test_a_call_with_one_request_takes_no_second(caller):
+    [(_, end)] = opened(caller.send(BACK_UP, envelope(b"") * 2, "application/connect+proto").body)
+    assert json.loads(end)["error"]["message"] == "this call takes one message"
 
 
 def test_a_stream_is_read_wherever_its_body_is_split(caller):
@@ -260,6 +267,20 @@ def test_the_public_listener_needs_tls_and_speaks_nothing_else(tmp_path):
         plain.request("GET", "/healthz")
         with pytest.raises(ConnectionError):
             plain.getresponse()
+
+
+def test_a_connection_that_brings_no_whole_request_is_closed_and_a_slow_answer_is_not(scripted, monkeypatch):
+    monkeypatch.setattr(server, "_IDLE_SECONDS", 0.5)
+    caller, seen = scripted
+    waiting = caller.begin(LIST)
+    until(lambda: seen)
+    for sent in (b"", b"GET /healthz HTTP/1.1\r\nhost: a\r\n\r\nGET /hea"):
+        with socket.create_connection(host_and_port(caller.address), timeout=60) as silent:
+            silent.sendall(sent)
+            assert silent.makefile("rb").read().count(b"SERVING") == bool(sent)
+    assert "ended" not in seen
+    waiting.close()
+    until(lambda: "ended" in seen)
 
 
 def test_a_named_port_that_is_taken_is_reported():

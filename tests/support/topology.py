@@ -107,12 +107,14 @@ class Topology:
         return subprocess.run([sys.executable if program == "python" else program, *words]).returncode == 0
 
     def connections(self):
-        """Each (caller, callee) that is connected now."""
-        sockets = [(each.app, one) for each in self.containers for one in each.sockets()]
-        listeners = {one.laddr.port: app for app, one in sockets if one.status == "LISTEN"}
-        listeners[self.named("postgres")[0].port(5432)] = "postgres"
-        made = [(app, one.raddr.port) for app, one in sockets if one.raddr and one.laddr.port not in listeners]
-        return {(app, listeners[port]) for app, port in made if app in deploy_files.CALLS and port in listeners}
+        """Each (caller, callee) that is connected now, apart from a container's calls to itself."""
+        sockets = [(each, one) for each in self.containers for one in each.sockets()]
+        listeners = {one.laddr.port: each for each, one in sockets if one.status == "LISTEN"}
+        [postgres] = self.named("postgres")
+        listeners[postgres.port(5432)] = postgres
+        made = [(each, one.raddr.port) for each, one in sockets if one.raddr and one.laddr.port not in listeners]
+        pairs = [(each, listeners[port]) for each, port in made if each.app in deploy_files.CALLS and port in listeners]
+        return {(caller.app, callee.app) for caller, callee in pairs if caller is not callee}
 
     def _mapped(self, container, text):
         def address(found):

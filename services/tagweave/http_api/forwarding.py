@@ -1,5 +1,6 @@
 """Makes the gRPC call that an HTTP request stands for, with the caller's own key."""
 
+import itertools
 import re
 import threading
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from tagweave.client import InvalidArgument
 from tagweave.client.calls import path_of
 from tagweave.client.channel import ADMISSION_HEADER
 from tagweave.client.errors import from_call
+from tagweave.http_api.errors import unimplemented
 
 _FORWARDED = ("authorization", "x-request-id", "traceparent", "tracestate")
 
@@ -27,6 +29,7 @@ class ForwardedCall:
         self._start: Any = channel.stream_stream(
             path_of(method), lambda request: request.SerializeToString(), GetMessageClass(method.output_type).FromString
         )
+        self._takes_many = method.client_streaming
         self._timeout = _timeout(headers)
         given = ((name, headers.get(name, "")) for name in _FORWARDED)
         # gRPC would refuse any other value, and print it in doing so.
@@ -58,10 +61,19 @@ class ForwardedCall:
         """Runs on a thread of gRPC's. A body that fails cancels the call, or its start would pass for all of it."""
         self._decided.wait()
         try:
-            yield from requests if self._admitted else ()
+            if self._admitted:
+                yield from requests if self._takes_many else _at_most_one(requests)
         except Exception as error:
             self._unreadable = error
             self.cancel()
+
+
+def _at_most_one(requests: Iterator[Message]) -> list[Message]:
+    """The gateway would leave a second unread, and a caller that hung up behind it would never be noticed."""
+    taken = list(itertools.islice(requests, 2))
+    if len(taken) > 1:
+        raise unimplemented("this call takes one message")
+    return taken
 
 
 def _timeout(headers: Headers) -> float | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import anyio.to_thread
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from tagweave.domain.errors import FailedPrecondition
 
@@ -17,6 +18,28 @@ _STOP_SECONDS = 3
 _IDLE_SECONDS = 75  # longer than load balancers keep a connection, so that they close it first
 _THREADS = 512  # one for each open call, and more than the gateway admits
 _CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20"
+
+
+class _Connection(H11Protocol):
+    """Uvicorn alone would wait for ever for a first request, or for the rest of any request's headers."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._look_again()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._next_look.cancel()
+        super().connection_lost(exc)
+
+    def _look_again(self) -> None:
+        answered = self.cycle if self.cycle and self.cycle.response_complete else None
+        self._next_look = self.loop.call_later(_IDLE_SECONDS, self._close_if_idle, answered)
+
+    def _close_if_idle(self, answered: object) -> None:
+        if self.cycle is answered:  # no request has begun since the last look
+            self.transport.close()
+        else:
+            self._look_again()
 
 
 def listener(host: str, port: int, server: str) -> socket.socket:
@@ -44,7 +67,7 @@ def serving(app: ASGIApp, at: socket.socket, cert: Path | None = None, key: Path
     """Over TLS if there is a certificate."""
     config = uvicorn.Config(
         app,
-        http="h11",
+        http=_Connection,
         ws="none",
         lifespan="off",
         log_config=None,

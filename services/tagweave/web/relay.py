@@ -108,7 +108,7 @@ def failure(error: TagweaveError) -> Response:
 
 def _defaults(client: Client) -> dict[str, Any]:
     role = client.calls.json(CALLS["ListLibraries"], {"page_size": 1})["key_role"]
-    return {"library": client.calls.library, "user": client.calls.user, "role": role, "sifting": uploading.SIFTING}
+    return {"library": client.library, "user": client.user, "role": role, "sifting": uploading.SIFTING}
 
 
 def _parameters(request: Request, *names: str) -> list[str]:

@@ -53,7 +53,7 @@ def test_every_service_has_health_and_reflection_and_knows_its_callers(stack, mo
     assert not any("internal" in service for service in public)
 
 
-def test_only_the_gateway_has_a_port_and_only_the_owner_can_read(stack):
+def test_only_the_gateway_has_ports_and_only_the_owner_can_read(stack):
     needs.program("redis-server")
     names, ports = [], []
     for child in stack.children():
@@ -61,8 +61,9 @@ def test_only_the_gateway_has_a_port_and_only_the_owner_can_read(stack):
             names.append(child.name())
             ports += [each.laddr for each in child.net_connections() if each.status == "LISTEN"]
     assert any("redis" in name for name in names)
-    assert [f"{ip.removeprefix('::ffff:')}:{port}" for ip, port in ports] == [stack.address]
-    assert stack.address.startswith("127.0.0.1:")
+    addresses = sorted([stack.address, (stack.data / "http-address").read_text().strip()])
+    assert sorted(f"{ip.removeprefix('::ffff:')}:{port}" for ip, port in ports) == addresses
+    assert all(address.startswith("127.0.0.1:") for address in addresses)
     sockets = Path(stack.service("gateway").environ()["TAGWEAVE_SOCKETS"])
     for path in (sockets, stack.data, *stack.data.iterdir()):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path

@@ -1,7 +1,10 @@
 """A gRPC channel to the gateway, which may be closed while other threads still use it."""
 
 import ipaddress
+import os
 import re
+import threading
+from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
@@ -39,6 +42,46 @@ def _is_local(address: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost" or address.startswith("unix:/")
+
+
+class LazyChannel:
+    """Opened at its first use, so that a server which forks its workers can make its client beforehand."""
+
+    def __init__(self, opening: Callable[[], grpc.Channel]) -> None:
+        self._opening = opening
+        self._channel: grpc.Channel | None = None
+        self._process: int | None = None  # that opened it
+        self._closed = False
+        self._lock = threading.Lock()
+
+    def get(self) -> grpc.Channel:
+        self.refuse_if_forked()
+        with self._lock:
+            if self._channel is None:
+                if self._closed:
+                    raise ValueError("the client is closed")
+                self._process = os.getpid()
+                self._channel = self._opening()
+            return self._channel
+
+    def refuse_if_forked(self) -> None:
+        """The child would share the parent's socket but not its threads, and could hang or take its answers."""
+        if self._forked():
+            raise RuntimeError(
+                "this client was used before the process forked, which gRPC does not survive: "
+                "make no call before forking, or start processes with `spawn`"
+            )
+
+    def close(self) -> None:
+        if self._forked():  # the connection is the parent's
+            return
+        with self._lock:
+            self._closed = True
+            if self._channel:
+                self._channel.close()
+
+    def _forked(self) -> bool:
+        return self._process not in (None, os.getpid())
 
 
 class ClosableChannel(grpc.Channel):

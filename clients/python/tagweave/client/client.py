@@ -16,6 +16,7 @@ from tagweave.client.keys import Keys
 from tagweave.client.libraries import Libraries
 from tagweave.client.objects import Objects
 from tagweave.client.operations import Operations
+from tagweave.client.parts import Part
 from tagweave.client.photos import Photos
 from tagweave.client.recognition import Recognition
 from tagweave.client.shares import Shares
@@ -30,11 +31,12 @@ from tagweave.v1.status_pb2 import GetStatusRequest, ServerStatus
 from tagweave.v1.status_pb2_grpc import StatusServiceStub
 
 
-class Client:
-    """Calls one library of a gateway. Safe to share between threads.
+class Client(Part):
+    """Calls one library of a gateway. Safe to share between threads, and to fork before its first call.
 
     `user` is recorded with each tag, review and operation. `timeout` is each call's deadline in seconds, and a call
     that meets UNAVAILABLE, ABORTED or a passing shortage is tried again for up to `retry_for` of them.
+    `with_options` gives single calls another library, user, request id or timeout.
 
     Any address but loopback is called over TLS. `credentials` name your own certificate authority, and turn TLS on for
     loopback too. `mesh` says that something else encrypts the traffic, and turns it off.
@@ -52,8 +54,12 @@ class Client:
         credentials: grpc.ChannelCredentials | None = None,
         mesh: bool = False,
     ) -> None:
-        self.connection = Connection(address, key, timeout, retry_for, credentials, mesh=mesh)
-        shared = (self.connection, library, user)
+        super().__init__(Connection(address, key, timeout, retry_for, credentials, mesh=mesh), library, user)
+
+    def _bind(self, connection: Connection, library: str, user: str) -> None:
+        shared = (connection, library, user)
+        super()._bind(*shared)
+        self.connection = connection
         self.backups = Backups(*shared)
         self.keys = Keys(*shared)
         self.libraries = Libraries(*shared)
@@ -80,7 +86,8 @@ class Client:
         return self.connection.call(StatusServiceStub(self.connection.channel).GetStatus, GetStatusRequest())
 
     def close(self) -> None:
-        self.connection.channel.close()
+        """Closes the connection, which the copies of `with_options` share."""
+        self.connection.close()
 
     def __enter__(self) -> Self:
         return self

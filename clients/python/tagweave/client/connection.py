@@ -1,14 +1,17 @@
 """A channel with the key, deadlines, retries and paging."""
 
+import copy
+import hashlib
 import random
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import grpc
 
-from tagweave.client.channel import open_channel
+from tagweave.client.channel import LazyChannel, open_channel
 from tagweave.client.errors import (
     Aborted,
     InvalidArgument,
@@ -61,12 +64,33 @@ class Connection:
         key = key.strip()
         if not (key.isascii() and key.isprintable()):  # gRPC would refuse it, and print it in doing so
             raise InvalidArgument("key: holds characters that no key has")
-        self.channel = open_channel(address, credentials, mesh=mesh)
+        self._channel = LazyChannel(partial(open_channel, address, credentials, mesh=mesh))
+        self._request_id = ""
         self.timeout = timeout
         self._retry_for = retry_for
         self.metadata = (("authorization", f"Bearer {key}"),)
         # Runs before each try. It raises Unavailable if the address is no longer one to send the key to.
         self.check_address: Callable[[], None] = lambda: None
+
+    @property
+    def channel(self) -> grpc.Channel:
+        return self._channel.get()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def with_options(self, request_id: str | None, timeout: float | None) -> Self:
+        """A copy that shares the channel. None keeps a value."""
+        other = copy.copy(self)
+        other._request_id = self._request_id if request_id is None else request_id
+        other.timeout = self.timeout if timeout is None else timeout
+        return other
+
+    def request_id(self, part: int | None = None) -> str:
+        """The caller's, or else a new one. Where one method makes many writes, each `part` has an id of its own."""
+        if not self._request_id:
+            return uuid.uuid4().hex
+        return self._request_id if part is None else hashlib.sha256(f"{part} {self._request_id}".encode()).hexdigest()
 
     def patience(self) -> Patience:
         return Patience(min(self._retry_for, self.timeout))
@@ -74,7 +98,8 @@ class Connection:
     def call(self, method: "grpc.UnaryUnaryMultiCallable[Request, Response]", request: Request) -> Response:
         """One deadline covers all tries. A write gets a request id, which makes trying again safe."""
         if getattr(request, "request_id", None) == "":
-            request.request_id = uuid.uuid4().hex  # type: ignore[attr-defined]
+            request.request_id = self.request_id()  # type: ignore[attr-defined]
+        self._channel.refuse_if_forked()
         patience, end = self.patience(), time.monotonic() + self.timeout
         while True:
             try:
@@ -96,6 +121,7 @@ class Connection:
 
     def stream(self, method: Any, request: Any, photos: int, words: int = 0) -> Iterator[Any]:
         """A call with many responses. Its deadline grows with the photos and words that it works on."""
+        self._channel.refuse_if_forked()
         self.check_address()
         responses = method(request, timeout=self.timeout * (1 + photos / 10 + words / 500), metadata=self.metadata)
         try:

@@ -1,4 +1,4 @@
-"""What the parts of a client share."""
+"""What a client and its parts share."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self, TypeAlias, TypeVar
@@ -13,9 +13,12 @@ Several = TypeVar("Several", bound=Iterable[object])
 
 
 class Part:
-    """The calls of one service, on one library, made in one user's name."""
+    """Calls on one library, made in one user's name."""
 
     def __init__(self, connection: Connection, library: str, user: str) -> None:
+        self._bind(connection, library, user)
+
+    def _bind(self, connection: Connection, library: str, user: str) -> None:
         self._connection = connection
         self._call = connection.call
         self._library = library
@@ -29,9 +32,29 @@ class Part:
     def user(self) -> str:
         return self._user
 
+    def with_options(
+        self,
+        *,
+        library: str | None = None,
+        user: str | None = None,
+        request_id: str | None = None,
+        timeout: float | None = None,
+    ) -> Self:
+        """A cheap copy whose calls have these options, over the same connection. This one is unchanged.
+
+        A write that is repeated with its `request_id` happens once, so give each write its own, such as the id of the
+        job or web request behind it. `timeout` is the deadline of each call to the gateway, in seconds.
+        """
+        other = object.__new__(type(self))
+        other._bind(
+            self._connection.with_options(request_id, timeout),
+            self._library if library is None else library,
+            self._user if user is None else user,
+        )
+        return other
+
     def in_library(self, library: str, user: str = "") -> Self:
-        """The same calls on another library, and in another name if one is given, over the same connection."""
-        return type(self)(self._connection, library, user or self._user)
+        return self.with_options(library=library, user=user or None)
 
 
 def several(texts: Several) -> Several:

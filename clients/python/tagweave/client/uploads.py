@@ -3,7 +3,6 @@
 import hashlib
 import io
 import itertools
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -115,13 +114,14 @@ def send(
     connection: Connection, method: Any, request: Callable[..., Any], files: Iterable[File]
 ) -> Iterator[UploadResult[File]]:
     """Offer each file's checksum, then the bytes of those that are needed."""
-    remaining = iter(files)
+    remaining, parts = iter(files), itertools.count()
     while batch := list(itertools.islice(remaining, _FILES_A_STREAM)):
         offers: list[tuple[File, Any]] = []
-        for file in batch:
+        for file, part in zip(batch, parts, strict=False):
             try:
                 upload = file.upload()
-                upload.checksum, upload.request_id = upload.checksum or checksum_of(file.source), uuid.uuid4().hex
+                upload.checksum = upload.checksum or checksum_of(file.source)
+                upload.request_id = connection.request_id(part)
                 offers.append((file, upload))
             except OSError as error:
                 yield UploadResult(file, "failed", unreadable(error))
