@@ -1,4 +1,5 @@
 import pickle
+import re
 import socket
 
 import numpy as np
@@ -79,6 +80,20 @@ def test_a_long_listing_is_followed_to_its_end(s3, monkeypatch):
     assert blobs.names("a") == list("12345")
     blobs.delete_folder("a")
     assert blobs.names("a") == []
+
+
+def test_no_request_has_a_checksum_that_a_compatible_store_may_refuse(s3):
+    bucket, sent = buckets.Bucket(s3.new_location()), {}
+
+    def note(request, event_name, **_):
+        sent[event_name.rpartition(".")[2]] = [h for h in request.headers if re.search("(?i)checksum|trailer|md5", h)]
+
+    bucket._files.s3.meta.events.register("before-send.s3", note)
+    bucket.write("a/1", b"1")
+    assert bucket.read("a/1") == b"1"
+    bucket.delete_folder("a")
+    assert sent == {"PutObject": [], "GetObject": [], "ListObjectsV2": [], "DeleteObjects": ["Content-MD5"]}
+    assert bucket.names("a") == []
 
 
 def test_arrays_are_fetched_once_and_forgotten_with_their_folder(s3):

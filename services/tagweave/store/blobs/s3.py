@@ -1,5 +1,7 @@
 """Blobs in an S3 bucket. The endpoint and credentials come from the standard AWS_* variables."""
 
+import base64
+import hashlib
 import logging
 import re
 from collections.abc import Iterator
@@ -16,6 +18,15 @@ READ_SECONDS = 10.0
 _CONNECT_SECONDS = 3
 
 
+def _use_md5(request: Any, **_: object) -> None:
+    """This one call must have a checksum, and many compatible stores know only the original kind."""
+    for header in ("x-amz-checksum-crc32", "x-amz-sdk-checksum-algorithm", "Content-MD5"):
+        del request.headers[header]
+    request.headers["Content-MD5"] = base64.b64encode(
+        hashlib.md5(request.body, usedforsecurity=False).digest()
+    ).decode()
+
+
 class Bucket:
     """Raises FileNotFoundError only when the store says that the bucket is there and the key is not.
 
@@ -30,11 +41,13 @@ class Bucket:
         self._bucket = named[1]
         self._prefix = "".join(f"{part}/" for part in (named[2] or "").split("/") if part)
         limits = {"connect_timeout": _CONNECT_SECONDS, "read_timeout": READ_SECONDS, "max_pool_connections": 32}
+        # By default botocore adds checksums that only AWS itself is sure to understand.
+        checksums = {"request_checksum_calculation": "when_required", "response_checksum_validation": "when_required"}
         self._files = s3fs.S3FileSystem(
             use_listings_cache=False,
             skip_instance_cache=True,
             max_concurrency=1,  # or each read would first ask for the size
-            config_kwargs={**limits, "retries": {"mode": "standard", "total_max_attempts": 2}},
+            config_kwargs={**limits, **checksums, "retries": {"mode": "standard", "total_max_attempts": 2}},
         )
         self._files.retries = 1  # its tries would multiply botocore's
 
@@ -68,6 +81,8 @@ class Bucket:
         self._call("delete_object", Key=self._prefix + key)
 
     def delete_folder(self, folder: str) -> None:
+        with self._explained():
+            self._files.s3.meta.events.register("before-sign.s3.DeleteObjects", _use_md5, unique_id=__name__)
         for page in self._pages(Prefix=f"{self._prefix}{folder}/"):
             if keys := [{"Key": entry["Key"]} for entry in page.get("Contents", ())]:
                 refused = self._call("delete_objects", Delete={"Objects": keys, "Quiet": True}).get("Errors")
