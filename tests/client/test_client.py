@@ -1,5 +1,6 @@
 """Retries, against a real gRPC server that drops answers on cue."""
 
+import io
 import os
 import subprocess
 import sys
@@ -7,11 +8,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import grpc
 import pytest
 
-from tagweave.client import Client, DeadlineExceeded, NotFound, PhotoFile, Unavailable
+from tagweave.client import Client, DeadlineExceeded, NotFound, PhotoFile, Unavailable, uploads
 from tagweave.v1 import photos_pb2, photos_pb2_grpc, resources_pb2
 from tests.support import needs
 from tests.support.scenes import scene
@@ -92,6 +94,34 @@ def test_an_upload_skips_known_files_and_resumes_where_it_broke(flaky, tmp_path)
     assert flaky.seen[1] == flaky.seen[2]
 
 
+def test_a_file_object_is_read_once_as_it_is_handed_over_and_survives_a_retry(flaky, monkeypatch):
+    monkeypatch.setattr(uploads, "_HELD_BYTES", 2)
+    taken = []
+
+    def files():
+        yield PhotoFile("text", io.StringIO("text"))
+        for name in "abc":
+            with io.BytesIO(name.encode()) as file:  # closed before anything is sent
+                taken.append(name)
+                yield PhotoFile(name, SimpleNamespace(read=file.read))  # which cannot seek
+        yield PhotoFile("closed", file)
+
+    seen = []
+    with Client(flaky.address, "key") as client:
+        for each in client.photos.add_all(files()):
+            seen.append((each.file.photo_id, str(each.error or each.outcome).rpartition(": ")[2], "".join(taken)))
+            if each.file.photo_id == "a":
+                flaky.heard.set()
+    assert seen == [
+        ("text", "it must be opened in binary mode", "ab"),
+        ("a", "added", "ab"),
+        ("b", "added", "ab"),
+        ("closed", "I/O operation on closed file.", "abc"),
+        ("c", "added", "abc"),
+    ]
+    assert [name for name, _ in flaky.seen] == ["a", "b", "b", "c"]
+
+
 def test_the_wheel_works_alone_on_the_oldest_grpcio_and_protobuf(stack, library, tmp_path):
     oldest = ["grpcio==1.74.0", "protobuf==6.31.1", "googleapis-common-protos==1.70.0"]
     pip = [
@@ -112,7 +142,7 @@ def test_the_wheel_works_alone_on_the_oldest_grpcio_and_protobuf(stack, library,
 import grpc, sys
 from tagweave.client import Client, InvalidArgument
 client = Client({stack.address!r}, {stack.key!r}, library={library!r})
-client.photos.add("a", sys.stdin.buffer.read())
+client.photos.add("a", sys.stdin.buffer)
 try:
     client.tags.create("a", "")
 except InvalidArgument as error:

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from tagweave.client.errors import TagweaveError
 from tagweave.client.parts import Labels, Part, model_kind, several
-from tagweave.client.uploads import Source, chunked, unreadable
+from tagweave.client.uploads import Source, chunked, loaded, unreadable
 from tagweave.v1 import albums_pb2 as pb
 from tagweave.v1.albums_pb2_grpc import AlbumServiceStub
 
@@ -72,8 +72,9 @@ class Albums(Part):
             ),
         )
         unread: dict[str, OSError] = {}
+        named = {name: loaded(source) for name, source in album.items()} if isinstance(album, Mapping) else {}
 
-        def files(named: Mapping[str, Source]) -> Iterator[pb.AnnotateUploadsRequest]:
+        def files() -> Iterator[pb.AnnotateUploadsRequest]:
             header: dict[str, Any] = {"library_id": self._library, "options": options}
             for name, source in named.items():
                 failed = partial(unread.__setitem__, name)
@@ -82,7 +83,7 @@ class Albums(Part):
 
         def events() -> Iterator[pb.AnnotateAlbumResponse]:
             if isinstance(album, Mapping):
-                return self._connection.stream(self._stub.AnnotateUploads, files(album), len(album), len(vocabulary))
+                return self._connection.stream(self._stub.AnnotateUploads, files(), len(album), len(vocabulary))
             request = pb.AnnotateAlbumRequest(library_id=self._library, options=options)
             if isinstance(album, str):
                 request.album_id, photos = album, self.get(album, labels=labels).photo_count

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from tagweave.client.errors import InvalidArgument
 from tagweave.client.parts import BoxLike, Labels, Part, box_message
-from tagweave.client.uploads import Source
+from tagweave.client.uploads import Source, opened
 from tagweave.v1 import objects_pb2 as pb
 from tagweave.v1.objects_pb2_grpc import ObjectServiceStub
 from tagweave.v1.operations_pb2 import Operation
@@ -108,7 +108,8 @@ def _query(photo: str | Source, box: BoxLike | None) -> pb.ObjectQuery:
 
 
 def query_file(photo: Source, field: str) -> bytes:
-    image = photo if isinstance(photo, bytes) else photo.read_bytes()
+    with opened(photo) as file:
+        image = file.read()
     if len(image) > _MAX_QUERY_BYTES:  # gRPC's own refusal would name no field
         raise InvalidArgument(f"{field}: the limit for a file sent with a query is 64 MB; add the photo first")
     return image

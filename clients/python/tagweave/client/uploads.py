@@ -3,10 +3,11 @@
 import hashlib
 import io
 import itertools
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from tagweave.client.connection import Connection
 from tagweave.client.errors import InvalidArgument, NotFound, TagweaveError, from_status
@@ -15,8 +16,17 @@ from tagweave.v1 import groups_pb2, photos_pb2, resources_pb2
 
 CHUNK_BYTES = 2**20
 _FILES_A_STREAM = 250
+_HELD_BYTES = 64 * 2**20  # in memory for one stream
 
-Source = Path | bytes
+
+class Readable(Protocol):
+    """A binary file object, such as the body of an S3 answer. It is read once, from where it stands, and left open."""
+
+    def read(self, size: int, /) -> bytes: ...
+
+
+Source = Path | bytes | Readable
+Loaded = Path | bytes | OSError  # what can be read again for a retry, or fail again
 
 
 @dataclass(frozen=True)
@@ -83,23 +93,46 @@ class UploadResult(Generic[File]):
     former_id: str = ""  # the one of `former_ids` that the photo had until now
 
 
-def checksum_of(source: Source | Stored) -> str:
+@dataclass(frozen=True)
+class _Offer(Generic[File]):
+    file: File
+    upload: Any
+    source: Loaded
+
+
+def loaded(source: Source) -> Loaded:
+    """A file object is read into memory, since it may not seek, and its owner may close it."""
+    if isinstance(source, Path | bytes):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return Path(source)
+    try:
+        return b"".join(iter(lambda: source.read(CHUNK_BYTES) or b"", b""))
+    except OSError as error:
+        return error
+    except (TypeError, UnicodeDecodeError):
+        return OSError("it must be opened in binary mode")
+    except Exception as error:  # each storage library has its own
+        return OSError(str(error))
+
+
+def checksum_of(source: Source | Loaded | Stored) -> str:
     if isinstance(source, Stored):
         return source.checksum
-    with _opened(source) as file:
+    with opened(source) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def unreadable(error: OSError) -> InvalidArgument:
-    return InvalidArgument(f"the file cannot be read: {error.strerror}")
+    return InvalidArgument(f"the file cannot be read: {error.strerror or error}")
 
 
 def chunked(
-    request: Callable[..., Any], source: Source, failed: Callable[[OSError], None], **header: Any
+    request: Callable[..., Any], source: Loaded, failed: Callable[[OSError], None], **header: Any
 ) -> Iterator[Any]:
     """One photo's messages. If reading fails, its last message has no end, so the server fails that photo alone."""
     try:
-        with _opened(source) as file:
+        with opened(source) as file:
             chunk = file.read(CHUNK_BYTES)
             while following := file.read(CHUNK_BYTES):
                 yield request(**header, chunk=chunk, more_chunks=True)
@@ -114,15 +147,15 @@ def send(
     connection: Connection, method: Any, request: Callable[..., Any], files: Iterable[File]
 ) -> Iterator[UploadResult[File]]:
     """Offer each file's checksum, then the bytes of those that are needed."""
-    remaining, parts = iter(files), itertools.count()
-    while batch := list(itertools.islice(remaining, _FILES_A_STREAM)):
-        offers: list[tuple[File, Any]] = []
-        for file, part in zip(batch, parts, strict=False):
+    parts = itertools.count()
+    for batch in _batches(files):
+        offers: list[_Offer[File]] = []
+        for (file, source), part in zip(batch, parts, strict=False):
             try:
                 upload = file.upload()
-                upload.checksum = upload.checksum or checksum_of(file.source)
+                upload.checksum = upload.checksum or checksum_of(source)
                 upload.request_id = connection.request_id(part)
-                offers.append((file, upload))
+                offers.append(_Offer(file, upload, b"" if isinstance(source, Stored) else source))
             except OSError as error:
                 yield UploadResult(file, "failed", unreadable(error))
             except UnicodeEncodeError:
@@ -133,24 +166,38 @@ def send(
                 if response.outcome == resources_pb2.UPLOAD_OUTCOME_BYTES_NEEDED and not with_bytes:
                     needed.append(offer)
                 else:
-                    yield _result(offer[0], response)
+                    yield _result(offer.file, response)
             offers = needed
+
+
+def _batches(files: Iterable[File]) -> Iterator[list[tuple[File, Loaded | Stored]]]:
+    """A file object is read before the next file is asked for."""
+    batch: list[tuple[File, Loaded | Stored]] = []
+    held = 0
+    for file in files:
+        source = file.source if isinstance(file.source, Stored) else loaded(file.source)
+        batch.append((file, source))
+        held += len(source) if isinstance(source, bytes) else 0
+        if len(batch) == _FILES_A_STREAM or held >= _HELD_BYTES:
+            yield batch
+            batch, held = [], 0
+    if batch:
+        yield batch
 
 
 def _exchange(
     connection: Connection,
     method: Any,
     request: Callable[..., Any],
-    offers: list[tuple[File, Any]],
+    offers: list[_Offer[File]],
     *,
     with_bytes: bool,
-) -> Iterator[tuple[tuple[File, Any], Any]]:
+) -> Iterator[tuple[_Offer[File], Any]]:
     """A broken stream goes on from the first file with no answer. Request ids make that safe."""
 
-    def requests(rest: list[tuple[File, Any]]) -> Iterator[Any]:
-        for file, upload in rest:
-            source = file.source if with_bytes and not isinstance(file.source, Stored) else b""
-            yield from chunked(request, source, lambda _: None, upload=upload)
+    def requests(rest: list[_Offer[File]]) -> Iterator[Any]:
+        for offer in rest:
+            yield from chunked(request, offer.source if with_bytes else b"", lambda _: None, upload=offer.upload)
 
     answered, patience = 0, connection.patience()
     while rest := offers[answered:]:
@@ -177,5 +224,8 @@ def _result(file: File, response: Any) -> UploadResult[File]:
     return UploadResult(file, outcome, None, response.photo, *kept)
 
 
-def _opened(source: Source) -> io.BufferedReader | io.BytesIO:
-    return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
+def opened(source: Source | Loaded) -> io.BufferedReader | io.BytesIO:
+    content = source if isinstance(source, OSError) else loaded(source)
+    if isinstance(content, OSError):
+        raise content
+    return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
