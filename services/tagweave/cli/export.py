@@ -43,6 +43,8 @@ def export(
     Name the folder that was imported to put the sidecars beside the photos. A sidecar that exists keeps all that
     other programs wrote in it. No photo is changed.
     """
+    if target.parts[:1] == ("s3:",):
+        raise InvalidArgument("s3://", "a bucket is only imported from; export to a folder, and copy that there")
     kind = kind or _implied(target)
     if target.exists() and target.is_dir() != (kind in (Format.XMP, Format.YOLO)):
         raise InvalidArgument(

@@ -23,6 +23,7 @@ from tagweave.interchange.folders import Listing, album_of, list_photos
 from tagweave.interchange.frames import Frame
 from tagweave.interchange.photo_tables import read_photo_table, with_labels, write_failures
 from tagweave.interchange.records import Entry, Sent
+from tagweave.interchange.s3.paths import Buckets, is_url
 from tagweave.interchange.saving import replacing, unused
 from tagweave.interchange.source_folders import root_of
 from tagweave.interchange.tables import read_table
@@ -39,7 +40,7 @@ _TAG_OUTCOMES = {
 
 
 def import_photos(
-    source: Annotated[Path, typer.Argument(exists=True, metavar="FOLDER|FILE.csv|FILE.json|data.yaml")],
+    where: Annotated[str, typer.Argument(metavar="FOLDER|s3://BUCKET/PREFIX|FILE.csv|FILE.json|data.yaml")],
     label: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set on every photo. May be repeated.")
     ] = None,
@@ -61,7 +62,7 @@ def import_photos(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Add photos with their tags: those below a folder, or those of a CSV, COCO or YOLO file.
+    """Add photos with their tags: those below a folder or in a bucket, or those of a CSV, COCO or YOLO file.
 
     Below a folder, a photo's id is its path there, and each subfolder is an album. A CSV has any of the columns id,
     file, albums, labels, tags and box. New photos are also tagged with the standing objects that they show.
@@ -70,11 +71,13 @@ def import_photos(
     """
     from tagweave.interchange.importer import Importer  # other commands need not load the XML parser
 
-    labels = options.labels_from(label)
+    labels, buckets = options.labels_from(label), Buckets(Settings().data / "buckets", remark)
+    source = _source(where, buckets)
     if failures:
         _check_failures_file(failures, source)
     with connect() as client:
-        entries, root = [with_labels(entry, labels) for entry in _entries(client, source, images, boxes_on)], None
+        entries = [with_labels(entry, labels) for entry in _entries(client, source, images, boxes_on, buckets)]
+        root = None
         if source.is_dir():
             root, entries = _in_source_folder(client, source, entries)
         importer = Importer(client, entries, remark)
@@ -89,7 +92,21 @@ def import_photos(
     raise typer.Exit(1 if importer.failures else 0)
 
 
-def _entries(client: Client, source: Path, images: Path | None, frame: Frame | None) -> list[Entry]:
+def _source(where: str, buckets: Buckets) -> Path:
+    if not is_url(where):
+        if not (where and Path(where).exists()):
+            raise typer.BadParameter("of URLs, only s3:// is read" if "://" in where else f"{where!r} does not exist")
+        return Path(where)
+    folder = buckets.path(where)
+    try:
+        if not folder.is_dir():
+            raise InvalidArgument(str(folder), "has nothing below it; name the bucket, or a whole folder of it")
+    except OSError as error:
+        raise InvalidArgument(str(folder), f"cannot be listed: {error.strerror}") from None
+    return folder
+
+
+def _entries(client: Client, source: Path, images: Path | None, frame: Frame | None, buckets: Buckets) -> list[Entry]:
     suffix = source.suffix.lower()
     is_yolo = suffix in (".yaml", ".yml", ".names") or source.name.lower() == "classes.txt"
     if frame and (source.is_dir() or not (is_yolo or suffix == ".json")):
@@ -98,7 +115,7 @@ def _entries(client: Client, source: Path, images: Path | None, frame: Frame | N
         if images:
             raise InvalidArgument("--images", "is for a CSV, COCO or YOLO file")
         for file in filter(Path.is_file, (source / name for name in ("data.yaml", "classes.txt", "obj.names"))):
-            remark(f"To take this folder's YOLO labels too, import {file}")
+            remark(f"To take the YOLO labels too, import {file.name} itself.")
         listing = _listed(source)
         names = (*listing.photos, *listing.failures)
         return [Entry(name, source / name, fault=listing.failures.get(name, "")) for name in names]
@@ -113,7 +130,7 @@ def _entries(client: Client, source: Path, images: Path | None, frame: Frame | N
     if suffix not in (".csv", ".tsv", ".txt"):
         cause = 'is no folder, .csv, COCO .json or YOLO .yaml; save a spreadsheet as "CSV UTF-8"'
         raise InvalidArgument(str(source), cause)
-    entries, unknown = read_photo_table(source, images)
+    entries, unknown = read_photo_table(source, images, buckets)
     if unknown:
         remark(f"Columns that are not read: {', '.join(unknown)}.")
     return entries
@@ -152,7 +169,7 @@ def _save_failures(entries: Sequence[Entry], file: Path | None, source: Path) ->
 
 
 def _folder_for_failures(source: Path) -> Path:
-    if source.is_file() and os.access(source.parent, os.W_OK):
+    if not source.is_dir() and os.access(source.parent, os.W_OK):
         return source.parent
     folder = Settings().data / "failures"
     if not folder.resolve().is_relative_to(source.resolve()):

@@ -1,6 +1,5 @@
 """When and where a photo was taken, by all that lies on disk: its sidecars, then its files, then its name."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -57,7 +56,7 @@ class Captures:
         if folder not in self._folders:
             names: list[str] = []
             with suppress(OSError):
-                names = os.listdir(folder)  # noqa: PTH208
+                names = [path.name for path in folder.iterdir()]
             self._folders[folder] = Neighbours(folder), Takeout(folder, names)
         return self._folders[folder]
 

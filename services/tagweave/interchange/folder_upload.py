@@ -21,6 +21,7 @@ from tagweave.interchange.captures import Captures
 from tagweave.interchange.folders import album_of, beside
 from tagweave.interchange.kinds import IMAGE_SUFFIXES, RAW_SUFFIXES
 from tagweave.interchange.pairs import Pairs
+from tagweave.interchange.s3.paths import known_checksum
 from tagweave.interchange.shots import time_in
 from tagweave.interchange.source_folders import UNKNOWN, Disk, folder_named, stored_files
 from tagweave.v1.photos_pb2 import StoredFile
@@ -66,7 +67,7 @@ class FolderUpload:
             return
         for photo_id, file in self._files.items():
             with suppress(OSError):  # its upload reports it
-                self._files[photo_id] = replace(file, checksum=checksum_of(file.source))
+                self._files[photo_id] = replace(file, checksum=file.checksum or checksum_of(file.source))
             checked()
         if self._root:
             self._follow_folder(self._root)
@@ -132,7 +133,7 @@ class FolderUpload:
             if self._is_own(raw_id) or (lost and raw_id not in self._stored):
                 with suppress(OSError):  # reading its keywords reports it
                     file = replace(self._files[photo_id], photo_id=raw_id, source=path, former_ids=())
-                    files[raw_id] = replace(file, replace=False, checksum=checksum_of(path))
+                    files[raw_id] = replace(file, replace=False, checksum=known_checksum(path) or checksum_of(path))
         self._move(
             moves.paired(lost, {name: file.checksum for name, file in files.items() if name not in self._stored})
         )
@@ -195,7 +196,7 @@ class FolderUpload:
             yield replace(result, former_id=_ASIDE.sub("", former_id))
 
     def _inside(self, source_folder: str) -> Path | None:
-        folder = folder_named(source_folder)
+        folder = folder_named(source_folder, self._root)
         return folder if folder and self._root and folder.is_relative_to(self._root) else None
 
     def _relocated_sources(self) -> set[str]:
@@ -205,11 +206,11 @@ class FolderUpload:
             for name, each in self._stored.items()
             if name in self._files and each.checksum == self._files[name].checksum
         }
-        return {name for name in equal if (folder := folder_named(name)) and self._disk.is_empty(folder)}
+        return {name for name in equal if (folder := folder_named(name, self._root)) and self._disk.is_empty(folder)}
 
     def _is_elsewhere(self, photo: StoredFile) -> bool:
         """Whether it is another folder's photo, whose file is still there."""
-        folder = self._folders.get(photo.source_folder) or folder_named(photo.source_folder)
+        folder = self._folders.get(photo.source_folder) or folder_named(photo.source_folder, self._root)
         return bool(self._root and folder and folder != self._root and not self._disk.is_gone(folder, photo.photo_id))
 
     def _may_move(self, photo: StoredFile) -> bool:

@@ -13,6 +13,7 @@ from tagweave.interchange.frames import Frame, agreed_frame, possible_frames, ro
 from tagweave.interchange.pair_keywords import read_pair
 from tagweave.interchange.pairs import Pairs
 from tagweave.interchange.records import Entry, Keyword, Sent
+from tagweave.interchange.s3.paths import known_checksum
 from tagweave.interchange.sidecars import Neighbours
 from tagweave.v1 import interchange_pb2 as pb
 from tagweave.v1.resources_pb2 import Photo
@@ -64,7 +65,8 @@ class Importer:
                 yield self._fail_photo(photo_id, missing if isinstance(error, api.NotFound) else str(error))
                 continue
             albums = list(dict.fromkeys(album for entry in arrival.entries for album in entry.albums))
-            files.append(api.PhotoFile(photo_id, source, arrival.labels, albums, replacing, bool(arrival.file)))
+            file = api.PhotoFile(photo_id, source, arrival.labels, albums, replacing, bool(arrival.file))
+            files.append(replace(file, checksum=known_checksum(arrival.file)) if arrival.file else file)
         if root or replacing:  # a picture that is replaced may turn up under another id
             results = FolderUpload(self._client, root, files, self._pairs, self._captures).send(checked)
         else:

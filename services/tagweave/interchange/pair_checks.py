@@ -44,7 +44,7 @@ def orientation_in(raw: Path, jpeg: Path) -> int | None:
 
 
 def _upright(jpeg: Path) -> Image.Image:
-    with Image.open(jpeg) as picture:
+    with jpeg.open("rb") as file, Image.open(file) as picture:
         picture.draft("L", (8 * _SIDE, 8 * _SIDE))
         return turned_upright(picture.convert("L"), Metadata.of(picture).orientation)
 

@@ -1,6 +1,5 @@
 """A RAW file and the JPEG or HEIC of the same shot beside it are one photo, whose id is the JPEG's path."""
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -44,7 +43,7 @@ class Pairs:
         if file.parent not in self._named:
             self._named[file.parent] = {}
             with suppress(OSError):  # whatever reads the file reports it
-                self._named[file.parent] = paired_names(os.listdir(file.parent))  # noqa: PTH208
+                self._named[file.parent] = paired_names(path.name for path in file.parent.iterdir())
         if (names := self._named[file.parent].get(file.name)) and file not in self._raws:
             from tagweave.interchange.pair_checks import is_same_shot  # few commands need LibRaw
 

@@ -22,6 +22,7 @@ from tagweave.interchange.cells import (
 )
 from tagweave.interchange.frames import Frame
 from tagweave.interchange.records import Canvas, Entry, Exported, Keyword, at_path, id_of_path, is_path_below, joined
+from tagweave.interchange.s3.paths import Buckets, is_url
 from tagweave.interchange.tables import Row, path_below, read_columns
 
 _EDGES = Box._fields
@@ -37,12 +38,14 @@ _HEADINGS = {name: name for name in (*_FAILED, "photo")} | {
 }
 
 
-def read_photo_table(file: Path, images: Path | None = None) -> tuple[list[Entry], list[str]]:
+def read_photo_table(
+    file: Path, images: Path | None = None, buckets: Buckets | None = None
+) -> tuple[list[Entry], list[str]]:
     """An entry for each row, and the headings that mean nothing. Paths start at `images`, or else at the table."""
     rows, unknown = read_columns(file, _HEADINGS, ("id", "file", "photo"))
     if 0 < len(set(_EDGES) & rows[0].cells.keys()) < len(_EDGES):
         raise InvalidArgument(str(file), f"a box needs all of the columns {', '.join(_EDGES)}")
-    return [_entry(row, images or file.parent) for row in rows], unknown
+    return [_entry(row, images or file.parent, buckets) for row in rows], unknown
 
 
 def write_photo_table(file: TextIO, photos: Iterable[Exported]) -> None:
@@ -75,16 +78,19 @@ def with_labels(entry: Entry, labels: Mapping[str, str]) -> Entry:
     return replace(entry, labels={**labels, **entry.labels}, cells=cells)
 
 
-def _entry(row: Row, folder: Path) -> Entry:
+def _entry(row: Row, folder: Path, buckets: Buckets | None) -> Entry:
     cells = dict.fromkeys(_HEADINGS.values(), "") | row.cells
     photo_id, path, either = (unquoted(cells[name]) for name in ("id", "file", "photo"))
-    if photo_id or (either and not path and path_below(folder, either).is_file()):
+    if photo_id or (either and not path and (is_url(either) or path_below(folder, either).is_file())):
         path = path or either
     else:
         photo_id = either
     entry = Entry(photo_id or id_of_path(path, folder), place=row.place, cells=cells)
     try:
-        if path:
+        if buckets and is_url(path):
+            stored = buckets.path(path)
+            entry = replace(entry, photo_id=photo_id or stored.key, file=stored)
+        elif path:
             entry = replace(entry, file=path_below(folder, checked_text(path, "file", 4096) and path))
         checked_text(entry.photo_id, "id or file", 1024)
         if not path and is_path_below(photo_id) and (beside := path_below(folder, photo_id)).is_file():

@@ -1,6 +1,5 @@
 """Which XMP sidecars belong to a photo: `a.jpg.xmp` and `a.xmp`, in any case and either Unicode form."""
 
-import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -22,7 +21,7 @@ class Neighbours:
         self._folder = folder
         names: list[str] = []
         with suppress(OSError):  # a folder that an export is yet to make, or will fail to
-            names = sorted(os.listdir(folder))  # noqa: PTH208
+            names = sorted(path.name for path in folder.iterdir())
         self._on_disk = {_composed(name): name for name in names}
         self._sidecars: defaultdict[str, list[str]] = defaultdict(list)  # by the folded name before ".xmp"
         self._pictures: defaultdict[str, set[str]] = defaultdict(set)  # by stem

@@ -11,6 +11,7 @@ from urllib.request import url2pathname
 
 from tagweave import client as api
 from tagweave.client.uploads import checksum_of
+from tagweave.interchange.s3.paths import BucketPath
 from tagweave.v1.photos_pb2 import StoredFile
 
 UNKNOWN = "unknown"  # of a photo that release 0.1.0 stored
@@ -20,8 +21,10 @@ _IDS_A_CALL = 500
 _SAMPLE = 50
 
 
-def folder_named(source_folder: str) -> Path | None:
-    """None for a source that is no folder of this machine."""
+def folder_named(source_folder: str, imported: Path | None) -> Path | None:
+    """None for a source that is no folder of this machine, nor in the bucket of the one that is being imported."""
+    if isinstance(imported, BucketPath) and (in_bucket := imported.named(source_folder)):
+        return in_bucket
     if not source_folder.startswith(f"{_SCHEME}/"):
         return None
     path = source_folder.removeprefix(_SCHEME)
@@ -30,7 +33,8 @@ def folder_named(source_folder: str) -> Path | None:
 
 def enclosing(folder: Path) -> Iterator[tuple[Path, str]]:
     """Each folder above this one, outermost first, with the start that ids then have. Links are tried both ways."""
-    for path in dict.fromkeys([Path(os.path.abspath(folder)), folder.resolve()]):  # noqa: PTH100
+    as_given = folder if isinstance(folder, BucketPath) else Path(os.path.abspath(folder))  # noqa: PTH100
+    for path in dict.fromkeys([as_given, folder.resolve()]):
         for parent in reversed(path.parents):
             yield parent.resolve(), unicodedata.normalize("NFC", f"{path.relative_to(parent).as_posix()}/")
 
@@ -43,7 +47,9 @@ def root_of(client: api.Client, folder: Path, files: Mapping[str, Path]) -> tupl
             return parent, start
     own = folder.resolve(), ""
     disk = Disk()
-    unplaced = {name for name in sources if name == UNKNOWN or ((path := folder_named(name)) and disk.is_empty(path))}
+    unplaced = {
+        name for name in sources if name == UNKNOWN or ((path := folder_named(name, folder)) and disk.is_empty(path))
+    }
     if not unplaced or own[0].as_uri() in sources:
         return own
     sample = dict(itertools.islice(files.items(), 0, None, len(files) // _SAMPLE + 1))
