@@ -10,6 +10,7 @@ from tagweave.domain.vision.box import Box
 from tagweave.interchange.metadata import rdf
 from tagweave.interchange.metadata.reading import read_keywords
 from tagweave.interchange.records import Keyword
+from tagweave.interchange.sidecar_export import write_sidecars
 from tests.docs.pages import ROOT, blocks
 from tests.support.exports import export, tagged
 from tests.support.packets import bag, exiftool, packet, regions, shown, subjects
@@ -125,6 +126,15 @@ def test_the_parents_that_lightroom_lists_as_keywords_stay_out_of_the_top_of_the
     assert shot.texts("dc:subject") == ["Italy", "Places", "Rome"]
 
 
+def test_the_parents_that_darktable_lists_for_a_prediction_are_no_tags_and_go_with_it(shot):
+    shot.export(PUPPY, "sky")
+    exiftool("-overwrite_original", "-Subject+=animal", "-Subject+=dog", shot.sidecar)
+    assert shot.imported() == {("puppy", False, True), ("sky", False, False)}
+    assert shot.export(PUPPY, "sky") == "unchanged"
+    shot.export("sky", removed=[PUPPY])
+    assert shot.texts("dc:subject") == shot.texts("digiKam:TagsList") == ["sky"]
+
+
 def test_the_file_s_faces_are_copied_as_the_library_has_them(shot):
     shot.save(regions((80, 40), *((name, 0.2, 0.5, 0.1, 0.2) for name in ("Ann", "wrong", "not imported"))))
     assert [shot.export(ANN, removed=["wrong"]) for _ in range(2)] == ["written", "unchanged"]
@@ -142,6 +152,19 @@ def test_a_sidecar_of_release_0_1_0_is_mended(shot):
     assert ([each["Name"] for each in read["ImageRegion"]], read["Rating"]) == (["engine"], 4)
     shot.export(ENGINE, removed=EARLIER_TAGS[::2] + EARLIER_TAGS[3:])
     assert not {"RegionInfo", "KeywordInfo", "Warning"} & shown(shot.sidecar)[0].keys()
+
+
+def test_darktable_s_sidecar_never_has_a_list_of_ten_structures(shot):
+    """darktable 4.2 could not save such a sidecar."""
+    theirs = f'<rdf:Description rdf:about="" xmlns:dt="{rdf.NAMESPACES["darktable"]}" dt:xmp_version="5"/></rdf:RDF>'
+    shot.sidecar.write_text(EARLIER.replace("</rdf:RDF>", theirs))
+    boxed = [Keyword(f"tin {number}", Box(number, 0, 40, 20)) for number in range(10)]
+    [written] = write_sidecars(shot.file.parent, [tagged("a.jpg", *EARLIER_TAGS, *boxed, file=shot.file)])
+    [read] = shown(shot.sidecar)
+    assert ["some boxes were left out" in each for each in written.remarks] == [True]
+    assert (len(read["ImageRegion"]), {type(each) for each in read["Written"]}) == (9, {str})
+    assert {each.tag for each in boxed} < {tag for tag, _, _ in shot.imported()}
+    assert shot.export(*EARLIER_TAGS, *boxed) == "unchanged"
 
 
 def test_mending_brings_back_nothing_that_was_removed_from_another_program_s_sidecar(shot):

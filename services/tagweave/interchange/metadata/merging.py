@@ -5,15 +5,13 @@ from dataclasses import replace
 
 from tagweave.interchange.metadata import rdf
 from tagweave.interchange.metadata.inheriting import Hidden, inherit, is_ours, record_origin
-from tagweave.interchange.metadata.keyword_lists import WRITTEN, Names, as_read, paths_in, without_bookkeeping
+from tagweave.interchange.metadata.keyword_lists import SUBJECT, WRITTEN, Names, as_read, paths_in, without_bookkeeping
 from tagweave.interchange.metadata.keyword_writing import add_keywords, name_of
-from tagweave.interchange.metadata.notes import ELSEWHERE, NOTES, REGIONS, Note, notes_in
+from tagweave.interchange.metadata.notes import ELSEWHERE, REGIONS, Note, add_notes, notes_in
 from tagweave.interchange.metadata.region_writing import add_regions, drop_known_faces, still_holds
 from tagweave.interchange.metadata.regions import REGION_LIST
-from tagweave.interchange.metadata.written import item_of, remove_item
+from tagweave.interchange.metadata.written import item_of, listed_parents, remove_item
 from tagweave.interchange.records import Exported
-
-_ANOTHER_SHAPE = "its sidecar's faces are for a picture of another shape, so no face or pet was added to them"
 
 
 def merge(
@@ -25,6 +23,7 @@ def merge(
     """
     hidden, before = hidden or Hidden(), _digests(packet)
     ours, earlier = not foreign and is_ours(packet, hidden), _take_back(packet, exported)
+    _drop_parents(packet, earlier, exported)
     if ours and not any(rdf.entries(each, REGION_LIST) for each in packet.properties(REGIONS)):
         packet.delete(rdf.key(REGIONS))  # release 0.1.0 left the dimensions behind
     if ours and rdf.key(REGIONS) in inherit(packet, hidden):
@@ -39,14 +38,13 @@ def merge(
     theirs = [
         path for path in (*(path for _, path in in_packet), *hidden.keywords) if name_of(path[-1]) not in unwanted
     ]
-    unboxed: set[str] = set()
+    unboxed: dict[str, str] = {}
     regions = list(add_regions(packet, exported, unboxed))
     keywords = list(add_keywords(packet, exported.keywords, theirs if ours or exported.keywords else (), unboxed))
-    for note in (*keywords, *regions, *lingering):
-        rdf.append(packet.ensured(NOTES), note.value())
+    add_notes(packet, [*keywords, *regions, *lingering])
     if earlier or exported.keywords or ours:
         record_origin(packet, ours=ours)
-    return _digests(packet) != before, [_ANOTHER_SHAPE] if unboxed else []
+    return _digests(packet) != before, list(dict.fromkeys(unboxed.values()))
 
 
 def _take_back(packet: rdf.Packet, exported: Exported) -> list[Note]:
@@ -62,6 +60,14 @@ def _take_back(packet: rdf.Packet, exported: Exported) -> list[Note]:
                 remove_item(packet, item)
             taken.append(note)
     return taken
+
+
+def _drop_parents(packet: rdf.Packet, earlier: Sequence[Note], exported: Exported) -> None:
+    """What another program has listed only as a parent of a prediction goes with that prediction."""
+    wanted = {name_of(name) for each in exported.keywords for path in each.paths or [(each.tag,)] for name in path}
+    for name in listed_parents(packet, earlier):
+        if name_of(name) not in wanted and (item := item_of(packet, Note(SUBJECT, (name,), ""))) is not None:
+            remove_item(packet, item)
 
 
 def _lingering(earlier: Sequence[Note], exported: Exported, elsewhere: Sequence[Names]) -> Iterator[Note]:

@@ -1,5 +1,7 @@
 """A sidecar's list of what tagweave put in it, so that a later export can take back that and nothing else."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tagweave.domain.vision.box import Box
@@ -21,27 +23,41 @@ class Note:
     suggested: bool = False
     predicted: bool = False
 
-    def value(self) -> rdf.Value:
-        value: dict[str, rdf.Value] = {
-            "tagweave:Field": self.field,
-            "tagweave:Path": "\n".join(self.path),  # no tag holds a line break
-            "tagweave:Receipt": self.receipt,
-            "tagweave:Area": " ".join(f"{edge:.8f}" for edge in self.area or ()),
-            "tagweave:BoxKind": self.box_kind,
-            "tagweave:ForRegion": "True" if self.for_region else "",
-            "tagweave:Suggested": "True" if self.suggested else "",
-            "tagweave:Predicted": "True" if self.predicted else "",
+    def value(self) -> str:
+        """As JSON, since darktable cannot save a sidecar that has a list of ten structures."""
+        fields = {
+            "Field": self.field,
+            "Path": "\n".join(self.path),  # no tag holds a line break
+            "Receipt": self.receipt,
+            "Area": " ".join(f"{edge:.8f}" for edge in self.area or ()),
+            "BoxKind": self.box_kind,
+            "ForRegion": "True" if self.for_region else "",
+            "Suggested": "True" if self.suggested else "",
+            "Predicted": "True" if self.predicted else "",
         }
-        return {name: text for name, text in value.items() if text}
+        return json.dumps({name: text for name, text in fields.items() if text}, ensure_ascii=False)
 
 
 def notes_in(packet: rdf.Packet) -> list[tuple[Note, rdf.Element]]:
     return [(_note(item), item) for array in packet.properties(NOTES) for item in rdf.members(array)]
 
 
+def add_notes(packet: rdf.Packet, notes: Iterable[Note]) -> None:
+    """Those that are there take today's form."""
+    values = [note.value() for note in (*(note for note, _ in notes_in(packet)), *notes)]
+    packet.delete(rdf.key(NOTES))
+    if values:
+        packet.set(NOTES, [*values])
+
+
 def _note(item: rdf.Element) -> Note:
+    try:
+        fields = dict(json.loads(rdf.member_text(item)))
+    except (ValueError, TypeError, RecursionError):
+        fields = {}
+
     def text(name: str) -> str:
-        return rdf.text(item, f"tagweave:{name}")
+        return str(fields.get(name, "")) if fields else rdf.text(item, f"tagweave:{name}")  # release 0.1.0's structure
 
     try:
         x0, y0, x1, y1 = map(float, text("Area").split())

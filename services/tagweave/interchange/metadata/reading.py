@@ -1,6 +1,6 @@
 """A photo's keywords and regions, from its file and its sidecars together."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from tagweave.interchange.frames import Frame, size_in
 from tagweave.interchange.metadata import rdf
 from tagweave.interchange.metadata.containers import blocks_in
 from tagweave.interchange.metadata.image_regions import image_regions_in
-from tagweave.interchange.metadata.keyword_lists import WRITTEN, as_read, paths_in, without_bookkeeping
+from tagweave.interchange.metadata.keyword_lists import SUBJECT, WRITTEN, as_read, paths_in, without_bookkeeping
 from tagweave.interchange.metadata.notes import ELSEWHERE, IMAGE_REGIONS, REGIONS, Note, notes_in
 from tagweave.interchange.metadata.older_formats import older_keywords
 from tagweave.interchange.metadata.regions import (
@@ -21,6 +21,7 @@ from tagweave.interchange.metadata.regions import (
     region_in,
     windows_region_in,
 )
+from tagweave.interchange.metadata.written import listed_parents
 from tagweave.interchange.records import Keyword, at_path, joined
 from tagweave.v1.resources_pb2 import Photo
 
@@ -59,10 +60,10 @@ def read_keywords(file: Path, sidecars: Sequence[Path], photo: Photo) -> Reading
             reading.remarks.append(f"{sidecar.name} was not read: {error}")
     older = older_keywords(blocks, packets[:embedded], packets[embedded:])
     notes = [note for packet in packets for note, _ in notes_in(packet) if not note.area]
-    by_tag = {tag_identity(as_read(note.path)[-1]): note for note in reversed(notes)}
+    by_tag = _by_tag(notes)
     keywords: list[Keyword] = []
     for packet in packets:
-        later = _in_packet(packet, older, by_tag, photo, reading.remarks)
+        later = _in_packet(packet, older, notes, photo, reading.remarks)
         keywords = [each for each in keywords if not any(_is_redrawn(each, other) for other in later)] + later
     for name in older:
         note = by_tag.get(tag_identity(name))
@@ -84,15 +85,18 @@ def regions_in(packet: rdf.Packet, photo: Photo) -> list[tuple[Region, Frame | N
 
 
 def _in_packet(
-    packet: rdf.Packet, known: Sequence[str], by_tag: Mapping[str, Note], photo: Photo, remarks: list[str]
+    packet: rdf.Packet, known: Sequence[str], on_keywords: Sequence[Note], photo: Photo, remarks: list[str]
 ) -> list[Keyword]:
-    """`by_tag` has a note for each keyword that tagweave wrote for the photo, in this packet or another."""
+    """`on_keywords` are the notes on the keywords that tagweave wrote for the photo, in this packet or another."""
+    by_tag, implied = _by_tag(on_keywords), listed_parents(packet, on_keywords)
     notes = [note for note, _ in notes_in(packet)]
     regions = [(region, frame) for region, frame in _regions(packet, photo) if region.name and region.kind != "focus"]
     noted = {(note.field, as_read(note.path)): note for note in notes}
     whole: list[Keyword] = []
     for_regions: list[Keyword] = []
     for name, path in without_bookkeeping(paths_in(packet, [*known, *(region.name for region, _ in regions)])):
+        if name == SUBJECT and path[0] in implied:
+            continue
         if note := noted.get((name, path)):
             keyword = _with_note(at_path(note.path), note)
         else:
@@ -113,6 +117,10 @@ def _in_packet(
         if not any(_is_repeated(each, keyword) for each in boxed):
             boxed.append(keyword)
     return whole + boxed
+
+
+def _by_tag(notes: Sequence[Note]) -> dict[str, Note]:
+    return {tag_identity(as_read(note.path)[-1]): note for note in reversed(notes)}
 
 
 def _with_note(keyword: Keyword, note: Note | None) -> Keyword:

@@ -21,9 +21,16 @@ from tagweave.interchange.metadata.written import remove_item
 from tagweave.interchange.records import Exported, Keyword
 from tagweave.v1.resources_pb2 import Photo
 
+_MOST_FOR_DARKTABLE = 9  # with a list of ten structures, it can no longer save its edits to the sidecar
+_TOO_MANY = (
+    f"darktable uses its sidecar and fails on more than {_MOST_FOR_DARKTABLE} regions, so some boxes were left out"
+)
+_ANOTHER_SHAPE = "its sidecar's faces are for a picture of another shape, so no face or pet was added to them"
 
-def add_regions(packet: rdf.Packet, exported: Exported, unboxed: set[str]) -> Iterator[Note]:
-    """Adds to `unboxed` the faces and pets that cannot join a list of regions for a picture of another shape."""
+
+def add_regions(packet: rdf.Packet, exported: Exported, unboxed: dict[str, str]) -> Iterator[Note]:
+    """Adds to `unboxed` each tag whose box cannot be written, with a remark."""
+    in_darktable = any(key.startswith(rdf.key("darktable:")) for key in packet.everything())
     photo = exported.photo
     # Theirs may reach past the edge, where ours stops.
     there = [(tag_identity(region.name), region.box_on(photo, frame)) for region, frame in regions_in(packet, photo)]
@@ -34,13 +41,16 @@ def add_regions(packet: rdf.Packet, exported: Exported, unboxed: set[str]) -> It
         named = (box for name, box in there if box and name == tag_identity(keyword.tag))
         if any(Region("", fractions(box, Frame.STORED, photo)).is_at(area) for box in named):
             continue
+        if in_darktable and _count(packet, _field_for(keyword)) >= _MOST_FOR_DARKTABLE:
+            unboxed[keyword.tag] = _TOO_MANY
+            continue
         if _field_for(keyword) == IMAGE_REGIONS:
             rdf.append(packet.ensured(IMAGE_REGIONS), image_region_value(keyword.tag, area))
         elif frame := frame_of(regions := _regions_for(packet, photo), photo):
             area = fractions(keyword.box, frame, photo)
             _add_to_list(regions, Region(keyword.tag, area, keyword.box_kind).mwg_value())
         else:
-            unboxed.add(keyword.tag)
+            unboxed[keyword.tag] = _ANOTHER_SHAPE
             continue
         said = keyword.receipt, area, keyword.box_kind
         yield Note(_field_for(keyword), (keyword.tag,), *said, suggested=keyword.suggested)
@@ -74,6 +84,10 @@ def drop_known_faces(packet: rdf.Packet, exported: Exported) -> None:
 
 def _field_for(keyword: Keyword) -> str:
     return REGIONS if keyword.box_kind in MWG_TYPES else IMAGE_REGIONS
+
+
+def _count(packet: rdf.Packet, field: str) -> int:
+    return sum(len(rdf.entries(each, REGION_LIST) or rdf.members(each)) for each in packet.properties(field))
 
 
 def _regions_for(packet: rdf.Packet, photo: Photo) -> rdf.Element:

@@ -1,10 +1,10 @@
 """Finds and removes the keywords and regions that a packet's notes name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tagweave.interchange.metadata import rdf
 from tagweave.interchange.metadata.image_regions import image_regions_in
-from tagweave.interchange.metadata.keyword_lists import WRITTEN, as_written, nested_paths
+from tagweave.interchange.metadata.keyword_lists import SUBJECT, WRITTEN, as_written, nested_paths
 from tagweave.interchange.metadata.notes import IMAGE_REGIONS, NESTED, REGIONS, Note
 from tagweave.interchange.metadata.regions import REGION_LIST, Region, applied_size, region_in
 
@@ -24,6 +24,15 @@ def remove_item(packet: rdf.Packet, item: rdf.Element) -> None:
         for structure in packet.properties(name):
             if structure in ancestors and not rdf.entries(structure, field):
                 packet.remove(structure)
+
+
+def listed_parents(packet: rdf.Packet, notes: Sequence[Note]) -> set[str]:
+    """The built-in parents of our predictions, where darktable or Lightroom has put them all in `dc:subject`."""
+    ours = {note.path[-1] for note in notes if note.field == SUBJECT}
+    listed = ours.union(packet.texts(SUBJECT))
+    return {
+        name for note in notes if note.predicted and listed.issuperset(note.path[:-1]) for name in note.path[:-1]
+    } - ours
 
 
 def _items_of(packet: rdf.Packet, note: Note) -> Iterator[rdf.Element]:
