@@ -744,7 +744,7 @@ class ListQuestionsRequest(google.protobuf.message.Message):
     """Each filter that is set must hold."""
     album_id: builtins.str
     source: global___TagSource.ValueType
-    """Only PROPAGATED or only PREDICTED ones."""
+    """Only those of one source: PROPAGATED, IMPORTED or PREDICTED."""
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     def __init__(

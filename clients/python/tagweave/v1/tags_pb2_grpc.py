@@ -176,7 +176,7 @@ class TagServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListQuestions(self, request, context):
-        """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+        """The suggestions whose review would teach the most, in the order to ask them: propagated, imported, predicted.
         Of propagated ones it gives at most one for a photo, a burst or a set of near duplicates.
         It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
         """

@@ -81,7 +81,7 @@ class TagServiceStub:
         tagweave.v1.tags_pb2.ListQuestionsRequest,
         tagweave.v1.tags_pb2.ListQuestionsResponse,
     ]
-    """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+    """The suggestions whose review would teach the most, in the order to ask them: propagated, imported, predicted.
     Of propagated ones it gives at most one for a photo, a burst or a set of near duplicates.
     It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
     """
@@ -181,7 +181,7 @@ class TagServiceAsyncStub:
         tagweave.v1.tags_pb2.ListQuestionsRequest,
         tagweave.v1.tags_pb2.ListQuestionsResponse,
     ]
-    """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+    """The suggestions whose review would teach the most, in the order to ask them: propagated, imported, predicted.
     Of propagated ones it gives at most one for a photo, a burst or a set of near duplicates.
     It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
     """
@@ -299,7 +299,7 @@ class TagServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.v1.tags_pb2.ListQuestionsRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.v1.tags_pb2.ListQuestionsResponse, collections.abc.Awaitable[tagweave.v1.tags_pb2.ListQuestionsResponse]]:
-        """The suggestions whose review would teach the most, in the order to ask them: propagated ones, then predictions.
+        """The suggestions whose review would teach the most, in the order to ask them: propagated, imported, predicted.
         Of propagated ones it gives at most one for a photo, a burst or a set of near duplicates.
         It changes as people answer, so it has no pages. ListTaggings lists every suggestion.
         """

@@ -156,8 +156,8 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
     def ListQuestions(
         self, request: pb.ListQuestionsRequest, context: grpc.ServicerContext
     ) -> pb.ListQuestionsResponse:
-        if request.source not in (pb.TAG_SOURCE_UNSPECIFIED, pb.TAG_SOURCE_PROPAGATED, pb.TAG_SOURCE_PREDICTED):
-            raise InvalidArgument("source", "must be PROPAGATED or PREDICTED")
+        if request.source and _SOURCES.get(request.source, Source.PERSON) == Source.PERSON:
+            raise InvalidArgument("source", "must be PROPAGATED, IMPORTED or PREDICTED")
         count = fields.number(request.count, "count", default=10, limit=1000)
         with self._catalog.reading(request.library_id) as tx:
             wanted = inbox.Filter(
