@@ -133,7 +133,7 @@ class FolderUpload:
             if self._is_own(raw_id) or (lost and raw_id not in self._stored):
                 with suppress(OSError):  # reading its keywords reports it
                     file = replace(self._files[photo_id], photo_id=raw_id, source=path, former_ids=())
-                    files[raw_id] = replace(file, replace=False, checksum=known_checksum(path) or checksum_of(path))
+                    files[raw_id] = replace(file, checksum=known_checksum(path) or checksum_of(path))
         self._move(
             moves.paired(lost, {name: file.checksum for name, file in files.items() if name not in self._stored})
         )
