@@ -86,3 +86,9 @@ def test_another_librarys_key_is_refused(gateway):
 def test_the_limit_on_text_holds(gateway):
     requests = {method: request_for(method, "x" * (MAX_CHARACTERS + 1)) for method in naming("library_id")}
     assert set(codes_of_both(gateway, OWNER_KEY, requests, ["json"]).values()) == {"INVALID_ARGUMENT"}
+
+
+def test_a_prefix_key_reaches_nothing_outside_its_prefix(gateway):
+    key = gateway.owner.keys.create("a site", "admin", prefix="site-").secret
+    requests = {method: request_for(method, "default") for method in naming("library_id")}
+    assert set(codes_of_both(gateway, key, requests, ["plain"]).values()) == {"PERMISSION_DENIED"}
