@@ -7,9 +7,8 @@ spec:
   policyTypes: [Ingress, Egress]
   egress:
     - to: [{podSelector: {}}]
-    - to:
-        - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
-      ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    # To any address: under NodeLocal DNSCache or Cloud DNS the resolver is no pod, and each cluster puts it elsewhere.
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -136,7 +136,8 @@ def test_the_network_policy_allows_the_calls_that_are_made_and_no_others(pods, r
     [closed] = [each for each in policies if "egress" in each]
     assert (closed["podSelector"], closed["policyTypes"], closed.get("ingress")) == ({}, ["Ingress", "Egress"], None)
     within, dns = closed["egress"]
-    assert within == {"to": [{"podSelector": {}}]} and {each["port"] for each in dns["ports"]} == {53}
+    assert within == {"to": [{"podSelector": {}}]}
+    assert dns == {"ports": [{"port": 53, "protocol": kind} for kind in ("UDP", "TCP")]}  # the resolver may be no pod
 
     def admits(callee, port, caller):
         return any(
