@@ -8,7 +8,7 @@ from typing import TypeVar
 import grpc
 
 from tagweave.domain.errors import InvalidArgument
-from tagweave.domain.photos.images import Image
+from tagweave.domain.photos.images import Image, library_folder_of
 from tagweave.features.encoders.cache import IDLE_SECONDS, EncoderCache, spec_of
 from tagweave.features.encoders.loading import Proposer, TokenEncoder, load_proposer, load_token_encoder
 from tagweave.features.extraction import Extractor, Wanted
@@ -44,7 +44,7 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         self._encoders = encoders
         self._extractor = Extractor(blobs, encoders.own, token_encoder, proposer)
         self._proposer = proposer
-        # Two queues, so that a query never waits behind an import.
+        # Two queues, so that a query never waits behind an import. In the first, libraries take turns.
         self._bulk = Cores(workers)
         self._queries = Cores(workers)
         self._renders = Cores(workers)  # nor behind a page of thumbnails
@@ -55,7 +55,7 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         request, data = _received(requests)
         if not isinstance(data, bytes):
             raise InvalidArgument("image", "must be the chunks of a file")
-        with self._bulk.turn():
+        with self._bulk.turn_of(library_folder_of(request.folder)):
             copy, blobs = self._extractor.ingest(data, request.folder, local_features=request.local_features)
         stop_if_cancelled()
         for key, blob in blobs.items():
@@ -71,7 +71,7 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
     def Derive(self, request: pb.DeriveRequest, context: grpc.ServicerContext) -> pb.DeriveResponse:
         image = wire.stored_image_from(request.image)
         extractor = self._extractor.using(self._encoders.get(request.encoder_version))
-        with self._bulk.turn():
+        with self._bulk.turn_of(library_folder_of(image.folder)):
             extractor.restore(image, Wanted(request.local_features, request.embedding, request.proposals))
         return pb.DeriveResponse()
 

@@ -1,6 +1,7 @@
 import gc
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import grpc
@@ -115,3 +116,19 @@ def test_no_more_turns_run_at_once_than_there_are_cores():
     for thread in threads:
         thread.join()
     assert (len(most), max(most)) == (1600, 3)
+
+
+def test_a_turn_goes_to_another_owner_ahead_of_a_backlog():
+    cores, order = Cores(1), []
+
+    def work(owner):
+        with cores.turn_of(owner):
+            order.append(owner)
+
+    with ThreadPoolExecutor(3) as threads, cores.turn_of("bulk"):
+        for _ in range(2):
+            threads.submit(work, "bulk")
+        until(lambda: cores._shares["bulk"].waiting() == 2)
+        threads.submit(work, "quiet")
+        until(cores.waiting)
+    assert order == ["quiet", "bulk", "bulk"]

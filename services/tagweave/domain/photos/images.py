@@ -14,6 +14,10 @@ def library_folder(library: str) -> str:
     return f"libraries/{library}"
 
 
+def library_folder_of(picture_folder: str) -> str:
+    return picture_folder.rpartition("/contents/")[0]
+
+
 def embedding_file(encoder_version: str) -> str:
     return f"embedding-{encoder_version}.safetensors"
 

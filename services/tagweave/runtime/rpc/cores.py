@@ -2,7 +2,9 @@
 
 import threading
 from collections import deque
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from weakref import WeakValueDictionary
 
 from tagweave.domain.errors import Cancelled
 from tagweave.runtime.rpc.calls import busy, stop_if_cancelled
@@ -15,7 +17,8 @@ class Cores:
 
     def __init__(self, count: int, *, queue: int | None = None) -> None:
         """Past `queue` waiters a turn is refused. Without it, the service's bound on calls is the only one."""
-        self._free = count
+        self._count = self._free = count
+        self._shares: WeakValueDictionary[str, Cores] = WeakValueDictionary()
         self._queue = queue
         self._waiters: deque[threading.Event] = deque()
         self._lock = threading.Lock()
@@ -25,6 +28,14 @@ class Cores:
 
     def turn(self) -> AbstractContextManager[None]:
         return self  # not a generator: a search takes hundreds of turns
+
+    @contextmanager
+    def turn_of(self, owner: str, most: int | None = None) -> Iterator[None]:
+        """An owner holds or awaits at most one turn for each core, or `most`. Others go ahead of its backlog."""
+        with self._lock:
+            share = self._shares.setdefault(owner, Cores(most or self._count))
+        with share, self:
+            yield
 
     def __enter__(self) -> None:
         self._take()

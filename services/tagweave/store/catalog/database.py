@@ -5,7 +5,7 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,6 +22,7 @@ from tagweave.store.catalog.migrations import hold_format, migrate
 from tagweave.store.catalog.planning import describe_to_planner
 from tagweave.store.catalog.records import Row
 from tagweave.store.catalog.sqlite import Sqlite
+from tagweave.store.catalog.write_lock import FairLock
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def in_seconds(seconds: float) -> int:
 
 
 def give_way() -> None:
-    """Between the transactions of a long job. Locks are not fair, so it would take the next turn as well."""
+    """Between the transactions of a long job. It leaves the processor to calls, and lets them join the queue."""
     time.sleep(0.01)
 
 
@@ -195,7 +196,8 @@ class Catalog:
     def __init__(self, location: Path | str) -> None:
         self._database = _database(location)
         sql.event.listen(self._database.engine, "before_cursor_execute", refuse_nul)
-        self._queues: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[str, FairLock] = WeakValueDictionary()
+        self._writer = FairLock()
         self._finding_queue = threading.Lock()
         try:
             with self._queued("turn"), self._transaction(self._database.begin_write_in_turn, writes=True) as db:
@@ -262,19 +264,16 @@ class Catalog:
 
     @contextmanager
     def _queued(self, name: str) -> Iterator[None]:
-        """Writers that would wait for one another wait here, and so do SQLite's checkpoints.
+        """Writers that would wait for one another wait here in order, and so do SQLite's checkpoints.
 
         SQLite makes them poll, which starves some. In PostgreSQL each would hold one of the pool's connections.
+        Only the first of each queue waits for SQLite's one writer, so libraries take turns, however busy each is.
         """
         with self._finding_queue:
-            queue = self._queues.setdefault("" if self._database.single_writer else name, threading.Lock())
-        if not queue.acquire(timeout=_QUEUE_SECONDS):
-            raise Unavailable("the catalog is busy with a long write; try again")
-        try:
-            with self._database.exclusive():
-                yield
-        finally:
-            queue.release()
+            queue = self._queues.setdefault(name, FairLock())
+        writer = self._writer.held(_QUEUE_SECONDS) if self._database.single_writer else nullcontext()
+        with queue.held(_QUEUE_SECONDS), writer, self._database.exclusive():
+            yield
 
     @contextmanager
     def _transaction(self, begin: str, *, writes: bool) -> Iterator[sql.Connection]:
