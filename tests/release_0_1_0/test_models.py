@@ -37,4 +37,4 @@ def test_one_that_may_have_learned_from_a_copy_is_withheld_and_due_for_training(
         db.execute("UPDATE taggings SET photo_id = 'copy.jpg' WHERE photo_id = 'trip/one.jpg' AND identity = 'dog'")
     with closing(Catalog(file)) as catalog, catalog.reading("default") as tx:
         assert taught(tx) == ALL - {("trip", "dog")}
-        assert [state.damaged for state in model_states.to_check(tx.db)] == [True]
+        assert [state.damaged for state in model_states.to_check(tx.db, [])] == [True]

@@ -4,7 +4,7 @@ import fcntl
 import os
 import socket
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -35,7 +35,7 @@ from tagweave.index.storage.shard import Shard
 from tagweave.index.warm_up import warm_up
 from tagweave.internal.v1 import index_pb2, index_pb2_grpc, records_pb2, shards_pb2_grpc
 from tagweave.runtime.clients.stored_features import stored_features
-from tagweave.runtime.rpc.calls import private_channel
+from tagweave.runtime.rpc.calls import private_channel, serving_context
 from tagweave.runtime.rpc.cores import Cores
 from tagweave.runtime.rpc.match_wire import candidates_message, images_message
 from tagweave.runtime.rpc.record_wire import record_from, record_message
@@ -108,6 +108,11 @@ def _limit(request: index_pb2.SearchRequest) -> int:
     return request.limit
 
 
+def _turn(cores: Cores, in_background: int) -> AbstractContextManager[None]:
+    """Background work leaves a core free, so that no library's import or training keeps a search waiting."""
+    return cores.turn() if serving_context.get() else cores.turn_of("background", in_background)
+
+
 @contextmanager
 def _own_folder(folder: Path) -> Iterator[None]:
     """Two replicas in one folder would keep deleting each other's files."""
@@ -136,7 +141,7 @@ def serving(settings: Settings) -> Iterator[None]:
     if shard.number >= shard.count:
         raise FailedPrecondition(f"TAGWEAVE_SHARD is {shard.number}, and must be below the {shard.count} index targets")
     warm_up()
-    turn = Cores(settings.workers).turn
+    turn = partial(_turn, Cores(settings.workers), max(settings.workers - 1, 1))
     with _own_folder(settings.index_folder), _build_context(settings) as build_context, ExitStack() as connections:
 
         def connect(service: str, number: int = 0) -> grpc.Channel:

@@ -16,6 +16,7 @@ Part = TypeVar("Part")
 
 RETIRED_SECONDS = 20  # how often a replica looks for versions that it caches and storage no longer has
 
+_IDLE_SECONDS = 600  # after which a part leaves memory
 _SUFFIX = ".safetensors"
 _LOADING_LOCKS = 64
 
@@ -104,6 +105,7 @@ class ModelStore:
 
     def forget_retired(self) -> None:
         """No call reaches every replica, so each finds out from storage what has been deleted."""
+        self._memory.forget_idle(_IDLE_SECONDS)
         for library, version in self._held():
             if not self.files(library).exists(version):
                 self._memory.forget(f"{library}/{version}")

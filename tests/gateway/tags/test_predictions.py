@@ -1,6 +1,7 @@
 """Stored predictions and training material, on a real catalog."""
 
 import pytest
+import sqlalchemy as sql
 
 from tagweave.domain.tags.history import Action, Event, Source, State
 from tagweave.domain.vision.box import Box
@@ -142,7 +143,7 @@ def test_the_change_log_says_what_to_predict_and_when_to_learn(tx):
     start = prediction_states.get(tx).cursor
     photo_writes.store(tx, photo_writes.NewPhoto("q", {}, [], False), content(tx, "q"), None)
     unasked(tx, {"dog": 0.9})
-    assert prediction_states.libraries_behind(tx.db) == [tx.library.uid]
+    assert prediction_states.libraries_behind(tx.db, sql.true()) == [tx.library.uid]
     assert [row.resource_id for row in prediction_states.photo_changes(tx, start, 9)] == ["q"]
     assert prediction_states.photo_change_count(tx, start, tx.library.change_number, {"owner": "a"}) == 0
     assert not prediction_states.people_have_taught(tx, start, tx.library.change_number)

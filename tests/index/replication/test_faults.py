@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("rough_codes")
 
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_a_damaged_published_quantiser_is_published_again_by_a_holder(served, damage):
-    fill(served, 20)
+    [key, *_] = fill(served, 20)
     with running(served, "a") as one:
         wait_until(lambda: one.has_saved("a"))
         one.stop("a")
@@ -30,6 +30,7 @@ def test_a_damaged_published_quantiser_is_published_again_by_a_holder(served, da
         whole = path.read_bytes()
         damage(path)
         one.start("a")
+        eventually(lambda: one.ranked(served.features[key]))  # which loads the library
         wait_until(lambda: whole in contents(path.parent))
 
 

@@ -203,7 +203,7 @@ def test_a_rewrite_does_not_give_damage_a_good_checksum(tmp_path):
             file.seek(-9, 2)
             file.write(b"bit rot")
     model.remove(1)
-    model.replica.catch_up()
+    assert not model.replica.read_on()
     with pytest.raises(Unavailable, match="rebuilt"):
         model.replica.purge()
     model.check()

@@ -4,6 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+import sqlalchemy as sql
 
 from tagweave.domain.tags.history import LIVE_STATES, Action, Event, Source, State
 from tagweave.domain.vision.box import Box
@@ -26,6 +27,7 @@ from tagweave.store.catalog import (
     photos,
     prediction_states,
     reviews,
+    schema,
     shares,
     standing_objects,
     taggings,
@@ -95,7 +97,7 @@ WORK = {
     "example files": example_files.keys_of_no_photo,
     "libraries due": lambda tx: object_searches.libraries_due(tx.db),
     "link matches": lambda tx: examples.link_matches(tx, the_object(tx), "other"),
-    "libraries behind": lambda tx: standing_objects.libraries_behind(tx.db),
+    "libraries behind": lambda tx: standing_objects.libraries_behind(tx.db, sql.true()),
     "arrivals": lambda tx: standing_objects.arrivals_after(tx, 20, 10),
     "unseen": lambda tx: standing_objects.unseen_count(tx, tx.library.change_number),
     "review": lambda tx: tagging.review(tx, a_match(tx), "you", accept=True),
@@ -197,3 +199,13 @@ def costs(tmp_path_factory):
 def test_cost_does_not_grow_with_the_library(costs, work):
     small, large = costs
     assert 0 < large[work] < 1.3 * small[work]
+
+
+@pytest.mark.parametrize("catalog_location", ["sqlite"], indirect=True)
+def test_no_librarys_rows_are_found_or_deleted_by_reading_all_the_others(catalog):
+    tables = [table.name for table in schema.metadata.sorted_tables if "library" in table.c]
+    statements = [f"{verb} FROM {table} WHERE library = 'a'" for table in tables for verb in ("SELECT *", "DELETE")]
+    with catalog.snapshot() as db:
+        for statement in (*statements, "DELETE FROM libraries WHERE uid = 'a'"):
+            steps = [row.detail for row in db.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}")]
+            assert [step for step in steps if step.startswith("SCAN")] == [], statement

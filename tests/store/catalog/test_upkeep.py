@@ -4,6 +4,7 @@ import threading
 from unittest.mock import Mock
 
 import pytest
+import sqlalchemy as sql
 
 from tagweave.domain.errors import ResourceExhausted
 from tagweave.domain.photos.images import embedding_file
@@ -42,7 +43,7 @@ def tx(trained):
 
 
 def test_only_the_deletion_of_a_source_makes_a_model_stale(tx):
-    [state], counts = model_states.to_check(tx.db), []
+    [state], counts = model_states.to_check(tx.db, model_states.libraries_unchecked(tx.db, sql.true())), []
     for name in ("loose", "twin", "member"):
         photos.delete(tx, photos.get(tx, name))
         counts.append(len(model_states.deletion_times(tx, state)))
@@ -58,15 +59,18 @@ def test_a_turn_lasts_while_its_operation_runs_or_its_time_does(tx):
 
 
 def test_a_rebuild_starts_once_and_is_turned_round_if_the_change_is_taken_back(tx):
+    def behind(version):
+        return list(set(upkeep.behind(version, tx.db, sql.true())) - upkeep.rebuilding(tx.db, version))
+
     def targets():
         return [row.parameters.encoder for row in operations.running(tx, ReembeddingParameters)]
 
-    assert (upkeep.behind(tx.db, "old"), upkeep.behind(tx.db, "new")) == ([], [tx.library.uid])
+    assert (behind("old"), behind("new")) == ([], [tx.library.uid])
     for _ in ("one gateway", "another"):
         reembedding.start(tx, "new")
-    assert (targets(), upkeep.behind(tx.db, "new"), upkeep.unused_file(tx, {tx.library.uid})) == (["new"], [], None)
+    assert (targets(), behind("new"), upkeep.unused_file(tx, {tx.library.uid})) == (["new"], [], None)
 
-    assert upkeep.behind(tx.db, "old") == [tx.library.uid]
+    assert behind("old") == [tx.library.uid]
     reembedding.start(tx, "old")
     assert (targets(), upkeep.unused_file(tx, {tx.library.uid}).name) == (["old"], embedding_file("new"))
 

@@ -19,6 +19,7 @@ from tagweave.gateway.backends.connections import ModelBackends
 from tagweave.gateway.operations.library_worker import LibraryWorker
 from tagweave.gateway.operations.transient_errors import is_transient
 from tagweave.store.catalog import album_order, label_keys, operations, prediction_states, schema, shares, tags
+from tagweave.store.catalog.changed_libraries import ChangedLibraries
 from tagweave.store.catalog.database import Library, Transaction, give_way
 from tagweave.store.catalog.operations import Operation
 from tagweave.store.catalog.parameters import SuggestionParameters
@@ -38,9 +39,11 @@ class PredictionWorker(LibraryWorker):
     def __init__(self, backends: ModelBackends, comparer: Comparer, wake_training: Callable[[], None]) -> None:
         super().__init__("predictions", backends.catalog, schema.prediction_leases)
         self._backends, self._comparer, self._wake_training = backends, comparer, wake_training
+        self._changed = ChangedLibraries()
 
     def behind(self, db: sql.Connection) -> Iterable[str]:
-        return prediction_states.libraries_behind(db)
+        changed = self._changed.with_work(db, prediction_states.libraries_behind)
+        return dict.fromkeys([*changed, *prediction_states.libraries_due(db)])
 
     def work(self, library: Library, hold: Callable[[], None], *, pass_over_failures: bool) -> bool:
         hold()

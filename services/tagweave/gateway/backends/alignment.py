@@ -18,6 +18,7 @@ from tagweave.runtime.rpc.calls import call
 from tagweave.store.cache.memory import MemoryTier
 from tagweave.store.catalog.records import Picture
 
+_IDLE_SECONDS = 600
 _FINGERPRINT_BYTES = 128 * 2**20  # 50,000 pictures
 _EDITS_KEPT = 4096
 
@@ -115,6 +116,9 @@ class Comparer:
 
     def forget(self, library: str) -> None:
         self._fingerprints.forget(library)
+
+    def forget_idle(self) -> None:
+        self._fingerprints.forget_idle(_IDLE_SECONDS)
 
     def _fingerprint(self, library: str, image: StoredImage) -> Fingerprint | None:
         found = self._fingerprints.get(library, image.folder)

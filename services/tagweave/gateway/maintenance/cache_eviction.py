@@ -1,12 +1,14 @@
-"""Clears this gateway's memory of deleted photos, models and libraries, whichever gateway deleted them."""
+"""Clears this gateway's memory of what is idle, and of photos, models and libraries that any gateway has deleted."""
 
 from contextlib import AbstractContextManager
+from functools import partial
 
+from tagweave.domain.errors import NotFound
 from tagweave.gateway.backends.album_tagger import AlbumTagger
 from tagweave.gateway.backends.alignment import Comparer
 from tagweave.runtime.process.background import every
-from tagweave.store.catalog import photos
-from tagweave.store.catalog.database import Catalog, Library, Transaction, find_libraries
+from tagweave.store.catalog import libraries, photos
+from tagweave.store.catalog.database import Catalog, Library, Transaction
 
 _ROUND_SECONDS = 30
 
@@ -23,25 +25,21 @@ class Caches:
         self._tagger.forget_here(uid)
 
     def catch_up(self, seen: dict[str, int]) -> None:
-        """`seen` has each library's change number as of the last round."""
+        """`seen` has the change number of each library that was in memory at the last round."""
         self._tagger.forget_idle()
-        # Before the catalog is read, or one of them may be too new to be listed.
-        held = self._tagger.cached_libraries() | self._comparer.libraries()
-        with self._catalog.snapshot() as db:
-            present = find_libraries(db)
-            changed = (each for each in present if each.change_number > seen.get(each.uid, 0))
-            thinned = [
-                each for each in changed if photos.any_deleted_after(Transaction(db, each), seen.get(each.uid, 0))
-            ]
-        for library in thinned:
-            self.forget_deleted_photos(library)
-        numbers = {library.uid: library.change_number for library in present}
-        for uid in held - numbers.keys():
-            self.forget_library(uid)
+        self._comparer.forget_idle()
+        numbers = {}
+        for uid in self._tagger.cached_libraries() | self._comparer.libraries():
+            try:
+                with self._catalog.snapshot() as db:
+                    library, since = libraries.by_uid(db, uid), seen.get(uid, 0)
+                    if library.change_number > since and photos.any_deleted_after(Transaction(db, library), since):
+                        self.forget_deleted_photos(library)
+                numbers[uid] = library.change_number
+            except NotFound:
+                self.forget_library(uid)
         seen.clear()
         seen.update(numbers)
 
     def running(self) -> AbstractContextManager[None]:
-        with self._catalog.snapshot() as db:
-            seen = {library.uid: library.change_number for library in find_libraries(db)}
-        return every(_ROUND_SECONDS, lambda: self.catch_up(seen), "cache eviction")
+        return every(_ROUND_SECONDS, partial(self.catch_up, {}), "cache eviction")

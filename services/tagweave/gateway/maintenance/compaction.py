@@ -1,12 +1,10 @@
 """Keeps the catalog from growing with its history: old changes, old operations and free pages."""
 
-import math
-import time
 from contextlib import AbstractContextManager, suppress
 
 from tagweave.domain.errors import NotFound
 from tagweave.runtime.process.background import every
-from tagweave.store.catalog import compaction, journal, operations
+from tagweave.store.catalog import compaction, garbage, journal, operations
 from tagweave.store.catalog.database import SECOND, Catalog, Library, Page, find_libraries, give_way, now
 
 _DAY = 24 * 3600 * SECOND
@@ -19,24 +17,25 @@ _SLACK = 1 / 30
 
 def compacting(catalog: Catalog, history_days: float) -> AbstractContextManager[None]:
     kept = round(history_days * _DAY)
-    last = -math.inf
+    last = 0
 
     def one_round() -> None:
         nonlocal last
-        if time.monotonic() - last >= min(_PRUNING_SECONDS, kept / SECOND):
-            compact(catalog, now() - kept, slack=round(kept * _SLACK))
-            last = time.monotonic()
+        began = now()
+        if began - last >= min(_PRUNING_SECONDS * SECOND, kept):
+            compact(catalog, began - kept, slack=round(kept * _SLACK), last=last)
+            last = began
         catalog.release_free_pages()
 
     return every(min(_ROUND_SECONDS, max(kept / SECOND, 1)), one_round, "compaction")
 
 
-def compact(catalog: Catalog, before: int, *, slack: int = 0) -> None:
-    """What every library did before a time."""
+def compact(catalog: Catalog, before: int, *, slack: int = 0, last: int = 0) -> None:
+    """What every library did before a time. `last` is when this last ran to its end."""
     with catalog.changing() as db:
         journal.forget_deletions(db, before)
     with catalog.snapshot() as db:
-        libraries = find_libraries(db)
+        libraries = find_libraries(db, compaction.may_have_work(before, slack, now() - last + garbage.CLOCKS_DIFFER_BY))
     for library in libraries:
         with suppress(NotFound):  # deleted meanwhile
             _prune_operations(catalog, library, before)

@@ -9,6 +9,7 @@ from tagweave.gateway.objects import arrivals
 from tagweave.gateway.operations.library_worker import LibraryWorker
 from tagweave.gateway.tags import block_spreading
 from tagweave.store.catalog import blocks, schema, standing_objects
+from tagweave.store.catalog.changed_libraries import ChangedLibraries
 from tagweave.store.catalog.database import Library
 
 
@@ -17,9 +18,11 @@ class ArrivalWorker(LibraryWorker):
         """`width` photos are searched at once."""
         super().__init__("standing objects", backends.catalog, schema.lookout_leases)
         self._backends, self._width = backends, width
+        self._changed = ChangedLibraries()
 
     def behind(self, db: sql.Connection) -> Iterable[str]:
-        return dict.fromkeys([*standing_objects.libraries_behind(db), *blocks.libraries_pending(db)])
+        arrived = self._changed.with_work(db, standing_objects.libraries_behind)
+        return dict.fromkeys([*arrived, *blocks.libraries_pending(db)])
 
     def work(self, library: Library, hold: Callable[[], None], *, pass_over_failures: bool) -> bool:
         comparer = self._backends.comparer

@@ -33,7 +33,8 @@ from tagweave.store.catalog import (
     standing_objects,
     tags,
 )
-from tagweave.store.catalog.database import Library, Transaction, give_way, now
+from tagweave.store.catalog.changed_libraries import ChangedLibraries
+from tagweave.store.catalog.database import Condition, Library, Transaction, give_way, now
 from tagweave.store.catalog.examples import Example
 from tagweave.store.catalog.records import BareObject, StandingObject, StandingPropagation
 
@@ -48,6 +49,7 @@ class RelearningWorker(LibraryWorker):
         super().__init__("relearning", backends.catalog, schema.relearning_leases)
         self._backends = backends
         self._noticed: dict[str, int] = {}  # the change at which each library was last looked at, by uid
+        self._changed = ChangedLibraries()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -56,12 +58,15 @@ class RelearningWorker(LibraryWorker):
 
     def notice_all(self) -> None:
         with self._catalog.snapshot() as db:
-            numbers = object_searches.change_numbers(db)
-            changed = [libraries.by_uid(db, uid) for uid, number in numbers.items() if self._noticed.get(uid) != number]
-        self._noticed = {uid: number for uid, number in self._noticed.copy().items() if uid in numbers}
+            changed = [libraries.by_uid(db, uid) for uid in self._changed.with_work(db, self._unnoticed)]
         for library in changed:
             with suppress(NotFound):  # deleted since
                 self.notice(library)
+
+    def _unnoticed(self, db: sql.Connection, among: Condition) -> list[str]:
+        numbers = object_searches.change_numbers(db, among)
+        self._noticed = {uid: number for uid, number in self._noticed.copy().items() if uid in numbers}
+        return [uid for uid, number in numbers.items() if self._noticed.get(uid) != number]
 
     def notice(self, library: Library) -> None:
         """Schedule a search for each object whose knowledge has changed. It needs no lease."""

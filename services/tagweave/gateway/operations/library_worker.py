@@ -56,10 +56,11 @@ class LibraryWorker(ABC):
     def round(self) -> bool:
         """One batch for each library that is behind, so that none waits for another's import. Says if any got on."""
         with self._catalog.snapshot() as db:
-            held = arrival_leases.holders(db, self._table)
-            uids = self.behind(db)
+            uids = list(self.behind(db))
+            held = arrival_leases.holders(db, self._table) if uids or self._leases else {}
             behind = [libraries.by_uid(db, uid) for uid in uids if held.get(uid, self._holder) == self._holder]
         self._leases = {uid: lease for uid, lease in self._leases.items() if held.get(uid) == self._holder}
+        self._failures &= Counter(dict.fromkeys(uids, _MAX_FAILURES))  # a deleted library's are forgotten
         return sum(self._step(library) for library in behind if not self._loop.stopping.is_set()) > 0
 
     def _step(self, library: Library) -> bool:

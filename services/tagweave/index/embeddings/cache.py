@@ -37,7 +37,7 @@ class EmbeddingCache:
         turn: Turn,
         options: EmbeddingCacheOptions,
     ) -> None:
-        """`newest` gives None for a deleted library. `encoder_of` gives "" for one that has no encoder yet."""
+        """`newest` gives None for a deleted or idle library. `encoder_of` gives "" for one that has no encoder yet."""
         self.source, self._newest, self._encoder_of = source, newest, encoder_of
         self._turn, self._options = turn, options
         self.matrices: dict[str, EmbeddingMatrix] = {}  # by library

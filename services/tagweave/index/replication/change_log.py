@@ -1,5 +1,8 @@
 """The gateway's change logs, as the index reads them."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import grpc
 
 from tagweave.index.replication.replica import Change, LogPage
@@ -9,6 +12,13 @@ from tagweave.runtime.rpc.calls import call
 from tagweave.runtime.rpc.wire import stored_image_from
 
 _PAST_THE_END = 2**62  # a change number
+
+
+@dataclass(frozen=True)
+class Listing:
+    numbers: dict[str, int]  # each library's latest change
+    deleted: Sequence[str] | None  # None if it has every library, and not only those that have changed
+    position: int | None  # to list from next time
 
 
 class Logs:
@@ -33,11 +43,11 @@ class Logs:
         request = pb.ReadIndexChangesRequest(library=library, after_number=_PAST_THE_END)
         return call(self._stub.ReadIndexChanges, request).encoder
 
-    def latest(self) -> dict[str, int]:
-        """Every library's change number."""
-        page = call(self._stub.ListLogs, pb.ListLogsRequest())
+    def listing(self, since: int | None) -> Listing:
+        first = page = call(self._stub.ListLogs, pb.ListLogsRequest(since_position=since))
         numbers = dict(page.change_numbers)
         while page.next_after_library:
             page = call(self._stub.ListLogs, pb.ListLogsRequest(after_library=page.next_after_library))
             numbers.update(page.change_numbers)
-        return numbers
+        deleted = first.deleted_libraries if first.partial else None
+        return Listing(numbers, deleted, first.position if first.HasField("position") else None)

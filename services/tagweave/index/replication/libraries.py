@@ -1,11 +1,12 @@
-"""Every library's replica, and the background work that keeps them fresh."""
+"""The replicas of the libraries that are in use, and the background work that keeps them fresh."""
 
 import logging
 import re
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from tagweave.index.replication.library_loop import LibraryLoop
 from tagweave.index.replication.peers import Peers
 from tagweave.index.replication.replica import Holding, Replica
 from tagweave.index.replication.statistics import is_outgrown, sample_of
+from tagweave.index.storage.files import IndexFiles
 from tagweave.index.storage.generation import Generation
 
 logger = logging.getLogger(__name__)
@@ -30,6 +32,13 @@ _ALIGN_SECONDS = 0.5  # gathers the news of a quantiser, which every search may 
 _RETIRE_SECONDS = 2.0  # between surveys of whether a former generation is still needed
 _AUDIT_SECONDS = 3600.0
 _EVERY_LIBRARY = "*"
+_THREADS = 4  # of each loop. Turns at the cores bound their work
+_TRAININGS = 2  # at once, since each holds its sample in memory
+# A small library leaves memory this long after its last use. A larger one takes longer to load, so it stays longer.
+_IDLE_SECONDS = 60.0
+_SMALL_PICTURES = 20
+_MOST_KEPT = 500  # beyond which small libraries leave before their time
+_PRELOADED_FEATURES = 200_000  # a library with more is loaded at the start, and not by its first search
 
 
 @dataclass
@@ -38,6 +47,14 @@ class _Kept:
     published_checked: bool = False
     growth_checked: int = -1  # at this change number
     unread_reported: int = 0
+    users: int = 0
+    used_time: float = field(default_factory=time.monotonic)
+    audited_time: float = field(default_factory=time.monotonic)
+
+    @property
+    def size(self) -> float:
+        """In small libraries."""
+        return max([1, *(len(generation.keys) / _SMALL_PICTURES for generation in self.replica.held())])
 
 
 class Libraries:
@@ -50,18 +67,15 @@ class Libraries:
         self._lock = threading.Lock()
         self._stopped = False
         self._loops: list[LibraryLoop] = []
+        self._position: int | None = None  # of the last listing
         self._follower = self._loop("follow", self._catch_up)
         self._flusher = self._loop("flush", lambda _, kept: kept.replica.flush())
         self._purger = self._loop("purge", lambda _, kept: kept.replica.purge())
-        self._builder = self._loop("retrain", self._build)
+        self._builder = self._loop("retrain", self._build, _TRAININGS)
         self._retirer = self._loop("retire a generation of", self._retire)
-        self._auditor = self._loop("audit", self._audit)
+        self._auditor = self._loop("audit", self._audit, 1)
         self._poller = LibraryLoop("poll", self._poll)
         self._loops.append(self._poller)
-        # The poll then clears away the libraries that were deleted while the index was down.
-        for path in folder.glob("*/"):
-            if _UID.fullmatch(path.name):
-                self._keep(path.name)
         self._poller.request(_EVERY_LIBRARY)
         self._running = ExitStack()
         for loop in self._loops:
@@ -69,25 +83,26 @@ class Libraries:
 
     def holding(self, library: str, change_number: int, heard_of: str | None = None) -> Holding:
         """`heard_of` is another replica's newest quantiser."""
-        kept = self._keep(library)
-        try:
-            holding = kept.replica.at_least(change_number)
-            if heard_of and holding[0].quantiser is None:
-                kept.replica.adopt_first()
+        with self._using(library) as kept:
+            kept.used_time = time.monotonic()
+            try:
                 holding = kept.replica.at_least(change_number)
-        except NotFound:
-            self.forget(library)
-            raise
-        except (Cancelled, DeadlineExceeded, Unavailable):
-            self._follower.request(library)  # a rebuild can outlast any one caller
-            raise
-        self._tend(library, kept)
+                if heard_of and holding[0].quantiser is None:
+                    kept.replica.adopt_first()
+                    holding = kept.replica.at_least(change_number)
+            except NotFound:
+                self.forget(library)
+                raise
+            except (Cancelled, DeadlineExceeded, Unavailable):
+                self._follower.request(library)  # a rebuild can outlast any one caller
+                raise
+            self._tend(library, kept)
         if heard_of is not None:
             self.hear(library, holding, heard_of)
         return holding
 
     def newest(self, library: str) -> Generation | None:
-        """As it is, without waiting. None for a library that this replica does not hold."""
+        """As it is, without waiting. None for a library that is not in memory. This does not count as a use."""
         kept = self._kept.get(library)
         return held[0] if kept and (held := kept.replica.held()) else None
 
@@ -97,12 +112,14 @@ class Libraries:
             self._builder.request(library, _ALIGN_SECONDS)
 
     def follow(self, library: str, change_number: int) -> None:
-        if not self._keep(library).replica.has_reached(change_number):
-            self._follower.request(library)
+        with self._using(library) as kept:
+            kept.used_time = time.monotonic()
+            if not kept.replica.has_reached(change_number):
+                self._follower.request(library)
 
     def forget(self, library: str) -> None:
-        kept = self._keep(library)
-        kept.replica.erase()
+        with self._using(library) as kept:
+            kept.replica.erase()
         with self._lock:
             if self._kept.get(library) is kept:  # or it was forgotten twice at once, and is being built again
                 del self._kept[library]
@@ -118,29 +135,46 @@ class Libraries:
     def join(self) -> None:
         self._running.close()
 
-    def _loop(self, name: str, job: Callable[[str, _Kept], None]) -> LibraryLoop:
+    def _loop(self, name: str, job: Callable[[str, _Kept], None], threads: int = _THREADS) -> LibraryLoop:
         def run(library: str) -> None:
-            if kept := self._kept.get(library):
-                try:
-                    job(library, kept)
-                except NotFound:
-                    self.forget(library)
+            if library in self._kept or loop is self._follower:  # no other job brings a library into memory
+                with self._using(library) as kept:
+                    try:
+                        job(library, kept)
+                    except NotFound:
+                        self.forget(library)
 
-        self._loops.append(loop := LibraryLoop(name, run))
+        self._loops.append(loop := LibraryLoop(name, run, threads))
         return loop
 
-    def _keep(self, library: str) -> _Kept:
+    @contextmanager
+    def _using(self, library: str) -> Iterator[_Kept]:
+        """It stays in memory meanwhile."""
         if not _UID.fullmatch(library):
             raise InvalidArgument("library", f"{library!r} is not a library's uid")
         with self._lock:
             if self._stopped:
                 raise Unavailable("the search index is closing")
-            if library not in self._kept:
+            if (kept := self._kept.get(library)) is None:
                 read_log, builder = partial(self._logs.read, library), Builder(self._build_context, library, self._read)
                 replica = Replica(self._folder / library, self._peers.shard, read_log, self._read, builder, self._turn)
-                self._kept[library] = _Kept(replica)
-                self._auditor.request(library, _AUDIT_SECONDS)
-            return self._kept[library]
+                kept = self._kept[library] = _Kept(replica)
+            kept.users += 1
+        try:
+            yield kept
+        finally:
+            with self._lock:
+                kept.users -= 1
+
+    def _unload_idle(self) -> None:
+        for library, kept in sorted(self._kept.copy().items(), key=lambda item: item[1].used_time):
+            size = kept.size
+            with self._lock:
+                is_idle = time.monotonic() - kept.used_time >= _IDLE_SECONDS * size
+                may_go = is_idle or (size == 1 and len(self._kept) > _MOST_KEPT)
+                is_busy = kept.users or any(loop.has_work(library) for loop in self._loops)
+                if may_go and not is_busy and self._kept.get(library) is kept:
+                    self._kept.pop(library).replica.unload()
 
     def _tend(self, library: str, kept: _Kept) -> None:
         if not (held := kept.replica.held()):
@@ -162,20 +196,38 @@ class Libraries:
 
     def _poll(self, _: str) -> None:
         self._poller.request(_EVERY_LIBRARY, _POLL_SECONDS)
-        latest = self._logs.latest()
-        for library, number in latest.items():
-            if number or library in self._kept:
-                held = self._keep(library).replica.held()
-                if not held or held[0].change_number != number or any(each.unread for each in held):
-                    self._follower.request(library)
-        for library in self._kept.copy().keys() - latest.keys():
+        self._unload_idle()
+        for library, kept in self._kept.copy().items():
+            if time.monotonic() - kept.audited_time >= _AUDIT_SECONDS:
+                self._auditor.request(library)
+            if any(generation.unread for generation in kept.replica.held()):
+                self._follower.request(library)
+        listing = self._logs.listing(self._position)
+        for library, number in listing.numbers.items():
+            if not self._rests_at(library, number):
+                self._follower.request(library)
+        if (gone := listing.deleted) is None:
+            stored = (path.name for path in self._folder.glob("*/") if _UID.fullmatch(path.name))
+            gone = list({*stored, *self._kept.copy()} - listing.numbers.keys())
+        for library in (each for each in gone if each in self._kept or (self._folder / each).exists()):
             try:
                 self._logs.read(library, 0)  # it may be newer than the list
             except NotFound:
                 self.forget(library)
+        self._position = listing.position
+
+    def _rests_at(self, library: str, number: int) -> bool:
+        """Whether this replica has nothing to do for a library whose log goes that far."""
+        if kept := self._kept.get(library):
+            return any(generation.change_number == number for generation in kept.replica.held())
+        if not (folder := self._folder / library).exists():
+            return not number
+        return IndexFiles(folder, self._peers.shard).resting_number(_PRELOADED_FEATURES) == number
 
     def _catch_up(self, library: str, kept: _Kept) -> None:
-        kept.replica.catch_up()
+        if kept.replica.read_on():
+            self._follower.request(library)  # after the others that wait
+            return
         self._tend(library, kept)
         while any(generation.unread for generation in kept.replica.held()) and kept.replica.read_again():
             self._tend(library, kept)
@@ -221,5 +273,5 @@ class Libraries:
     def _audit(self, library: str, kept: _Kept) -> None:
         kept.replica.check_files()
         kept.published_checked = False
+        kept.audited_time = time.monotonic()
         self._follower.request(library)
-        self._auditor.request(library, _AUDIT_SECONDS)

@@ -91,12 +91,10 @@ class Replica:
                 raise Unavailable("the search index has not caught up with the library; try again shortly")
             return self._holding()
 
-    def catch_up(self) -> None:
-        """Read to the end of the log. Between pages, a search that waits can have its turn."""
-        more = True
-        while more:
-            with self._writer():
-                more = self._pull_page()
+    def read_on(self) -> bool:
+        """Read the next page of the log, and say whether there is more."""
+        with self._writer():
+            return self._pull_page()
 
     def read_again(self) -> bool:
         """Try the next few pictures whose blobs were gone, and say whether any is back."""
@@ -173,10 +171,15 @@ class Replica:
         """Work under way stops at its next step."""
         self._closed = True
 
+    def unload(self) -> None:
+        """When nothing uses it. Its files are unmapped at once, and not at some later garbage collection."""
+        self.close()
+        self._current, self._saved = None, (Generation(),)
+
     def erase(self) -> None:
         self.close()
         with self._reindexing, self._writing:
-            self._current, self._saved = None, (Generation(),)
+            self.unload()
             self._builder.erase()  # first, since the folder is what makes a restart try again
             with suppress(FileNotFoundError):
                 shutil.rmtree(self._folder)

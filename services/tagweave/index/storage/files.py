@@ -7,11 +7,13 @@ import json
 import mmap
 import uuid
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from tagweave.domain.errors import FailedPrecondition
 from tagweave.domain.photos.images import StoredImage
 from tagweave.index.quantisation.quantiser import Picture
 from tagweave.index.storage import formats
@@ -38,6 +40,14 @@ class IndexFiles:
             return tuple(map(self._generation, self._manifest()["generations"]))
         except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
             raise UnusableIndex(repr(error)) from error
+
+    def resting_number(self, most_features: int) -> int | None:
+        """The change that the files have reached, if they are small and no work on them is left. Nothing is loaded."""
+        with suppress(OSError, ValueError, KeyError, TypeError, UnusableIndex, FailedPrecondition):
+            [entry] = self._manifest()["generations"]
+            if entry["filed_features"] <= most_features and not (entry["tombstones"] or entry["unread"]):
+                return int(entry["change_number"])
+        return None
 
     def add_segment(self, data: bytes) -> Segment:
         """Mapped from a new file, and not yet read: retraining would hold the whole index in memory."""

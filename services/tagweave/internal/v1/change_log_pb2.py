@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from tagweave.internal.v1 import records_pb2 as tagweave_dot_internal_dot_v1_dot_records__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%tagweave/internal/v1/change_log.proto\x12\x14tagweave.internal.v1\x1a\"tagweave/internal/v1/records.proto\"@\n\x17ReadIndexChangesRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x14\n\x0c\x61\x66ter_number\x18\x02 \x01(\x03\"\x99\x01\n\x18ReadIndexChangesResponse\x12\x32\n\x07\x63hanges\x18\x01 \x03(\x0b\x32!.tagweave.internal.v1.IndexChange\x12\x16\n\x0ethrough_number\x18\x02 \x01(\x03\x12\x0c\n\x04more\x18\x03 \x01(\x08\x12\x12\n\nafter_time\x18\x04 \x01(\x03\x12\x0f\n\x07\x65ncoder\x18\x05 \x01(\t\"j\n\x0bIndexChange\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12\x0b\n\x03key\x18\x02 \x01(\x03\x12\x30\n\x05\x61\x64\x64\x65\x64\x18\x03 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12\x0c\n\x04time\x18\x04 \x01(\x03\"(\n\x0fListLogsRequest\x12\x15\n\rafter_library\x18\x01 \x01(\t\"\xb7\x01\n\x10ListLogsResponse\x12Q\n\x0e\x63hange_numbers\x18\x01 \x03(\x0b\x32\x39.tagweave.internal.v1.ListLogsResponse.ChangeNumbersEntry\x12\x1a\n\x12next_after_library\x18\x02 \x01(\t\x1a\x34\n\x12\x43hangeNumbersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x32\xe0\x01\n\x10\x43hangeLogService\x12q\n\x10ReadIndexChanges\x12-.tagweave.internal.v1.ReadIndexChangesRequest\x1a..tagweave.internal.v1.ReadIndexChangesResponse\x12Y\n\x08ListLogs\x12%.tagweave.internal.v1.ListLogsRequest\x1a&.tagweave.internal.v1.ListLogsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%tagweave/internal/v1/change_log.proto\x12\x14tagweave.internal.v1\x1a\"tagweave/internal/v1/records.proto\"@\n\x17ReadIndexChangesRequest\x12\x0f\n\x07library\x18\x01 \x01(\t\x12\x14\n\x0c\x61\x66ter_number\x18\x02 \x01(\x03\"\x99\x01\n\x18ReadIndexChangesResponse\x12\x32\n\x07\x63hanges\x18\x01 \x03(\x0b\x32!.tagweave.internal.v1.IndexChange\x12\x16\n\x0ethrough_number\x18\x02 \x01(\x03\x12\x0c\n\x04more\x18\x03 \x01(\x08\x12\x12\n\nafter_time\x18\x04 \x01(\x03\x12\x0f\n\x07\x65ncoder\x18\x05 \x01(\t\"j\n\x0bIndexChange\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12\x0b\n\x03key\x18\x02 \x01(\x03\x12\x30\n\x05\x61\x64\x64\x65\x64\x18\x03 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12\x0c\n\x04time\x18\x04 \x01(\x03\"X\n\x0fListLogsRequest\x12\x15\n\rafter_library\x18\x01 \x01(\t\x12\x1b\n\x0esince_position\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\x11\n\x0f_since_position\"\x87\x02\n\x10ListLogsResponse\x12Q\n\x0e\x63hange_numbers\x18\x01 \x03(\x0b\x32\x39.tagweave.internal.v1.ListLogsResponse.ChangeNumbersEntry\x12\x1a\n\x12next_after_library\x18\x02 \x01(\t\x12\x15\n\x08position\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x0f\n\x07partial\x18\x04 \x01(\x08\x12\x19\n\x11\x64\x65leted_libraries\x18\x05 \x03(\t\x1a\x34\n\x12\x43hangeNumbersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\x0b\n\t_position2\xe0\x01\n\x10\x43hangeLogService\x12q\n\x10ReadIndexChanges\x12-.tagweave.internal.v1.ReadIndexChangesRequest\x1a..tagweave.internal.v1.ReadIndexChangesResponse\x12Y\n\x08ListLogs\x12%.tagweave.internal.v1.ListLogsRequest\x1a&.tagweave.internal.v1.ListLogsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,11 +41,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INDEXCHANGE']._serialized_start=321
   _globals['_INDEXCHANGE']._serialized_end=427
   _globals['_LISTLOGSREQUEST']._serialized_start=429
-  _globals['_LISTLOGSREQUEST']._serialized_end=469
-  _globals['_LISTLOGSRESPONSE']._serialized_start=472
-  _globals['_LISTLOGSRESPONSE']._serialized_end=655
-  _globals['_LISTLOGSRESPONSE_CHANGENUMBERSENTRY']._serialized_start=603
-  _globals['_LISTLOGSRESPONSE_CHANGENUMBERSENTRY']._serialized_end=655
-  _globals['_CHANGELOGSERVICE']._serialized_start=658
-  _globals['_CHANGELOGSERVICE']._serialized_end=882
+  _globals['_LISTLOGSREQUEST']._serialized_end=517
+  _globals['_LISTLOGSRESPONSE']._serialized_start=520
+  _globals['_LISTLOGSRESPONSE']._serialized_end=783
+  _globals['_LISTLOGSRESPONSE_CHANGENUMBERSENTRY']._serialized_start=718
+  _globals['_LISTLOGSRESPONSE_CHANGENUMBERSENTRY']._serialized_end=770
+  _globals['_CHANGELOGSERVICE']._serialized_start=786
+  _globals['_CHANGELOGSERVICE']._serialized_end=1010
 # @@protoc_insertion_point(module_scope)

@@ -101,14 +101,20 @@ class ListLogsRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     AFTER_LIBRARY_FIELD_NUMBER: builtins.int
+    SINCE_POSITION_FIELD_NUMBER: builtins.int
     after_library: builtins.str
     """From the page before; empty for the first."""
+    since_position: builtins.int
+    """From an earlier listing, to be told only what has changed since."""
     def __init__(
         self,
         *,
         after_library: builtins.str = ...,
+        since_position: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["after_library", b"after_library"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_since_position", b"_since_position", "since_position", b"since_position"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_since_position", b"_since_position", "after_library", b"after_library", "since_position", b"since_position"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_since_position", b"_since_position"]) -> typing.Literal["since_position"] | None: ...
 
 global___ListLogsRequest = ListLogsRequest
 
@@ -134,18 +140,34 @@ class ListLogsResponse(google.protobuf.message.Message):
 
     CHANGE_NUMBERS_FIELD_NUMBER: builtins.int
     NEXT_AFTER_LIBRARY_FIELD_NUMBER: builtins.int
+    POSITION_FIELD_NUMBER: builtins.int
+    PARTIAL_FIELD_NUMBER: builtins.int
+    DELETED_LIBRARIES_FIELD_NUMBER: builtins.int
     next_after_library: builtins.str
     """Empty on the last page."""
+    position: builtins.int
+    """Of the journal. That of the first page holds for the listing."""
+    partial: builtins.bool
+    """It has only the libraries that may have changed since. Otherwise it has them all."""
     @property
     def change_numbers(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """Up to 10,000 libraries' uids, each with its latest change that the index must know of."""
+
+    @property
+    def deleted_libraries(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """In a partial listing."""
 
     def __init__(
         self,
         *,
         change_numbers: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
         next_after_library: builtins.str = ...,
+        position: builtins.int | None = ...,
+        partial: builtins.bool = ...,
+        deleted_libraries: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["change_numbers", b"change_numbers", "next_after_library", b"next_after_library"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_position", b"_position", "position", b"position"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_position", b"_position", "change_numbers", b"change_numbers", "deleted_libraries", b"deleted_libraries", "next_after_library", b"next_after_library", "partial", b"partial", "position", b"position"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_position", b"_position"]) -> typing.Literal["position"] | None: ...
 
 global___ListLogsResponse = ListLogsResponse

@@ -59,7 +59,7 @@ class ChangeLogServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListLogs(self, request, context):
-        """Every library, and how far its log goes. A replica finds from it whatever it was not told of.
+        """Libraries, and how far their logs go. A replica finds from it whatever it was not told of.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

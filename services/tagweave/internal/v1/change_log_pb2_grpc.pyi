@@ -31,7 +31,7 @@ class ChangeLogServiceStub:
         tagweave.internal.v1.change_log_pb2.ListLogsRequest,
         tagweave.internal.v1.change_log_pb2.ListLogsResponse,
     ]
-    """Every library, and how far its log goes. A replica finds from it whatever it was not told of."""
+    """Libraries, and how far their logs go. A replica finds from it whatever it was not told of."""
 
 class ChangeLogServiceAsyncStub:
     """The gateway's change log, as the index follows it. Served on the gateway's private socket."""
@@ -46,7 +46,7 @@ class ChangeLogServiceAsyncStub:
         tagweave.internal.v1.change_log_pb2.ListLogsRequest,
         tagweave.internal.v1.change_log_pb2.ListLogsResponse,
     ]
-    """Every library, and how far its log goes. A replica finds from it whatever it was not told of."""
+    """Libraries, and how far their logs go. A replica finds from it whatever it was not told of."""
 
 class ChangeLogServiceServicer(metaclass=abc.ABCMeta):
     """The gateway's change log, as the index follows it. Served on the gateway's private socket."""
@@ -65,6 +65,6 @@ class ChangeLogServiceServicer(metaclass=abc.ABCMeta):
         request: tagweave.internal.v1.change_log_pb2.ListLogsRequest,
         context: _ServicerContext,
     ) -> typing.Union[tagweave.internal.v1.change_log_pb2.ListLogsResponse, collections.abc.Awaitable[tagweave.internal.v1.change_log_pb2.ListLogsResponse]]:
-        """Every library, and how far its log goes. A replica finds from it whatever it was not told of."""
+        """Libraries, and how far their logs go. A replica finds from it whatever it was not told of."""
 
 def add_ChangeLogServiceServicer_to_server(servicer: ChangeLogServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -10,7 +10,7 @@ from tagweave.store.catalog.boxes import outline, outline_if_any
 from tagweave.store.catalog.database import Condition, Query, Transaction, new_id
 from tagweave.store.catalog.label_scopes import labelled
 from tagweave.store.catalog.records import Block, BlockOnPicture, Picture
-from tagweave.store.catalog.schema import blocks, contents, libraries, photos, taggings
+from tagweave.store.catalog.schema import blocks, contents, photos, taggings
 
 _IDENTITIES_A_QUERY = 1000
 
@@ -102,8 +102,7 @@ def pending_count(tx: Transaction, labels: Mapping[str, str]) -> int:
 
 
 def libraries_pending(db: sql.Connection) -> list[str]:
-    waiting = sql.exists().where(blocks.c.library == libraries.c.uid, blocks.c.pending == sql.true())
-    return list(db.scalars(sql.select(libraries.c.uid).where(waiting)))
+    return list(db.scalars(sql.select(blocks.c.library).where(blocks.c.pending == sql.true()).distinct()))
 
 
 def mark_spread(tx: Transaction, row: Block) -> None:

@@ -11,7 +11,7 @@ import sqlalchemy as sql
 from tagweave.domain.tags.history import LIVE_STATES, Action
 from tagweave.domain.tags.identity import tag_identity
 from tagweave.store.catalog import feed, journal, libraries, operations, schema
-from tagweave.store.catalog.database import Condition, Page, Transaction
+from tagweave.store.catalog.database import Condition, Page, Transaction, now
 from tagweave.store.catalog.operations import Operation
 from tagweave.store.catalog.parameters import ErasureParameters, UndoParameters
 from tagweave.store.catalog.records import LogEntry
@@ -21,6 +21,17 @@ from tagweave.store.catalog.standing_objects import RETIRED
 
 CHANGES_A_BATCH = 500
 OPERATIONS_A_BATCH = 50
+
+
+def may_have_work(before: int, slack: int, elapsed: int) -> Condition:
+    """The libraries with old changes, or with an old operation that may have become spent in the time elapsed."""
+    library, operation = schema.libraries.c, schema.operations.c
+    times = sql.select(changes.c.time).where(changes.c.library == library.uid).correlate(schema.libraries)
+    oldest = times.where(changes.c.number > library.compacted_number).order_by(changes.c.number).limit(1)
+    latest = times.where(changes.c.number == library.change_number)
+    news = sql.or_(operation.update_time >= before - elapsed, latest.scalar_subquery() >= now() - elapsed)
+    old_operation = sql.exists().where(operation.library == library.uid, operation.update_time < before, news)
+    return sql.or_(oldest.scalar_subquery() < before - slack, old_operation)
 
 
 def has_changes_before(tx: Transaction, time: int) -> bool:

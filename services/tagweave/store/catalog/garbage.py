@@ -9,7 +9,7 @@ from tagweave.store.catalog.schema import garbage, sweep_holds
 
 RESERVATION_SECONDS = 3600
 HOLD_SECONDS = 660
-_CLOCKS_DIFFER_BY = 60 * SECOND  # at most, between two gateways
+CLOCKS_DIFFER_BY = 60 * SECOND  # at most, between two gateways
 
 
 def discard(db: sql.Connection, folder: str, deleted_library: str | None = None) -> None:
@@ -22,7 +22,7 @@ def reserve(db: sql.Connection, folder: str) -> None:
 
 
 def keep(db: sql.Connection, folder: str) -> None:
-    uncollected = garbage.c.due_time > now() + _CLOCKS_DIFFER_BY
+    uncollected = garbage.c.due_time > now() + CLOCKS_DIFFER_BY
     if not db.execute(garbage.delete().where(garbage.c.folder == folder, uncollected)).rowcount:
         raise Aborted("the upload waited too long to be stored; send it again")
 
@@ -67,7 +67,7 @@ def hold(db: sql.Connection) -> str:
 
 
 def renew_hold(db: sql.Connection, hold_id: str) -> None:
-    lasting = (sweep_holds.c.hold_id == hold_id, sweep_holds.c.end_time > now() + _CLOCKS_DIFFER_BY)
+    lasting = (sweep_holds.c.hold_id == hold_id, sweep_holds.c.end_time > now() + CLOCKS_DIFFER_BY)
     if not db.execute(sweep_holds.update().where(*lasting).values(end_time=in_seconds(HOLD_SECONDS))).rowcount:
         raise Aborted("the backup stood still for too long; begin it again")
 

@@ -14,8 +14,14 @@ import sqlalchemy as sql
 from tagweave.store.catalog.schema import journal, journal_head, key_libraries, libraries
 
 BEGINNING = -1  # the `after_number` of a library's first run
+FEW = 1000  # libraries, that one query may name
 _PENDING = journal.c.position.is_(None)
 _PENDING_KEYS = sql.select(journal.c.uid, journal.c.after_number).where(_PENDING)
+_HEAD = sql.select(journal_head)
+_CHANGED = sql.union(
+    sql.select(journal.c.uid).where(_PENDING),
+    sql.select(journal.c.uid).where(journal.c.position > sql.bindparam("position")),
+).limit(FEW + 1)
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,7 @@ def sequence(db: sql.Connection) -> None:
 
 
 def head(db: sql.Connection) -> Head:
-    return Head(*db.execute(sql.select(journal_head)).first() or ())
+    return Head(*db.execute(_HEAD).first() or ())
 
 
 def _set_head(db: sql.Connection, new: Head) -> None:
@@ -106,6 +112,18 @@ def _set_head(db: sql.Connection, new: Head) -> None:
 def runs_from(db: sql.Connection, position: int, limit: int, *which: sql.ColumnElement[bool]) -> list[Run]:
     query = sql.select(journal).where(journal.c.position >= position, *which).order_by(journal.c.position)
     return [Run(**row._asdict()) for row in db.execute(query.limit(limit))]
+
+
+def changed_after(db: sql.Connection, position: int | None) -> set[str] | None:
+    """The libraries that were made, changed or deleted since the head was at a position, and maybe a few more.
+
+    None if it is cheaper, or the only way, to look at them all.
+    """
+    present = head(db)
+    if position is None or not present.forgotten_position <= position <= present.position:
+        return None
+    uids = set(db.scalars(_CHANGED, {"position": position}))
+    return uids if len(uids) <= FEW else None
 
 
 def forget_deletions(db: sql.Connection, before: int) -> None:

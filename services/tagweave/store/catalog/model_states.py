@@ -1,12 +1,12 @@
 """Whether a model holds something that has been deleted, or is damaged. The change log tells the first."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import sqlalchemy as sql
 
 from tagweave.store.catalog import group_members, upkeep
-from tagweave.store.catalog.database import Transaction, in_seconds, now
+from tagweave.store.catalog.database import Condition, Transaction, in_seconds, now
 from tagweave.store.catalog.records import ModelState
 from tagweave.store.catalog.schema import (
     changes,
@@ -65,13 +65,18 @@ def report_damage(tx: Transaction, kind: str) -> None:
     tx.update(model_states, {"damaged": True, "retry_time": 0}, kind=kind, damaged=False)
 
 
-def to_check(db: sql.Connection) -> list[ModelState]:
-    """Those that are damaged, or whose library has changed."""
-    changed = libraries.c.change_number > model_states.c.checked_number
-    query = sql.select(model_states).join(libraries, libraries.c.uid == model_states.c.library)
-    return ModelState.all(
-        db.execute(query.where(model_states.c.retry_time <= now(), sql.or_(changed, model_states.c.damaged)))
-    )
+def libraries_unchecked(db: sql.Connection, among: Condition) -> list[str]:
+    """Those that have changed since one of their models was checked."""
+    unchecked = model_states.c.library == libraries.c.uid, model_states.c.checked_number < libraries.c.change_number
+    return list(db.scalars(sql.select(libraries.c.uid).where(among, sql.exists().where(*unchecked))))
+
+
+def to_check(db: sql.Connection, unchecked: Sequence[str]) -> list[ModelState]:
+    """Those that are damaged, or belong to one of these libraries."""
+    query = sql.select(model_states).where(model_states.c.retry_time <= now())
+    rows = set(db.execute(query.filter_by(damaged=True)))
+    rows.update(row for uid in unchecked for row in db.execute(query.filter_by(library=uid)))
+    return ModelState.all(list(rows))
 
 
 def deletion_times(tx: Transaction, state: ModelState) -> list[int]:

@@ -64,14 +64,13 @@ def owed(tx: Transaction, through: int) -> list[BareObject]:
 
 
 def libraries_due(db: sql.Connection) -> list[str]:
-    due = sql.exists().where(standing_objects.c.library == libraries.c.uid, _is_due())
-    return list(db.scalars(sql.select(libraries.c.uid).where(due)))
+    return list(dict.fromkeys(db.scalars(sql.select(standing_objects.c.library).where(_is_due()))))
 
 
-def change_numbers(db: sql.Connection) -> dict[str, int]:
+def change_numbers(db: sql.Connection, among: Condition) -> dict[str, int]:
     """Of the libraries in which an object stands, by uid."""
     stands = sql.exists().where(standing_objects.c.library == libraries.c.uid, standing_objects.c.state != RETIRED)
-    return {row.uid: row.change_number for row in db.execute(sql.select(libraries).where(stands))}
+    return {row.uid: row.change_number for row in db.execute(sql.select(libraries).where(among, stands))}
 
 
 def _unreviewed(tx: Transaction, row: BareObject, labels: Mapping[str, str]) -> list[Condition]:

@@ -8,9 +8,17 @@ import sqlalchemy as sql
 
 from tagweave.store.catalog.schema import metadata
 
-_ROWS = 1_000_000
+_ROWS = 10**10  # a million in each library. With few libraries, it would read everybody's rows to find one's
 # How many values a column takes. Any other all but names its row.
-_VALUES = {"library": 1, "searchable": 2, "state": 2, "name": 2, "by_person": 2, "example": 100, "photo_count": 100}
+_VALUES = {
+    "library": 10_000,
+    "searchable": 2,
+    "state": 2,
+    "name": 2,
+    "by_person": 2,
+    "example": 100,
+    "photo_count": 100,
+}
 _VALUES |= dict.fromkeys(["album_id", "author", "group_id", "identity", "object_id", "operation_id", "value"], 100)
 _VALUES |= {"automatic": 2, "source": 2, "user": 100}
 
@@ -21,8 +29,9 @@ def describe_to_planner(db: sql.Connection) -> None:
     db.exec_driver_sql("ANALYZE sqlite_master")  # creates sqlite_stat1
     db.exec_driver_sql("DELETE FROM sqlite_stat1")
     for table in metadata.tables:
-        for index, unique in db.exec_driver_sql("SELECT name, [unique] FROM pragma_index_list(?)", (table,)).all():
-            rows = [_ROWS]
+        indexes = db.exec_driver_sql("SELECT name, [unique], partial FROM pragma_index_list(?)", (table,)).all()
+        for index, unique, partial in indexes:
+            rows = [1 if partial else _ROWS]
             for column in db.exec_driver_sql("SELECT name FROM pragma_index_info(?)", (index,)).scalars().all():
                 rows.append(max(rows[-1] // _VALUES.get(column, _ROWS), 1))
             if unique:  # or a join on all of its columns would index the table anew, for each query

@@ -42,11 +42,17 @@ def change(tx: Transaction, **values: Any) -> None:
     tx.update(prediction_states, values)
 
 
-def libraries_behind(db: sql.Connection) -> list[str]:
+def libraries_behind(db: sql.Connection, among: Condition) -> list[str]:
+    """Those whose log has gone past their cursor."""
+    query = sql.select(libraries.c.uid).join(prediction_states)
+    return list(db.scalars(query.where(among, prediction_states.c.cursor < libraries.c.change_number)))
+
+
+def libraries_due(db: sql.Connection) -> list[str]:
+    """Those with a renewal or a training to see to."""
     state = prediction_states.c
-    work = state.cursor < libraries.c.change_number, state.renewal.is_not(None), state.training_id != ""
-    query = sql.select(state.library).join(libraries, libraries.c.uid == state.library)
-    return list(db.scalars(query.where(sql.or_(*work, state.due_time <= now()))))
+    work = state.renewal.is_not(None), state.training_id > "", state.due_time <= now()
+    return list(db.scalars(sql.union_all(*(sql.select(state.library).where(each) for each in work))))
 
 
 def _between(tx: Transaction, after: int, through: int, resource: str) -> Condition:

@@ -135,14 +135,14 @@ def _change(tx: Transaction, object_id: str, **values: Any) -> None:
     tx.log("standing_object", object_id)
 
 
-def libraries_behind(db: sql.Connection) -> list[str]:
+def libraries_behind(db: sql.Connection, among: Condition) -> list[str]:
     """The uids of the libraries with a photo that an active object has yet to see."""
     behind = sql.exists().where(
         standing_objects.c.library == libraries.c.uid,
         standing_objects.c.state == ACTIVE,
         standing_objects.c.cursor < libraries.c.arrival_number,
     )
-    return list(db.scalars(sql.select(libraries.c.uid).where(behind)))
+    return list(db.scalars(sql.select(libraries.c.uid).where(among, behind)))
 
 
 def active(tx: Transaction) -> list[StandingObject]:

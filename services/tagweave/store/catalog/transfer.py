@@ -163,19 +163,21 @@ def copy(
             statement = statement.on_conflict_do_update(index_elements=["key_id"], set_={"revoke_time": revoked})
         elif not _uid_columns(table):  # a row of the server's own stands
             statement = statement.on_conflict_do_nothing()
-        db.execute(statement, [_moved(table, row, uids) for row in rows])
+        db.execute(statement, [moved(table, row, uids) for row in rows])
     journal.begin(db, uids.values())
 
 
-def _moved(table: sql.Table, row: Values, uids: Mapping[str, str]) -> Values:
-    def moved(text: str) -> str:
+def moved(table: sql.Table, row: Values, uids: Mapping[str, str]) -> Values:
+    """The row, changed to belong to the library with the new uid."""
+
+    def renamed(text: str) -> str:
         return _UID.sub(lambda found: uids.get(found[0], found[0]), text)
 
     for name in _uid_columns(table):
         row[name] = uids[row[name]]
     for name, value in row.items():
         if name.endswith("folder") and value:
-            row[name] = moved(value)
+            row[name] = renamed(value)
     if table is schema.operations:  # a cursor may be a folder
-        row["progress"] = json.loads(moved(json.dumps(row["progress"])))
+        row["progress"] = json.loads(renamed(json.dumps(row["progress"])))
     return row

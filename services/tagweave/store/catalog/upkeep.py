@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from tagweave.domain.photos.images import embedding_file
-from tagweave.store.catalog.database import Transaction, in_seconds, now
+from tagweave.store.catalog.database import Condition, Transaction, in_seconds, now
 from tagweave.store.catalog.records import Content, FeaturesFile, Upkeep
 from tagweave.store.catalog.schema import contents, features_files, libraries, model_states, operations, upkeep
 
@@ -36,17 +36,21 @@ def set_encoder(tx: Transaction, version: str) -> None:
     change(tx, encoder=version)
 
 
-def behind(db: sql.Connection, version: str) -> list[str]:
-    """The libraries that are not wholly on this encoder, less those whose rebuild to it began lately."""
+def behind(version: str, db: sql.Connection, among: Condition) -> list[str]:
+    """The libraries that are not wholly on this encoder."""
     other_model = sql.exists().where(
         model_states.c.library == libraries.c.uid,
         model_states.c.kind == "embedding",
         model_states.c.features_file != embedding_file(version),
     )
-    unbegun = sql.or_(upkeep.c.encoder != version, upkeep.c.next_encoder != "", other_model)
-    begun = sql.and_(upkeep.c.next_encoder == version, upkeep.c.retry_time > now())
-    wanted = sql.or_(upkeep.c.library.is_(None), sql.and_(unbegun, ~begun))
-    return list(db.scalars(sql.select(libraries.c.uid).outerjoin_from(libraries, upkeep).where(wanted)))
+    wanted = sql.or_(upkeep.c.library.is_(None), upkeep.c.encoder != version, upkeep.c.next_encoder != "", other_model)
+    return list(db.scalars(sql.select(libraries.c.uid).outerjoin_from(libraries, upkeep).where(among, wanted)))
+
+
+def rebuilding(db: sql.Connection, version: str) -> set[str]:
+    """The libraries whose rebuild to this encoder began lately."""
+    begun = upkeep.c.next_encoder == version, upkeep.c.retry_time > now()
+    return set(db.scalars(sql.select(upkeep.c.library).where(*begun)))
 
 
 def take_turn(tx: Transaction, holder: str, seconds: float = 0) -> bool:

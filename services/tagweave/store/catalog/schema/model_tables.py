@@ -127,6 +127,7 @@ model_states = library_table(
     required("damaged", Boolean),
     required("retry_time", BigInteger),  # no training starts by itself before this
     part_of("models", "kind"),
+    Index("model_states_damaged", "damaged"),
 )
 
 
@@ -143,6 +144,7 @@ upkeep = library_table(
     required("holder"),
     required("hold_end", BigInteger),
     Column("tidy_time", BigInteger),  # when to clear away what no model needs
+    Index("upkeep_by_tidy_time", "tidy_time"),
 )
 
 

@@ -1,6 +1,6 @@
 """Operations, and the standing objects that propagations leave."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, false
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, false, text
 
 from tagweave.store.catalog.schema.columns import Text, edges, key, library_table, part_of, required
 
@@ -68,6 +68,7 @@ standing_objects = library_table(
     Column("due_time", BigInteger),
     Column("searched_number", BigInteger, nullable=False, server_default="0"),  # the last such search knew this change
     Index("standing_objects_by_cursor", "library", "state", "cursor"),
+    Index("standing_objects_by_due_time", "due_time"),
     Index("standing_objects_by_time", "library", "create_time", "object_id"),
 )
 
@@ -126,6 +127,8 @@ example_files = library_table(
 )
 
 
+_RENEWING = text("renewal IS NOT NULL")
+
 # Of a library with `auto_predict`.
 prediction_states = library_table(
     "prediction_states",
@@ -138,6 +141,9 @@ prediction_states = library_table(
     # While people's tags and reviews wait to be learned: since when, and until when.
     Column("taught_time", BigInteger),
     Column("due_time", BigInteger),
+    Index("prediction_states_by_due_time", "due_time"),
+    Index("prediction_states_by_training", "training_id"),
+    Index("prediction_states_renewing", "library", sqlite_where=_RENEWING, postgresql_where=_RENEWING),
 )
 
 

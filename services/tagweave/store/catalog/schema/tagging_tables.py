@@ -97,7 +97,7 @@ blocks = library_table(
     # Until the photos that the machine has tagged already have been searched for near duplicates.
     Column("pending", Boolean, nullable=False, server_default=true()),
     part_of("photos", "photo_id"),
-    Index("blocks_pending", "library", "pending"),
+    Index("blocks_pending", "pending", "library"),
     Index("blocks_by_id", "library", "block_id"),
     Index("blocks_by_tag", "library", "identity", "photo_id"),
 )

@@ -53,7 +53,7 @@ def upgrade() -> None:
     op.execute(_FIRST_OUTLINES)
     op.create_index("taggings_by_reviewer", "taggings", ["library", "reviewer", "review_time"])
     op.create_index("taggings_by_review_time", "taggings", ["library", "review_time"])
-    op.create_index("blocks_pending", "blocks", ["library", "pending"])
+    op.create_index("blocks_pending", "blocks", ["pending", "library"])
     op.create_index("blocks_by_id", "blocks", ["library", "block_id"])
     op.create_index("blocks_by_tag", "blocks", ["library", "identity", "photo_id"])
     for row in _rejected_by_machine():

@@ -10,6 +10,7 @@ from tagweave.store.catalog.migrations.to_5 import (
     server_tables,
     tag_tables,
     tagging_tables,
+    work_indexes,
 )
 
 revision = "5"
@@ -25,4 +26,5 @@ def upgrade() -> None:
     operation_tables.upgrade()
     prediction_tables.upgrade()
     object_tables.upgrade()
+    work_indexes.upgrade()
     server_tables.upgrade()
