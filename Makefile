@@ -5,7 +5,7 @@ GENERATOR := .venv-protos/installed
 TYPESCRIPT := clients/examples/typescript
 export PATH := $(PATH):$(CURDIR)/.programs/bin
 
-.PHONY: install programs demo run test chaos load lint protos docs bench bench-colmap bench-scale bench-groups constraints
+.PHONY: install programs demo run test chaos load lint protos docs bench bench-colmap bench-scale bench-groups bench-libraries constraints
 
 install: $(INSTALLED)
 
@@ -47,8 +47,10 @@ chaos: $(INSTALLED)
 		$(if $(STOPS),--stops $(STOPS)) $(if $(CUTS),--cuts $(CUTS))
 
 # PHOTOS=FOLDER is a folder of photos or a labelled set. KEEP=FOLDER keeps its data folder for the next run.
+# ONLY=quiet_tenant SAMPLES=8 runs that goal alone, on eight photos that it makes.
 load: $(INSTALLED)
-	$(BIN)/python -m benchmarks.load $(PHOTOS) $(if $(KEEP),--keep $(KEEP))
+	$(BIN)/python -m benchmarks.load $(PHOTOS) $(if $(KEEP),--keep $(KEEP)) $(if $(SAMPLES),--samples $(SAMPLES)) \
+		$(if $(ONLY),--only $(ONLY))
 
 # PHOTOS=FOLDER measures on your own photos.
 bench: $(INSTALLED)
@@ -66,6 +68,9 @@ bench-scale: $(INSTALLED)
 bench-groups: $(INSTALLED)
 	$(BIN)/python -m benchmarks.group_matching
 	$(BIN)/python -m benchmarks.group_training
+
+bench-libraries: $(INSTALLED)
+	$(BIN)/python -m benchmarks.many_libraries
 
 # Pins the newest versions that work together here, and keeps the pins that are marked for other platforms.
 constraints:

@@ -27,10 +27,10 @@ ROUNDS = 3
 LEAST_RATIO, MOST_BYTES = 0.75, 2.5e9
 
 
-def make_photos(folder: Path) -> Path:
+def make_photos(folder: Path, count: int = 120) -> Path:
     names = ["astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "rocket.jpg", "ihc.png"]
     random = np.random.default_rng(0)
-    for number in range(120):
+    for number in range(count):
         photo = Image.open(str(files("skimage") / "data" / names[number % len(names)])).convert("RGB")
         turned = photo.rotate(random.uniform(-20, 20), Image.Resampling.BICUBIC)
         ImageOps.fit(turned, (1024, 768), bleed=random.uniform(0, 0.15)).save(folder / f"{number}.jpg", quality=90)

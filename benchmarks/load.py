@@ -1,11 +1,12 @@
-"""The stack under load: what gRPC and the gateway cost, throughput, search beside an import, a soak, and overload.
+"""The stack under load: what gRPC and the gateway cost, throughput, calls beside an import, a soak, overload.
 
-    python -m benchmarks.load [PHOTOS] [--keep FOLDER] [--only STEP ...]
+    python -m benchmarks.load [PHOTOS] [--keep FOLDER] [--only STEP ...] [--samples N] [--seconds S]
 
-Without photos it makes 120 out of scikit-image's samples. It exits with 1 if a goal is missed.
+Without photos it makes some out of scikit-image's samples. It exits with 1 if a goal is missed.
 """
 
 import argparse
+import itertools
 import json
 import shutil
 import statistics
@@ -15,7 +16,8 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +33,7 @@ from benchmarks.stack import cpu_seconds, resident_bytes, running_stack, wait_un
 from clients.loadtest.material import Material, prepare
 from tagweave.cli.connection import connect
 from tagweave.client import Client, PhotoFile
+from tagweave.client.photos import Photos
 from tagweave.domain.vision.matches import Hit
 from tagweave.runtime.settings import usable_cores
 
@@ -42,6 +45,8 @@ SOAK_SECONDS = 600
 _ROUNDS = 3
 _THROUGHPUT_ROUNDS = 9  # on a shared host, one round can be ten points from the next
 _LIMIT = 100  # FindObject's default
+_TAGS_A_ROUND, _SEARCHES_A_ROUND = 10, 2
+_IMPORTED = "imported/"
 
 
 @dataclass
@@ -51,6 +56,7 @@ class Bench:
     server: psutil.Process
     client: Client
     twin: Path  # a copy of the data folder, which no server changes
+    seconds: float  # of the quiet tenant's idle calls
 
     def swarm(self, seconds: float, clients: int, *options: str) -> dict[str, Any]:
         """The load test's outcome for each kind of call."""
@@ -109,8 +115,11 @@ def throughput(bench: Bench) -> bool:
 
 def beside_import(bench: Bench) -> bool:
     idle = bench.swarm(25, 1, "--mix", "find=1")["all"]
-    with _importing(bench) as imported:
+    with _importing(bench, bench.client.photos) as imported:
         busy = bench.swarm(45, 1, "--mix", "find=1")["all"]
+    wait_until_quiet(bench.server)
+    for photo in [each.photo_id for each in bench.client.photos.list() if each.photo_id.startswith(_IMPORTED)]:
+        bench.client.photos.delete(photo)
     ratio = busy["p95_ms"] / idle["p95_ms"]
     text = f"search p95 is {busy['p95_ms']:.0f} ms while {len(imported)} photos are imported"
     return goal(
@@ -118,18 +127,62 @@ def beside_import(bench: Bench) -> bool:
     )
 
 
+def quiet_tenant(bench: Bench) -> bool:
+    """One caller makes each kind of call in turn, alone and then while another library imports."""
+    libraries = bench.client.libraries
+    idle = _tenant_times(bench, bench.seconds)
+    bulk = libraries.create(f"bulk-{uuid.uuid4().hex}").library_id
+    with _importing(bench, bench.client.photos.in_library(bulk)) as imported:
+        busy = _tenant_times(bench, 2 * bench.seconds)
+    libraries.delete(bulk, force=True)
+    print(f"another library imported {len(imported)} photos")
+    held = []
+    for kind in idle:
+        before, during = (float(np.percentile(times[kind], 95)) for times in (idle, busy))
+        text = f"the quiet tenant's {kind} p95 is {milliseconds(during)}, {during / before:.2f} times its idle"
+        counts = f"{len(busy[kind])} and {len(idle[kind])} calls"
+        held.append(goal(f"{text} {milliseconds(before)} ({counts})", during <= MOST_SLOWING * before))
+    return all(held)
+
+
+def _tenant_times(bench: Bench, seconds: float) -> dict[str, list[float]]:
+    """Each round leaves the library as it was."""
+    client, times = bench.client, defaultdict(list)
+
+    def timed(kind: str, call: Callable[..., Any], *arguments: object) -> Any:
+        started = time.perf_counter()
+        answer = call(*arguments)
+        times[kind].append(time.perf_counter() - started)
+        return answer
+
+    end, queries = time.monotonic() + seconds, itertools.cycle(bench.material.queries)
+    for path in itertools.cycle(bench.material.files):
+        file = _as_new(path)
+        timed("upload", client.photos.add, file.photo_id, file.source)
+        for number in range(_TAGS_A_ROUND):
+            timed("tag", client.tags.create, file.photo_id, f"tag {number}")
+        for query in itertools.islice(queries, _SEARCHES_A_ROUND):
+            timed("search", client.objects.find, *query)
+        client.photos.delete(file.photo_id)
+        if time.monotonic() > end:
+            break
+    return times
+
+
+def _as_new(path: Path) -> PhotoFile:
+    """Bytes after the file's end make it new to the server."""
+    return PhotoFile(name := _IMPORTED + uuid.uuid4().hex, path.read_bytes() + name.encode())
+
+
 @contextmanager
-def _importing(bench: Bench) -> Iterator[list[str]]:
-    """Into the library that is searched, as fast as the server takes them. The photos are deleted afterwards."""
-    files = [
-        PhotoFile(name := uuid.uuid4().hex, path.read_bytes() + name.encode())
-        for path in (bench.material.files * 300)[:300]
-    ]
+def _importing(bench: Bench, photos: Photos) -> Iterator[list[str]]:
+    """As fast as the server takes them."""
+    files = [_as_new(path) for path in (bench.material.files * 300)[:300]]
     imported: list[str] = []
     enough = threading.Event()
 
     def send() -> None:
-        for result in bench.client.photos.add_all(files):
+        for result in photos.add_all(files):
             imported.append(result.file.photo_id)
             if enough.is_set():
                 return
@@ -137,13 +190,9 @@ def _importing(bench: Bench) -> Iterator[list[str]]:
     (sending := threading.Thread(target=send)).start()
     yield imported
     if not sending.is_alive():
-        sys.exit("the import ended before the searches did")
+        sys.exit("the import ended before the calls beside it did")
     enough.set()
     sending.join()
-    wait_until_quiet(bench.server)
-    names = {file.photo_id for file in files}
-    for photo in [each.photo_id for each in bench.client.photos.list() if each.photo_id in names]:
-        bench.client.photos.delete(photo)
 
 
 def soak(bench: Bench) -> bool:
@@ -189,7 +238,7 @@ def _print(outcomes: dict[str, Any]) -> None:
     )
 
 
-STEPS = {step.__name__: step for step in (overhead, throughput, beside_import, overload, soak)}
+STEPS = {step.__name__: step for step in (overhead, throughput, beside_import, quiet_tenant, overload, soak)}
 
 
 def main() -> bool:
@@ -197,19 +246,25 @@ def main() -> bool:
     parser.add_argument("photos", type=Path, nargs="?", help="a folder of photos, or a labelled set")
     parser.add_argument("--keep", type=Path, help="the data folder; a rerun imports nothing")
     parser.add_argument("--only", nargs="+", choices=STEPS, default=list(STEPS))
+    parser.add_argument("--samples", type=int, default=120, help="how many photos to make, if none are given")
+    parser.add_argument(
+        "--seconds", type=float, default=60, help="of the quiet tenant's calls alone; twice as long beside"
+    )
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as samples:
-        folder, data = given.photos or make_photos(Path(samples)), given.keep or Path(scratch, "data")
+        folder, data = given.photos or make_photos(Path(samples), given.samples), given.keep or Path(scratch, "data")
+        twin = Path(scratch, "twin")
+        if {"overhead", "throughput"} & set(given.only):
+            with running_stack(data) as server, connect() as client:
+                client.objects.find(*prepare(client, "default", folder).queries[0])
+                wait_until_quiet(server)
+            shutil.copytree(data, twin)
         with running_stack(data) as server, connect() as client:
             material = prepare(client, "default", folder)
-            client.objects.find(*material.queries[0])
-            wait_until_quiet(server)
-        twin = Path(shutil.copytree(data, Path(scratch, "twin")))
-        print(f"{len(material.files)} photos, {len(material.queries)} queries, {usable_cores()} cores", flush=True)
-        with running_stack(data) as server, connect() as client:
+            print(f"{len(material.files)} photos, {len(material.queries)} queries, {usable_cores()} cores", flush=True)
             for query in material.queries:
                 client.objects.find(*query)
-            bench, held = Bench(folder, material, server, client, twin), []
+            bench, held = Bench(folder, material, server, client, twin, given.seconds), []
             for name in given.only:
                 wait_until_quiet(server)
                 held.append(STEPS[name](bench))
