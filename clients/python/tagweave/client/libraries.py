@@ -67,7 +67,8 @@ class Libraries(Part):
 
         Raises OutOfRange if the token is too old. Empty your copy then, and watch with no token.
         """
-        request = pb.WatchChangesRequest(resume_token=resume_token, heartbeat=timedelta(seconds=heartbeat))
+        request = pb.WatchChangesRequest(resume_token=resume_token)
+        request.heartbeat.FromTimedelta(timedelta(seconds=heartbeat))
         patience = self._connection.patience()
         while True:
             answered = False
