@@ -41,7 +41,9 @@ def pytest_configure(config):
 def pytest_xdist_setupnodes():
     """Compiles the kernels and fetches the models while the workers collect, and once for all of them."""
     code = "from tagweave.{}.warm_up import warm_up; warm_up()"
-    _preparing.extend(subprocess.Popen([sys.executable, "-c", code.format(name)]) for name in ("index", "detector"))
+    _preparing.extend(
+        subprocess.Popen([sys.executable, "-c", code.format(name)]) for name in ("index", "detector", "features")
+    )
     # A test that needs a model tries again, and says what failed.
     _preparing.append(subprocess.Popen([TAGWEAVE, "models", "fetch"], stderr=subprocess.DEVNULL))
 

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from skimage import data
@@ -48,6 +49,28 @@ def test_the_negative_and_the_mirror_image_are_permutations(photo, features):
     assert np.median(np.cos(flipped.keypoints[rows, 3] - negative.keypoints[partners, 3])) > 0.99
     rows, _ = close_pairs(mirrored(features.descriptors), extract(photo[:, ::-1], 512, 512).descriptors)
     assert len(rows) > 0.6 * len(features)
+
+
+def test_features_match_those_of_opencv_which_the_first_release_stored(photo, features):
+    grey = cv2.resize(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY), (624, 624), interpolation=cv2.INTER_CUBIC)
+    found, histograms = cv2.SIFT.create(500, enable_precise_upscale=True).detectAndCompute(grey, None)
+    stored = np.sqrt(histograms / histograms.sum(axis=1, keepdims=True)) * UNIT_LENGTH
+    rows, partners = close_pairs(stored, features.descriptors)
+    assert len(rows) > 0.75 * len(found)
+    theirs = np.array([(key.pt[0] + 0.5, key.pt[1] + 0.5, key.size, np.radians(key.angle)) for key in found])[rows]
+    ours = features.keypoints[partners]
+    assert np.median(np.abs(theirs[:, :2] * 512 / 624 - ours[:, :2])) < 0.1
+    assert np.median(theirs[:, 2] * 512 / 624 / ours[:, 2]) == pytest.approx(1, abs=0.02)
+    assert np.median(np.cos(theirs[:, 3] - ours[:, 3])) > 0.999
+
+
+@pytest.mark.parametrize("shape", [(9, 700), (700, 9), (13, 13), (27, 31), (8, 2048)])
+def test_keypoints_of_noise_in_any_shape_lie_in_the_picture(shape):
+    (height, width), pixels = shape, np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    found = extract(pixels, width, height)
+    assert np.isfinite(found.keypoints).all()
+    assert ((found.keypoints[:, :2] >= 0) & (found.keypoints[:, :2] <= (width, height))).all()
+    assert np.linalg.norm(found.descriptors, axis=1) == pytest.approx(np.full(len(found), UNIT_LENGTH), rel=0.02)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 2048), (8, 2048), (300, 400)])

@@ -10,16 +10,19 @@ from numpy.typing import NDArray
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.descriptors import UNIT_LENGTH
 from tagweave.domain.vision.local_features import LocalFeatures
+from tagweave.features.sift.histograms import descriptors, directions
+from tagweave.features.sift.scale_space import layers
 
 
 @dataclass(frozen=True)
 class SiftOptions:
     max_features: int = 2000  # sets the size of the index
-    described: int = 4000  # the keypoints of most contrast, from which those are chosen
-    min_side: int = 720  # smaller pictures are enlarged, so that small objects in them still have keypoints
-    max_side: int = 1400  # past this, time and memory go into fine keypoints that are not kept
-    max_zoom: float = 2.0  # further enlargement finds only JPEG blocks
-    contrast: float = 0.01  # a quarter of OpenCV's default: dim and plain pictures should fill their quota too
+    candidates: int = 3400  # the points of most contrast, from which those are chosen
+    # The picture is searched at twice its size, so that its finest details have keypoints, but within these sides.
+    min_side: int = 1440  # small objects in a small picture should still have keypoints
+    max_side: int = 2048  # past this, time and memory go into fine keypoints that are not kept
+    max_zoom: float = 4.0  # further enlargement finds only JPEG blocks
+    contrast: float = 0.85  # in grey levels, which is little: dim and plain pictures should fill their quota too
     faintest: float = 0.0  # share of the strong keypoints' contrast, below which a keypoint is dropped
     size_preference: float = 0.5  # keypoints rank by contrast * size ** this; large ones survive distance and blur
 
@@ -27,7 +30,7 @@ class SiftOptions:
 PHOTO = SiftOptions()
 # A query is matched against every photo, so it is kept smaller.
 # It drops the JPEG ringing around sharp print, which no other copy shares.
-REGION = SiftOptions(max_features=600, min_side=480, max_side=800, max_zoom=3.0, faintest=0.1, size_preference=1)
+REGION = SiftOptions(max_features=600, min_side=960, max_side=1600, max_zoom=6.0, faintest=0.1, size_preference=1)
 
 _CONTEXT = 0.15  # of the box's side: a descriptor near the edge reads pixels beyond it
 _MIN_SIDE = 8
@@ -61,32 +64,53 @@ def _features(pixels: NDArray[np.uint8], shown: Box, wanted: Box, options: SiftO
     if min(pixels.shape[:2]) < _MIN_SIDE:
         return none
     grey = _resized(cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_RGB2GRAY), options)
-    sift = cv2.SIFT.create(options.described, contrastThreshold=options.contrast, enable_precise_upscale=True)
-    found, histograms = sift.detectAndCompute(grey, None)
-    if not found:
+    if not (found := [layer for layer in layers(grey, options.contrast) if len(layer.extrema)]):
         return none
-    x, y, size, degrees, contrast = np.array([(*k.pt, k.size, k.angle, k.response) for k in found]).T
+    owners = np.repeat(np.arange(len(found)), [len(layer.extrema) for layer in found])
+    points, contrast = np.hsplit(np.concatenate([layer.extrema for layer in found]), [3])
+    x, y, deviations = points.T * np.array([layer.spacing for layer in found])[owners]
     across, down = shown.width / grey.shape[1], shown.height / grey.shape[0]
-    # OpenCV puts a pixel's centre at a whole number; a box has its edge there.
+    # A pixel's centre is at a whole number, and a box has its edge there. A keypoint's size is twice its deviation.
     x, y = shown.x0 + (x + 0.5) * across, shown.y0 + (y + 0.5) * down
-    keypoints = np.stack([x, y, size * math.sqrt(across * down), np.radians(degrees)], axis=1).astype(np.float32)
-    ranked = np.argsort(-contrast * size**options.size_preference, kind="stable")
-    usable = _inside(keypoints, wanted)
-    if usable.any():
-        usable &= contrast >= options.faintest * np.quantile(contrast[usable], 0.9)
-    kept = ranked[usable[ranked]][: options.max_features]
-    roots = np.sqrt(histograms[kept] / np.maximum(histograms[kept].sum(axis=1, keepdims=True), 1))
-    return LocalFeatures(keypoints[kept], np.rint(roots * UNIT_LENGTH).clip(0, 255).astype(np.uint8))
+    places = np.stack([x, y, 2 * deviations * math.sqrt(across * down)], axis=1).astype(np.float32)
+    best = _best(places, contrast.ravel(), wanted, options)
+
+    # A place has a keypoint for each of its directions.
+    ranks, angles = [np.empty(0, np.intp)], [np.empty(0, np.float32)]
+    for owner in np.unique(owners[best]):
+        own = np.flatnonzero(owners[best] == owner)
+        rows, turns = directions(found[owner].plane, points[best[own]])
+        ranks.append(own[rows])
+        angles.append(turns)
+    order = np.argsort(np.concatenate(ranks), kind="stable")[: options.max_features]
+    kept, turns = best[np.concatenate(ranks)[order]], np.concatenate(angles)[order]
+    histograms = np.empty((len(kept), 128), np.float32)
+    for owner in np.unique(owners[kept]):
+        own = np.flatnonzero(owners[kept] == owner)
+        histograms[own] = descriptors(found[owner].plane, points[kept[own]], turns[own])
+    roots = np.sqrt(histograms / np.maximum(histograms.sum(axis=1, keepdims=True), 1e-9))
+    return LocalFeatures(
+        np.column_stack([places[kept], turns]), np.rint(roots * UNIT_LENGTH).clip(0, 255).astype(np.uint8)
+    )
+
+
+def _best(
+    places: NDArray[np.float32], contrast: NDArray[np.float32], box: Box, options: SiftOptions
+) -> NDArray[np.intp]:
+    """The rows of the places to describe, best first."""
+    rows = np.argsort(-contrast, kind="stable")[: options.candidates]
+    if len(rows := rows[_inside(places[rows], box)]):
+        rows = rows[contrast[rows] >= options.faintest * np.quantile(contrast[rows], 0.9)]
+    worth = contrast[rows] * places[rows, 2] ** options.size_preference
+    return rows[np.argsort(-worth, kind="stable")[: options.max_features]]
 
 
 def _resized(grey: cv2.typing.MatLike, options: SiftOptions) -> cv2.typing.MatLike:
     # By area, so that a panorama keeps its detail. The sides are those of a 4:3 picture.
     side = math.sqrt(grey.size * 4 / 3)
-    zoom = min(max(options.min_side / side, 1), options.max_side / side, options.max_zoom)
-    if zoom == 1:
-        return grey
+    zoom = min(max(options.min_side / side, 2), options.max_side / side, options.max_zoom)
     size = round(grey.shape[1] * zoom), round(grey.shape[0] * zoom)
-    return cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
+    return cv2.resize(grey.astype(np.float32), size, interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
 
 
 def _inside(keypoints: NDArray[np.float32], box: Box) -> NDArray[np.bool_]:
