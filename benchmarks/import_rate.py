@@ -16,10 +16,18 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from benchmarks.report import goal
 from benchmarks.stack import resident_bytes, running_stack, tagweave
 from tagweave.domain.photos.working_copies import WORKING_SIDE
-from tagweave.features import rootsift, token_grid
-from tagweave.features.encoders.loading import Encoder, TokenEncoder, load_encoder, load_token_encoder
+from tagweave.features import proposals, rootsift, token_grid
+from tagweave.features.encoders.loading import (
+    Encoder,
+    Proposer,
+    TokenEncoder,
+    load_encoder,
+    load_proposer,
+    load_token_encoder,
+)
 from tagweave.interchange.folders import list_photos
 from tagweave.runtime.settings import Settings
 
@@ -37,7 +45,7 @@ def make_photos(folder: Path, count: int = 120) -> Path:
     return folder
 
 
-def bare_seconds(paths: list[Path], encoder: Encoder, tokens: TokenEncoder, workers: int) -> float:
+def bare_seconds(paths: list[Path], encoder: Encoder, tokens: TokenEncoder, proposer: Proposer, workers: int) -> float:
     """No working copy, disk, catalog, index or gRPC."""
 
     def extract(path: Path) -> None:
@@ -47,6 +55,7 @@ def bare_seconds(paths: list[Path], encoder: Encoder, tokens: TokenEncoder, work
         rootsift.extract(pixels, photo.width, photo.height)
         token_grid.extract(pixels, tokens)
         encoder.embed_image(pixels)
+        proposals.extract(pixels, photo.width, photo.height, proposer)
 
     with ThreadPoolExecutor(workers) as pool:
         started = time.perf_counter()
@@ -67,13 +76,14 @@ def use_every_model(photo: Path, scratch: Path, *, reads_text: bool) -> None:
 def main() -> bool:
     settings = Settings()
     encoder, tokens = load_encoder(settings.encoder, settings.models), load_token_encoder(settings.models)
+    proposer = load_proposer(settings.models, settings.proposal_grid)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(sys.argv[1]) if len(sys.argv) > 1 else make_photos(Path(scratch))
         paths = list(list_photos(folder).photos.values())
         print(f"{len(paths)} photos, {settings.encoder}, {settings.workers} workers")
         ratios, memory = [], []
         for _ in range(ROUNDS):
-            bare = bare_seconds(paths, encoder, tokens, settings.workers)
+            bare = bare_seconds(paths, encoder, tokens, proposer, settings.workers)
             with tempfile.TemporaryDirectory() as data, running_stack(Path(data)) as server:
                 fresh = resident_bytes(server)
                 whole = tagweave("import", folder)
@@ -83,9 +93,9 @@ def main() -> bool:
             rates = f"bare {len(paths) / bare:.2f} photos/s, import {len(paths) / whole:.2f} photos/s"
             print(f"{rates}; idle {fresh / 1e9:.2f} GB at the start, {memory[-1] / 1e9:.2f} GB after both jobs")
     ratio = statistics.median(ratios)
-    print(f"import runs at {ratio:.0%} of the bare rate (goal {LEAST_RATIO:.0%}, median of {ROUNDS})")
-    print(f"the idle stack holds at most {max(memory) / 1e9:.2f} GB (goal {MOST_BYTES / 1e9} GB)")
-    return ratio >= LEAST_RATIO and max(memory) < MOST_BYTES
+    quick = goal(f"import runs at {ratio:.0%} of the bare rate (at least {LEAST_RATIO:.0%})", ratio >= LEAST_RATIO)
+    text = f"the idle stack holds at most {max(memory) / 1e9:.2f} GB (under {MOST_BYTES / 1e9} GB)"
+    return goal(text, max(memory) < MOST_BYTES) and quick
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-_TAGWEAVE = Path(sysconfig.get_path("scripts"), "tagweave")
+TAGWEAVE = Path(sysconfig.get_path("scripts"), "tagweave")
 _QUIET_SECONDS = 3  # longer than the index waits to save its tail
 _QUIET_SHARE = 0.05  # of one core
 
@@ -18,7 +18,7 @@ _QUIET_SHARE = 0.05  # of one core
 def tagweave(*words: str | Path) -> float:
     """Run a client command, and give the seconds that it took."""
     started = time.perf_counter()
-    subprocess.run([_TAGWEAVE, *words], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([TAGWEAVE, *words], check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - started
 
 
@@ -26,7 +26,7 @@ def tagweave(*words: str | Path) -> float:
 def running_stack(data: Path) -> Iterator[psutil.Process]:
     """Client commands and `Settings()` refer to it meanwhile."""
     os.environ.update(TAGWEAVE_DATA=str(data), TAGWEAVE_ADDRESS="", TAGWEAVE_KEY="", TAGWEAVE_LIBRARY="")
-    with subprocess.Popen([_TAGWEAVE, "up", "--port", "0"], stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen([TAGWEAVE, "up", "--port", "0"], stderr=subprocess.DEVNULL) as server:
         try:
             tagweave("status", "--wait")
             yield psutil.Process(server.pid)
@@ -40,7 +40,8 @@ def resident_bytes(server: psutil.Process) -> int:
 
 
 def cpu_seconds(server: psutil.Process) -> float:
-    return float(sum(sum(process.cpu_times()[:2]) for process in _processes(server)))
+    """With that of children that have ended."""
+    return float(sum(sum(process.cpu_times()[:4]) for process in _processes(server)))
 
 
 def wait_until_quiet(server: psutil.Process) -> None:
