@@ -1,6 +1,7 @@
 """What is derived from a picture, and where it is kept."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -30,7 +31,13 @@ def search_blobs(image: StoredImage, pixels: NDArray[np.uint8], encoder: TokenEn
     """What object search needs of a picture, by key."""
     features, grid = rootsift.extract(pixels, image.width, image.height), token_grid.extract(pixels, encoder)
     indexed = IndexedFeatures(features.keypoints, features.descriptors, token_grid.binary_codes(grid))
-    return {image.local_features_key: packed(vars(indexed)), image.token_grid_key: packed(vars(grid))}
+    return _packed_for_search(image, vars(indexed), vars(grid))
+
+
+def _packed_for_search(
+    image: StoredImage, features: Mapping[str, NDArray[Any]], grid: Mapping[str, NDArray[Any]]
+) -> dict[str, bytes]:
+    return {image.local_features_key: packed(features, ["descriptors"]), image.token_grid_key: packed(grid, ["tokens"])}
 
 
 @dataclass(frozen=True)
@@ -165,7 +172,12 @@ class Extractor:
             raise MissingBlob(f"the photo's stored copy is gone; {advice}") from None
 
     def _derive_again(self, image: StoredImage, wanted: Wanted) -> None:
-        self._write(image, self._derived(image, self._working_copy(image), wanted))
+        blobs: dict[str, bytes] = {}
+        if wanted.proposals:  # a picture from release 0.1.0 lacks them, and has its features at twice the size
+            with suppress(MissingBlob):
+                keys = image.local_features_key, image.token_grid_key
+                blobs = _packed_for_search(image, *map(self._blobs.read_arrays, keys))
+        self._write(image, blobs | self._derived(image, self._working_copy(image), wanted))
 
     def _write(self, image: StoredImage, blobs: dict[str, bytes]) -> None:
         for key, data in blobs.items():

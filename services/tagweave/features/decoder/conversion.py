@@ -23,6 +23,7 @@ from tagweave.features.decoder import colour, heif, jpeg, png, raw
 from tagweave.features.decoder.protocol import Limits, WorkingCopy
 from tagweave.features.decoder.shrinking import shrunk
 
+_LARGE = 2_000_000  # pixels. Search never enlarges such a working copy, so it can be compressed more.
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF")
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
@@ -109,7 +110,8 @@ def _working_copy(
     digest = hashlib.sha256(f"{width}x{height}".encode() + picture.tobytes()).hexdigest()
     file = io.BytesIO()
     picture.info = {}  # or the original's comment would be written too
-    picture.save(file, "JPEG", quality=95, subsampling=0)
+    is_large = picture.width * picture.height > _LARGE
+    picture.save(file, "JPEG", quality=85 if is_large else 95, subsampling="4:2:0" if is_large else "4:4:4")
     return WorkingCopy(sealed(file.getvalue()), width, height, digest, orientation, capture)
 
 

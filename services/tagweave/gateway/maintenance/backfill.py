@@ -1,6 +1,7 @@
 """Gives region proposals, in the background, to the pictures of a library that was upgraded or restored.
 
-No call waits for it: tagging a picture makes its proposals at once, and text search goes by its embedding meanwhile.
+The same step halves their stored features. No call waits for it: tagging a picture makes its proposals at once, and
+text search goes by its embedding meanwhile.
 """
 
 import logging

@@ -1,6 +1,6 @@
 """Named arrays in one safetensors file. What is derived from a picture is stored with its checksum among them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,10 @@ import safetensors.numpy
 import xxhash
 from numpy.typing import NDArray
 
+from tagweave.store.blobs.four_bits import halved, restored
+
 _CHECKSUM = "checksum"
+_LEVELS = ".levels"  # ends the name of what restores an array that is kept in four bits
 
 
 class DamagedArrays(Exception):
@@ -30,7 +33,10 @@ def saved(arrays: Mapping[str, NDArray[Any]]) -> bytes:
     return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
-def packed(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+def packed(arrays: Mapping[str, NDArray[Any]], in_four_bits: Collection[str] = ()) -> bytes:
+    arrays = dict(arrays)
+    for name in in_four_bits:
+        arrays[name], arrays[name + _LEVELS] = halved(arrays[name])
     return saved({**arrays, _CHECKSUM: np.frombuffer(_checksum(arrays), np.uint8)})
 
 
@@ -42,4 +48,6 @@ def unpacked(data: bytes) -> dict[str, NDArray[Any]]:
         raise DamagedArrays from error
     if checksum != _checksum(arrays):
         raise DamagedArrays
+    for name in [name for name in arrays if name + _LEVELS in arrays]:
+        arrays[name] = restored(arrays[name], arrays.pop(name + _LEVELS))
     return arrays
