@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from benchmarks.pictures import describe_region, read_features
 from tagweave.detector.meaning import Meaning, Space
 from tagweave.detector.options import DetectorOptions
+from tagweave.detector.recent_arrays import RecentArrays
 from tagweave.detector.search import Search
 from tagweave.detector.stored_pictures import stored_pictures
 from tagweave.domain.photos.images import StoredImage
@@ -83,11 +84,12 @@ def searches(data: Path, queries: list[tuple[str, Box]]) -> Iterator[list[Callab
     space = Space(Background(encoder.version, len(embeddings), embeddings.mean(axis=0), embeddings[:0]))
     shortlists = _OwnShortlists(generation, read, unit(embeddings - space.background.mean))
     no_service: Any = None  # nothing is lost, and the crop is embedded here
-    options, resources = DetectorOptions().search, stored_pictures(blobs, no_service, nullcontext)
+    options, arrays = DetectorOptions().search, RecentArrays(blobs, DetectorOptions().cache.array_bytes)
+    resources = stored_pictures(blobs, arrays, no_service, nullcontext)
 
     def find(photo: str, box: Box) -> list[Hit]:
         region = describe_region(blobs, rows[photo].image, box)
-        meaning = Meaning(space, cache(partial(encoder.embed_image, region.patch)))
+        meaning = Meaning(space, cache(partial(encoder.embed_image, region.patch, rough=True)))
         return Search(region, meaning, rows[photo].key, shortlists, resources, options).best(101, DEFAULT_MIN_SCORE)
 
     with bounded_heap(settings.workers):

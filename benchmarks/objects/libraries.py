@@ -18,7 +18,7 @@ from tagweave.detector.fusion import FusionOptions
 from tagweave.detector.index_shortlists import IndexShortlists
 from tagweave.detector.scoring import Scorer
 from tagweave.detector.search import SearchOptions
-from tagweave.detector.stored_pictures import describe_stored, stored_pictures
+from tagweave.detector.stored_pictures import stored_pictures
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.box import Box
 from tagweave.evaluation.folder_set import read_folder_set
@@ -30,6 +30,7 @@ from tagweave.internal.v1 import change_log_pb2 as pb
 from tagweave.internal.v1 import change_log_pb2_grpc, features_pb2
 from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
 from tagweave.runtime.clients.index_shards import IndexShards
+from tagweave.runtime.clients.regions import describe_region
 from tagweave.runtime.rpc import wire
 from tagweave.runtime.rpc.calls import private_channel, upload
 from tagweave.runtime.rpc.serving import listening
@@ -83,9 +84,9 @@ def libraries_of(folders: Sequence[Path], work: Path) -> Iterator[dict[str, Libr
         running.enter_context(serving_index(settings))
         index, resources = (
             running.enter_context(closing(IndexShards(settings))),
-            stored_pictures(blobs, features, nullcontext),
+            stored_pictures(blobs, blobs, features, nullcontext),
         )
-        cache = ExemplarCache(partial(describe_stored, features), lambda _: True, resources, CacheOptions())
+        cache = ExemplarCache(partial(describe_region, features), lambda _: True, resources, CacheOptions())
 
         def library(name: str) -> Library:
             shortlists = IndexShortlists(index, Scope(name, len(images[name])).request())

@@ -12,6 +12,7 @@ from benchmarks.objects.alterations import altered
 from benchmarks.objects.libraries import Library
 from tagweave.detector import search
 from tagweave.detector.fusion import Copy, Fusion
+from tagweave.detector.resources import Pixels
 from tagweave.detector.scoring import CopyMeasures, LookAlikeMeasures, SameMeasures, Scorer
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.matches import Hit, distinct
@@ -74,12 +75,15 @@ def trial(library: Library, scorer: Scorer) -> Trial:
             place, region = Place(photos[copy.hit.key - 1], copy.hit.box, copy.measures), self._region
             if copy.hit.score < _WORTH_COMPARING:
                 return place
-            image, resources = copy.detection.image, exemplars.resources
-            pixels, features = resources.read_pixels(image, 1), resources.read_features(image)
-            assert pixels is not None and features is not None
-            same = self.measure_closely(region, copy, pixels, features)
-            patches = [] if region.is_monochrome or is_monochrome(pixels) else altered(region.patch, same, random)
-            others = [self.measure_closely(replace(region, patch=each), copy, pixels, features) for each in patches]
+            pixels, scene = exemplars.resources.read_pixels(copy.detection.image, 1), self.measure_scene(copy)
+            assert pixels is not None
+            in_colour = not (region.is_monochrome or is_monochrome(pixels))
+
+            def measured(patch: Pixels) -> SameMeasures:
+                return self.measure_closely(patch, copy, pixels, in_colour)._replace(scene=scene)
+
+            same = measured(region.patch)
+            others = list(map(measured, altered(region.patch, same, random))) if in_colour else []
             return replace(place, same=same, altered=others)
 
         def look_alikes(self, *arguments: Any) -> list[tuple[Hit, LookAlikeMeasures]]:
@@ -92,7 +96,7 @@ def trial(library: Library, scorer: Scorer) -> Trial:
             places.append([])
             own = library.exemplar(query.photo, query.box)
             if region := exemplars.cache.region(exemplars.library, own):
-                exemplars.for_region(region, own.key, exemplars.shortlists).best(300, 0)
+                exemplars.for_region(region, own.key, exemplars.shortlists)[0].best(300, 0)
             places[-1] = [place for place in places[-1] if place.photo != query.photo]
     return Trial(library.labels, places)
 

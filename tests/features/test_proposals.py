@@ -43,7 +43,7 @@ def test_a_word_finds_its_object_in_pixels_of_the_full_size_photo(proposer):
     assert found.box(cup.argmax()).overlap(Box(1700, 180, 4100, 3050)) > 0.8
     assert giraffe.max() < cup.max() - 2
     assert found.shares == pytest.approx([Box(*box).area / (6000 * 4000) for box in found.boxes], rel=1e-3)
-    assert found.nbytes < 16_000
+    assert sum(array.nbytes for array in vars(found).values()) < 16_000
 
 
 @pytest.mark.parametrize(("width", "height"), [(1, 1), (2048, 1), (1, 2048)])

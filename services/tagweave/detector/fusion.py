@@ -26,9 +26,8 @@ from tagweave.detector.scoring import (
 )
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.appearance import unit
-from tagweave.domain.vision.local_features import LocalFeatures
 from tagweave.domain.vision.matches import Hit, distinct
-from tagweave.domain.vision.region import Region
+from tagweave.domain.vision.region import Region, is_monochrome
 
 Pictures = Mapping[int, StoredImage]
 
@@ -73,8 +72,9 @@ class Fusion:
         by_picture: defaultdict[tuple[int, StoredImage], list[Detection]] = defaultdict(list)
         for each in supported:
             by_picture[each.hit.key, each.image].append(each)
+        likenesses = self._likenesses(dict(by_picture.keys()))
         for (key, image), some in by_picture.items():
-            if (grid := self._resources.read_grid(image)) is None or (likeness := self._likeness(key, image)) is None:
+            if (likeness := likenesses.get(key)) is None or (grid := self._resources.read_grid(image)) is None:
                 continue
             with self._resources.turn():
                 for each in some:
@@ -113,8 +113,7 @@ class Fusion:
             self.appearance = replace(own, direction=np.asarray(direction, np.float32))
 
     def keep_company(self, pictures: Pictures) -> None:
-        found = {key: self._embedding(key, image) for key, image in pictures.items()}
-        self._meaning.keep_company({key: embedding for key, embedding in found.items() if embedding is not None})
+        self._meaning.keep_company(self._embedded(pictures))
 
     def places(self, pictures: Pictures) -> dict[int, list[Place]]:
         found, aspect = {}, self._region.box.width / self._region.box.height
@@ -130,10 +129,9 @@ class Fusion:
     ) -> list[tuple[Hit, LookAlikeMeasures]]:
         """None is certain. `evidence` is the best geometric support that the object has found in another picture."""
         rigidity, found = min(math.log(max(evidence / 8, 1), 5), 1), []
-        for key, some in places.items():
-            if likeness := self._likeness(key, pictures[key]):
-                rest = *likeness, rigidity, self._traits.patterning
-                found += [(key, place.box, LookAlikeMeasures._make((*place.measures, *rest))) for place in some]
+        for key, likeness in self._likenesses({key: pictures[key] for key in places}).items():
+            rest = *likeness, rigidity, self._traits.patterning
+            found += [(key, place.box, LookAlikeMeasures._make((*place.measures, *rest))) for place in places[key]]
         scores = self._options.scorer.chances([measures for *_, measures in found])
         return [
             (Hit(key, box, score, False, by_appearance=True), measures)
@@ -143,29 +141,46 @@ class Fusion:
     def _compared(self, image: StoredImage, copies: Sequence[Copy]) -> list[Copy]:
         region, scorer, found = self._region, self._options.scorer, []
         needed = math.sqrt(region.patch.size / 3 / min(copy.hit.box.area for copy in copies))
-        pixels, features = self._resources.read_pixels(image, needed), self._resources.read_features(image)
-        if pixels is None or features is None:
+        if (pixels := self._resources.read_pixels(image, needed)) is None:
             return list(copies)
+        in_colour = not (region.is_monochrome or is_monochrome(pixels))
         for copy in copies:
-            same = self.measure_closely(region, copy, pixels, features)
+            same = self.measure_closely(region.patch, copy, pixels, in_colour)
             score, certain = scorer.weigh_copy(copy.hit.score, same)
+            # The scene is dear to measure, so that is done only where it could decide.
+            if (
+                not certain
+                and scorer.weigh_copy(copy.hit.score, same._replace(scene=math.log1p(len(region.features))))[1]
+            ):
+                same = same._replace(scene=self.measure_scene(copy))
+                score, certain = scorer.weigh_copy(copy.hit.score, same)
             hit = replace(copy.hit, score=score, certain=certain, differences=(same.colour, same.misprint))
             found.append(replace(copy, hit=hit, same=same))
         return found
 
-    def measure_closely(self, region: Region, copy: Copy, pixels: Pixels, features: LocalFeatures) -> SameMeasures:
+    def measure_closely(self, patch: Pixels, copy: Copy, pixels: Pixels, in_colour: bool) -> SameMeasures:
+        """All but the scene, which is left at 0."""
         image, own = copy.detection.image, copy.measures
         pose = np.diag([pixels.shape[1] / image.width, pixels.shape[0] / image.height, 1]) @ copy.pose
         with self._resources.turn():
-            apart = differences(region, pixels, pose, copy.detection.alignment.flipped)
-            scene = math.log1p(scene_matches(region.features, features, copy.hit.box))
-        return SameMeasures(*apart, scene, own.evidence, own.evenness, own.centre, own.sameness, own.visible)
+            apart = differences(patch, pixels, pose, copy.detection.alignment.flipped, in_colour)
+        return SameMeasures(*apart, 0, own.evidence, own.evenness, own.centre, own.sameness, own.visible)
 
-    def _likeness(self, key: int, image: StoredImage) -> Likeness | None:
-        embedding = self._embedding(key, image)
-        return None if embedding is None else self._meaning.of(key, embedding)
+    def measure_scene(self, copy: Copy) -> float:
+        if (features := self._resources.read_features(copy.detection.image)) is None:
+            return 0
+        with self._resources.turn():
+            return math.log1p(scene_matches(self._region.features, features, copy.hit.box))
 
-    def _embedding(self, key: int, image: StoredImage) -> Embedding | None:
-        if key not in self._embeddings:
-            self._embeddings[key] = self._resources.read_embedding(self._meaning.space.background.encoder, image)
-        return self._embeddings[key]
+    def _likenesses(self, pictures: Pictures) -> dict[int, Likeness]:
+        if not (found := self._embedded(pictures)):
+            return {}
+        return dict(zip(found, self._meaning.of(list(found), np.array(list(found.values()))), strict=True))
+
+    def _embedded(self, pictures: Pictures) -> dict[int, Embedding]:
+        """Those that have not been deleted."""
+        for key in pictures.keys() - self._embeddings.keys():
+            self._embeddings[key] = self._resources.read_embedding(
+                self._meaning.space.background.encoder, pictures[key]
+            )
+        return {key: embedding for key in pictures if (embedding := self._embeddings[key]) is not None}

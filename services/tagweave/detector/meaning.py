@@ -1,6 +1,6 @@
 """Compares by meaning: the embedding of an object's crop against those of whole pictures, or of other crops."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +74,12 @@ class Meaning:
         )
         return np.asarray(np.array(weights) @ np.array(vectors) / sum(weights), np.float32)
 
-    def of(self, key: int, embedding: Vectors) -> Likeness:
-        alone, together = self.space.centred(np.stack([self._crop(), self.vector(key)]), embedding).tolist()
-        return Likeness(float(self.space.plain(self._crop(), embedding)), alone, together - alone)
+    def of(self, keys: Sequence[int], embeddings: Vectors) -> list[Likeness]:
+        """Of some pictures."""
+        crop, centred = self._crop(), self.space.centred
+        alone, together = centred(np.stack([crop, self.vector()]), embeddings)
+        for row, key in enumerate(keys):
+            if key in self._company:
+                together[row] = centred(self.vector(key), embeddings[row])
+        rows = np.column_stack([self.space.plain(crop, embeddings), alone, together - alone])
+        return list(map(Likeness._make, rows.tolist()))

@@ -28,5 +28,5 @@ class Resources:
     # Each of these takes an encoder's version first.
     read_embedding: Callable[[str, StoredImage], Embedding | None]
     embed_crop: Callable[[str, StoredImage, Box], Embedding | None]  # slow the first time
-    embed_pixels: Callable[[str, Pixels], Callable[[], Embedding]]  # gives a function that waits
+    embed_pixels: Callable[[str, Pixels, bool], Callable[[], Embedding]]  # roughly, or not; gives a function that waits
     turn: Turn

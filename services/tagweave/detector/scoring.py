@@ -84,7 +84,6 @@ class LookAlikeMeasures(NamedTuple):
     size: float  # the logarithm of the tokens covered. The larger a copy, the likelier local features find it.
     misshape: float  # the logarithm of its aspect against the object's, unsigned
     colour: float  # how surely its colours are the object's
-    proposed: float  # 1 for a region proposal
     summary: float  # the cosine of the two photos' class tokens
     plain: float
     centred: float

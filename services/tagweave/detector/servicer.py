@@ -15,8 +15,9 @@ from tagweave.detector.exemplars.sent_picture import SENT_KEY, SentPicture, incl
 from tagweave.detector.index_shortlists import IndexShortlists
 from tagweave.detector.options import DetectorOptions
 from tagweave.detector.paper.search import best_as_paper
+from tagweave.detector.recent_arrays import RecentArrays
 from tagweave.detector.resources import Resources
-from tagweave.detector.stored_pictures import describe_stored, stored_pictures
+from tagweave.detector.stored_pictures import stored_pictures
 from tagweave.detector.warm_up import warm_up
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.photos.images import StoredImage
@@ -28,11 +29,12 @@ from tagweave.internal.v1 import detector_pb2 as pb
 from tagweave.internal.v1 import detector_pb2_grpc, index_pb2, records_pb2
 from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
 from tagweave.runtime.clients.index_shards import IndexShards
+from tagweave.runtime.clients.regions import describe_region
 from tagweave.runtime.process.background import every
 from tagweave.runtime.rpc import wire
 from tagweave.runtime.rpc.calls import private_channel
 from tagweave.runtime.rpc.cores import Cores
-from tagweave.runtime.rpc.match_wire import hit_message
+from tagweave.runtime.rpc.match_wire import hit_message, keys_from
 from tagweave.runtime.rpc.record_wire import record_from
 from tagweave.runtime.rpc.serving import listening
 from tagweave.runtime.settings import Settings
@@ -47,8 +49,9 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
 
     def Find(self, request: pb.FindRequest, context: grpc.ServicerContext) -> pb.DetectResponse:
         query, search = request.query, self._exemplar_search(request.query.scope)
-        found = search.for_region(_region(query), query.own_key, search.shortlists)
-        return _response(found.best(request.limit, request.min_score))
+        scopes = [search.shortlists.among(keys_from(part)) for part in request.parts] or [search.shortlists]
+        searches = search.for_region(_region(query), query.own_key, *scopes)
+        return _response(hit for each in searches for hit in each.best(request.limit, request.min_score))
 
     def FindAll(self, request: pb.FindAllRequest, context: grpc.ServicerContext) -> Iterator[pb.FindAllResponse]:
         query, region = request.query, _region(request.query)
@@ -130,9 +133,10 @@ def serving(settings: Settings) -> Iterator[None]:
     warm_up(options.search)
     with private_channel(settings, "features") as channel, closing(IndexShards(settings)) as index:
         features = FeatureServiceStub(channel)
-        resources = stored_pictures(blobs, features, Cores(settings.workers).turn)
+        arrays = RecentArrays(blobs, options.cache.array_bytes)
+        resources = stored_pictures(blobs, arrays, features, Cores(settings.workers).turn)
         cache = ExemplarCache(
-            partial(describe_stored, features),
+            partial(describe_region, features),
             lambda image: blobs.exists(image.working_copy_key),
             resources,
             options.cache,
@@ -141,6 +145,9 @@ def serving(settings: Settings) -> Iterator[None]:
         register = partial(detector_pb2_grpc.add_DetectorServiceServicer_to_server, servicer)
         with (
             every(options.cache.expiry_seconds, cache.forget_idle, "exemplar expiry"),
+            every(
+                options.cache.expiry_seconds, partial(arrays.forget_idle, options.cache.idle_seconds), "array expiry"
+            ),
             listening(settings, "detector", register, ["tagweave.internal.v1.DetectorService"]),
         ):
             yield

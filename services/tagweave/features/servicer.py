@@ -13,6 +13,7 @@ from tagweave.features.encoders.cache import IDLE_SECONDS, EncoderCache, spec_of
 from tagweave.features.encoders.loading import Proposer, TokenEncoder, load_proposer, load_token_encoder
 from tagweave.features.extraction import Extractor, Wanted
 from tagweave.features.visual_word_servicer import VisualWordServicer
+from tagweave.features.warm_up import warm_up
 from tagweave.internal.v1 import features_pb2 as pb
 from tagweave.internal.v1 import features_pb2_grpc, records_pb2, visual_words_pb2_grpc
 from tagweave.runtime.process.background import every
@@ -119,7 +120,7 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
         encoder = self._encoders.get(request.encoder_version)
         if request.HasField("pixels"):
             with self._queries.turn():
-                return wire.array_message(encoder.embed_image(wire.array_from(request.pixels)))
+                return wire.array_message(encoder.embed_image(wire.array_from(request.pixels), rough=request.rough))
         image, box = wire.stored_image_from(request.image), wire.box_from(request.box)
         with self._bulk.turn():
             return wire.array_message(self._extractor.using(encoder).embed_crop(image, box))
@@ -151,6 +152,7 @@ class FeatureServicer(features_pb2_grpc.FeatureServiceServicer):
 
 @contextmanager
 def serving(settings: Settings) -> Iterator[None]:
+    warm_up()
     encoders, token_encoder = EncoderCache(settings.encoder, settings.models), load_token_encoder(settings.models)
     proposer = load_proposer(settings.models, settings.proposal_grid)
     servicer = FeatureServicer(Blobs(settings.blobs_location), encoders, token_encoder, proposer, settings.workers)

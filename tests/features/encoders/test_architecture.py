@@ -43,7 +43,7 @@ def test_a_new_encoder_is_one_row_and_one_module(tmp_path, monkeypatch):
         output = graph.linear("colour", Affine.named(weights, "head"))
         return graph.serialized({"colour": (TensorProto.FLOAT, (1, 3))}, output)
 
-    module = SimpleNamespace(image_graph=image_graph, patches=lambda rgb: rgb.mean((0, 1), np.float32)[None])
+    module = SimpleNamespace(image_graph=image_graph, patches=lambda rgb, rough: rgb.mean((0, 1), np.float32)[None])
     spec = EncoderSpec(name="tint", repository="", revision="0" * 40, megabytes=1, reads_text=False, unrelated_cosine=0)
     monkeypatch.setitem(sys.modules, "tagweave.features.encoders.tint", module)
     monkeypatch.setitem(ENCODERS, "tint", spec)

@@ -110,6 +110,9 @@ def test_copies_are_found_best_first_with_their_boxes(library, search, random, o
     assert all(hit.certain and hit.box.overlap(boxes[hit.key]) > 0.7 for hit in hits)
     assert [hit.score for hit in hits] == sorted({hit.score for hit in hits}, reverse=True)
     assert search.find(region_of(wanted), scope(library), 2, 0) == hits[:2]
+    parts = [{hits[-1].key}, {hit.key for hit in hits[:-1]}]
+    last, other = search.find(region_of(wanted), scope(library), 1, 0, parts=parts)
+    assert last.key in parts[0] and other.key in parts[1]
 
 
 def test_the_query_s_own_picture_gives_itself_and_its_other_copy(library, search, random):

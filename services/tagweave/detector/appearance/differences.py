@@ -4,13 +4,14 @@ Two flavours of one cereal, or two invoices on one template, agree in most local
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.domain.vision.region import Region, is_monochrome
+from tagweave.domain.vision.appearance import cell_shares
 
 _LEAST_SIDE = 32  # pixels; optical flow needs room
 _FINEST, _COARSEST = 1.0, 4.0  # in pixels: the band in which the two are compared
@@ -25,7 +26,8 @@ _BEYOND = 0.05  # what colour counts for outside the span of the agreeing places
 _BENDING = 1 / 14  # of the box's side: flow follows a curved page at this scale, and cannot turn a letter into another
 _COLOUR_CELLS = 400
 _WHITE_BALANCE = 0.3  # the most that the light changes the logarithm of a channel against the others
-_SATURATIONS = 0.5, 2.0  # the least and the most that a camera scales colours by
+# Cameras scale colours by a half to twice. Each picture takes the root of that.
+_GAINS = np.sqrt(np.geomspace(0.5, 2, 5, dtype=np.float32))[:, None, None]
 
 Floats = NDArray[np.float32]
 
@@ -45,11 +47,14 @@ class Differences(NamedTuple):
     graphic: float  # the share of the object in its few commonest colours: high for a page or a sign, low for a house
 
 
-def differences(region: Region, pixels: NDArray[np.uint8], pose: NDArray[np.float64], flipped: bool) -> Differences:
-    """`pose` takes shares of the box's sides into the pixels of the copy's picture."""
-    ours, theirs, visible = _side_by_side(region.patch, pixels, pose)
+def differences(
+    patch: NDArray[np.uint8], pixels: NDArray[np.uint8], pose: NDArray[np.float64], flipped: bool, in_colour: bool
+) -> Differences:
+    """`pose` takes shares of the box's sides into the pixels of the copy's picture. `in_colour`: both photos are."""
+    ours, theirs, visible = _side_by_side(patch, pixels, pose)
     here, there = _band(ours), _band(theirs) * (-1 if flipped else 1)
-    places = _flow(here, there)
+    energy = _blurred(here * here, _WINDOW)
+    places = _flow(here, there, energy)
     bent, theirs = (
         np.asarray(cv2.remap(each, *places, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT), np.float32)
         for each in (there, theirs)
@@ -57,7 +62,7 @@ def differences(region: Region, pixels: NDArray[np.uint8], pose: NDArray[np.floa
     weights = visible * np.outer(*map(_taper, visible.shape))
 
     # The flow is led astray at the object's edge, where the pose alone is right.
-    energy, *energies = (_blurred(each * each, _WINDOW) for each in (here, bent, there))
+    energies = [_blurred(each * each, _WINDOW) for each in (bent, there)]
     pairs = zip((bent, there), energies, strict=True)
     correlation = np.maximum(*(_blurred(here * each, _WINDOW) / np.sqrt(energy * own + 1e-6) for each, own in pairs))
     least = np.minimum(energy, energies[0])
@@ -67,7 +72,7 @@ def differences(region: Region, pixels: NDArray[np.uint8], pose: NDArray[np.floa
     conflicting = within * ((_CONFLICT[1] - correlation) / (_CONFLICT[1] - _CONFLICT[0])).clip(0, 1)
     regions, structure = (cv2.blur(_cells(each, _CELLS), (4, 4)) for each in (conflicting, within))
     gaps, shares = _colour_gaps(ours, theirs, weights * (_BEYOND + cv2.resize(span, weights.shape[::-1])))
-    if region.is_monochrome or is_monochrome(pixels):
+    if not in_colour:
         gaps[:] = 0
     worst = float((regions / np.maximum(structure, both.mean())).max())
     conflict = float(conflicting.sum() / within.sum())
@@ -109,7 +114,9 @@ def _side_by_side(
     from_samples = np.array([[1 / across, 0, 0.5 / across], [0, 1 / down, 0.5 / down], [0, 0, 1]])
     warp, flags = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]]) @ pose @ from_samples, cv2.WARP_INVERSE_MAP
     seen = cv2.warpPerspective(pixels, warp, (across, down), None, flags | cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
-    inside = cv2.warpPerspective(np.ones(pixels.shape[:2], np.uint8), warp, (across, down), None, flags)
+    inside: cv2.typing.MatLike = np.ones((height, width), np.uint8)
+    if corners.min() < 0 or (corners > pixels.shape[1::-1]).any():
+        inside = cv2.warpPerspective(np.ones(pixels.shape[:2], np.uint8), warp, (across, down), None, flags)
     ours, theirs, visible = (
         np.asarray(cv2.resize(each, (width, height), interpolation=cv2.INTER_AREA), np.float32)
         for each in (patch, seen, inside)
@@ -124,44 +131,45 @@ def _band(picture: Floats) -> Floats:
     return np.asarray(band / max(band.std(), 2), np.float32)
 
 
-def _flow(here: Floats, there: Floats) -> tuple[Floats, Floats]:
-    """Where each place of the first lies in the second."""
+def _flow(here: Floats, there: Floats, energy: Floats) -> tuple[Floats, Floats]:
+    """Where each place of the first lies in the second. `energy` is that of the first."""
     first, second = (np.asarray(128 + 100 * np.tanh(each / 2), np.uint8) for each in (here, there))
     (rows, columns), method = here.shape, cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    # A coarser flow is quicker, but then a flat thing passes for a solid one, whose lettering is judged less strictly.
     method.setFinestScale(int(min(rows, columns) >= 4 * _LEAST_SIDE))
     # A plain place has no flow of its own, and follows the structure near it.
-    weights = np.minimum(_blurred(here * here, _WINDOW), 1)[..., None] + np.float32(1e-3)
+    weights = np.minimum(energy, 1)[..., None] + np.float32(1e-3)
     coarse = _cells(np.dstack([method.calc(first, second, None) * weights, weights]), _CELLS)  # type: ignore[call-overload]
     coarse = _blurred(coarse, 28 * _BENDING)
     flow = cv2.resize(coarse[..., :2] / coarse[..., 2:], (columns, rows))
-    down, across = np.indices(here.shape, np.float32)
+    across, down = np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32)[:, None]
     return across + flow[..., 0], down + flow[..., 1]
 
 
 def _colour_gaps(ours: Floats, theirs: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """For each cell: the whole difference, and its part in hue. With the cells' weights."""
     shares = _cells(weights, _COLOUR_CELLS).ravel() + np.float32(1e-9)
-    first, second = (_chroma(_cells(each, _COLOUR_CELLS).reshape(-1, 3)) for each in (ours, theirs))
-    gaps = []
-    for saturation in np.geomspace(*_SATURATIONS, 5):
-        apart = first * saturation**0.5 - second / saturation**0.5
-        light = np.median(apart, axis=0)
-        light *= min(1, _WHITE_BALANCE / max(float(np.linalg.norm(light)), 1e-9))
-        pair = first * saturation**0.5, second / saturation**0.5 + light
-        lengths, gap = np.linalg.norm(pair, axis=2), np.linalg.norm(apart - light, axis=1)
-        gaps.append(np.stack([gap, np.sqrt(np.maximum(gap**2 - (lengths[0] - lengths[1]) ** 2, 0))]))
-    return min(gaps, key=lambda each: float(each[0] @ shares)), shares
+    first, second = (_chroma(_cells(each, _COLOUR_CELLS).reshape(-1, 3).T.copy()) for each in (ours, theirs))
+    first, second = first * _GAINS, second / _GAINS  # (saturations, channels, cells)
+    light = np.sort(first - second, axis=2)[..., len(shares) // 2, None]  # the median
+    second += light * np.minimum(1, _WHITE_BALANCE / np.maximum(np.linalg.norm(light, axis=1, keepdims=True), 1e-9))
+    gaps = np.linalg.norm(first - second, axis=1)
+    best = (gaps @ shares).argmin()
+    in_strength = np.linalg.norm(first[best], axis=0) - np.linalg.norm(second[best], axis=0)
+    return np.stack([gaps[best], np.sqrt(np.maximum(gaps[best] ** 2 - in_strength**2, 0))]), shares
 
 
 def _graphic(picture: Floats) -> float:
-    bins = (picture[::3, ::3].reshape(-1, 3) // 24).astype(int) @ (121, 11, 1)
-    return float(np.sort(np.bincount(bins))[-3:].sum() / len(bins))
+    counts = cv2.calcHist(
+        [np.ascontiguousarray(picture[::3, ::3])], (0, 1, 2), None, (11,) * 3, (0, 11 * 24) * 3
+    ).ravel()
+    return float(np.partition(counts, -3)[-3:].sum() / counts.sum())
 
 
 def _chroma(colours: Floats) -> Floats:
     """Logarithms of the channels against their mean, which shade leaves alone. The offset quiets the noise of black."""
     logs = np.log(colours + 0.25 * colours.mean() + 4)
-    return np.asarray(logs - logs.mean(axis=1, keepdims=True), np.float32)
+    return np.asarray(logs - logs.mean(axis=0), np.float32)
 
 
 def _blurred(values: cv2.typing.MatLike, deviation: float) -> Floats:
@@ -172,8 +180,15 @@ def _blurred(values: cv2.typing.MatLike, deviation: float) -> Floats:
 def _cells(values: cv2.typing.MatLike, count: int) -> Floats:
     """The means of about that many square cells."""
     step = math.sqrt(values.shape[0] * values.shape[1] / count)
-    size = max(round(values.shape[1] / step), 2), max(round(values.shape[0] / step), 2)
-    return np.asarray(cv2.resize(values, size, interpolation=cv2.INTER_AREA), np.float32)
+    down, across = (_averaging(length, max(round(length / step), 2)) for length in values.shape[:2])
+    rows = down @ values.reshape(len(values), -1)
+    return np.asarray(rows @ across.T if values.ndim == 2 else across @ rows.reshape(len(down), *values.shape[1:]))
+
+
+@lru_cache(maxsize=256)
+def _averaging(length: int, cells: int) -> Floats:
+    """(cells, length). Products with it are several times as quick as OpenCV's resizing by area."""
+    return cell_shares(np.linspace(0, 1, cells + 1).tolist(), length) * np.float32(cells / length)
 
 
 def _taper(length: int) -> Floats:
@@ -182,4 +197,6 @@ def _taper(length: int) -> Floats:
 
 
 def _quantile(values: Floats, weights: Floats, share: float) -> float:
-    return float(np.quantile(values.ravel(), share, weights=weights.ravel(), method="inverted_cdf"))
+    order = values.argsort(axis=None)
+    below = weights.ravel()[order].cumsum(dtype=np.float64)
+    return float(values.ravel()[order[np.searchsorted(below, share * below[-1])]])

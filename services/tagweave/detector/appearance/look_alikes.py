@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +13,8 @@ from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.appearance import FINE, TOKEN_LENGTH, Appearance, TokenGrid, unit
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.proposals import Proposals
+
+Doubles = NDArray[np.float64]
 
 _BAND = 0.25  # of a place's sides
 
@@ -49,59 +52,97 @@ def look_alikes(
     similarity_map = (tokens @ (appearance.direction / TOKEN_LENGTH)).reshape(grid.attention.shape)
     fine = cv2.resize(similarity_map, None, fx=FINE, fy=FINE).clip(0)
     odds = appearance.colour_odds.take(grid.colours)
-    maps = ((fine * (1 - way.colour + way.colour * odds), way.level) for way in options.outlinings)
+    maps = (
+        (fine * (1 - way.colour + way.colour * odds) if way.colour else fine, way.level) for way in options.outlinings
+    )
     ways = [np.array(list(_places(*each, options))).reshape(-1, 4) for each in maps]
+    sums, sides = _running_sums(similarity_map), np.array([image.width, image.height] * 2, np.float64)
     if proposals and options.proposals:
-        proposed = (proposals.boxes / (image.width, image.height, image.width, image.height)).clip(0, 1)
-        proposed = proposed[(proposed[:, 2:] > proposed[:, :2]).all(axis=1)]
-        inside, surround = _in_and_around(similarity_map, proposed)
-        ways.append(proposed[np.argsort(surround - 2 * inside)[: options.proposals]])
+        ways.append(_standing_out(sums, proposals.boxes / sides, options.proposals))
     if not len(parts := np.concatenate(ways)):
         return []
-
-    way = np.repeat(np.arange(len(ways)), list(map(len, ways)))
-    sides, floor = parts[:, 2:] - parts[:, :2], _floor(similarity_map)
-    cells = (parts * np.tile(fine.shape[::-1], 2)).astype(int)
-    tops = np.array([fine[y0 : y1 + 1, x0 : x1 + 1].max(initial=0) for x0, y0, x1, y1 in cells.tolist()])
-    measures = np.broadcast_arrays(
-        *_in_and_around(similarity_map, parts),
-        floor,
-        fine.max(),
-        ((tops - floor) / max(fine.max() - floor, 1e-6)).clip(0, 1),
-        (_overlaps(parts) * (way[:, None] != way)).max(axis=1),
-        np.log1p(sides.prod(axis=1) * similarity_map.size),
-        np.abs(np.log(sides[:, 0] * image.width / (sides[:, 1] * image.height * aspect))),
-        _in_and_around(odds, parts)[0],
-        way == len(options.outlinings),
-        unit(grid.summary) @ appearance.summary,
-    )
-    rows = zip(parts.tolist(), np.column_stack(measures).tolist(), strict=True)
-    return [Place(Box(*part).scaled(image.width, image.height), tuple(row)) for part, row in rows]
+    outlinings = np.repeat(np.arange(len(ways)), [len(way) for way in ways])
+    squareness, summary = image.width / (image.height * aspect), float(unit(grid.summary) @ appearance.summary)
+    measures = _measure(parts, outlinings, sums, _running_sums(odds), fine, _floor(similarity_map), squareness)
+    return [
+        Place(Box(*box), (*row, summary)) for box, row in zip((parts * sides).tolist(), measures.tolist(), strict=True)
+    ]
 
 
-def _in_and_around(values: NDArray[np.floating], parts: NDArray[np.floating]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """A map's means in some parts of the picture, and in a band round each. A part that fills it has no band."""
-    margins = _BAND * (parts[:, 2:] - parts[:, :2])
-    both = np.concatenate([parts, (parts + np.hstack([-margins, margins])).clip(0, 1)])
-
-    def covered(starts: NDArray[np.floating], ends: NDArray[np.floating], cells: int) -> NDArray[np.floating]:
-        before, through = (np.asarray(edges[:, None] * cells - np.arange(cells)).clip(0, 1) for edges in (starts, ends))
-        return np.asarray(through - before)
-
-    down, across = covered(both[:, 1], both[:, 3], values.shape[0]), covered(both[:, 0], both[:, 2], values.shape[1])
-    (inner, outer), (area, wider) = (
-        np.split(((down @ values) * across).sum(1), 2),
-        np.split(down.sum(1) * across.sum(1), 2),
-    )
-    return inner / np.maximum(area, 1e-9), (outer - inner) / np.maximum(wider - area, 0.1)
+def compile_kernels() -> None:
+    plane, whole = np.ones((1, 1), np.float32), np.array([[0.0, 0, 1, 1]])
+    sums = _running_sums(plane)
+    _measure(_standing_out(sums, whole, 1), np.zeros(1, np.int64), sums, sums, plane, 0.0, 1.0)
 
 
-def _overlaps(parts: NDArray[np.floating]) -> NDArray[np.floating]:
-    """The intersection over union of each pair."""
-    shared = (
-        (np.minimum(parts[:, None, 2:], parts[:, 2:]) - np.maximum(parts[:, None, :2], parts[:, :2])).clip(0).prod(2)
-    )
-    return np.asarray(shared / (shared.diagonal()[:, None] + shared.diagonal() - shared))
+def _running_sums(values: NDArray[np.floating]) -> Doubles:
+    return np.asarray(cv2.integral(values, sdepth=cv2.CV_64F), np.float64)
+
+
+@numba.njit(nogil=True, cache=True)
+def _standing_out(sums: Doubles, parts: Doubles, count: int) -> Doubles:
+    parts, dullness = np.minimum(np.maximum(parts, 0), 1), np.full(len(parts), np.inf)
+    for number, part in enumerate(parts):
+        if part[2] > part[0] and part[3] > part[1]:
+            inside, surround = _in_and_around(sums, part)
+            dullness[number] = surround - 2 * inside
+    return parts[np.argsort(dullness)[: min(count, int(np.isfinite(dullness).sum()))]]
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _measure(
+    parts: Doubles,
+    outlinings: NDArray[np.int64],
+    sums: Doubles,
+    colour_sums: Doubles,
+    fine: NDArray[np.float32],
+    floor: float,
+    squareness: float,
+) -> Doubles:
+    """A row of `Place.measures` for each part of the picture, but for the last."""
+    measures, (rows, columns), best = np.empty((len(parts), 9)), fine.shape, np.float32(0)
+    for value in fine.ravel():
+        best = max(best, value)
+    for number, part in enumerate(parts):
+        width, height, top, steadiness = part[2] - part[0], part[3] - part[1], np.float32(0), 0.0
+        for row in range(int(part[1] * rows), min(int(part[3] * rows) + 1, rows)):
+            for column in range(int(part[0] * columns), min(int(part[2] * columns) + 1, columns)):
+                top = max(top, fine[row, column])
+        for other in parts[outlinings != outlinings[number]]:
+            across = max(min(part[2], other[2]) - max(part[0], other[0]), 0)
+            shared = across * max(min(part[3], other[3]) - max(part[1], other[1]), 0)
+            steadiness = max(
+                steadiness, shared / (width * height + (other[2] - other[0]) * (other[3] - other[1]) - shared)
+            )
+        inside, surround = _in_and_around(sums, part)
+        peak = min(max((top - floor) / max(best - floor, 1e-6), 0), 1)
+        size, misshape = np.log1p(width * height * fine.size / FINE**2), abs(np.log(width / height * squareness))
+        colour = _in_and_around(colour_sums, part)[0]
+        measures[number] = inside, surround, floor, np.float64(best), peak, steadiness, size, misshape, colour
+    return measures
+
+
+@numba.njit(nogil=True, cache=True)
+def _in_and_around(sums: Doubles, part: Doubles) -> tuple[float, float]:
+    """A map's means in a part of the picture, and in a band round it. A part that fills the picture has no band."""
+    x0, y0, x1, y1 = part
+    across, down = _BAND * (x1 - x0), _BAND * (y1 - y0)
+    inner, area = _sum_in(sums, x0, y0, x1, y1)
+    outer, wider = _sum_in(sums, max(x0 - across, 0), max(y0 - down, 0), min(x1 + across, 1), min(y1 + down, 1))
+    return inner / max(area, 1e-9), (outer - inner) / max(wider - area, 0.1)
+
+
+@numba.njit(nogil=True, cache=True)
+def _sum_in(sums: Doubles, x0: float, y0: float, x1: float, y1: float) -> tuple[float, float]:
+    """With the number of cells. A cell counts as far as it is inside."""
+    rows, columns, total = sums.shape[0] - 1, sums.shape[1] - 1, 0.0
+    for x, y, sign in ((x0, y0, 1), (x1, y0, -1), (x0, y1, -1), (x1, y1, 1)):
+        column, row = min(int(x * columns), columns - 1), min(int(y * rows), rows - 1)
+        right, lower = x * columns - column, y * rows - row
+        above = (1 - right) * sums[row, column] + right * sums[row, column + 1]
+        below = (1 - right) * sums[row + 1, column] + right * sums[row + 1, column + 1]
+        total += sign * ((1 - lower) * above + lower * below)
+    return total, (x1 - x0) * columns * (y1 - y0) * rows
 
 
 def _places(similarity_map: NDArray[np.floating], level: float, options: LookAlikeOptions) -> Iterator[Box]:

@@ -24,6 +24,7 @@ from tagweave.store.cache.memory import MemoryTier
 class CacheOptions:
     regions: int = 256  # of up to about 500 KB each
     pooled_bytes: int = 64 * 2**20  # the mean tokens of about 40,000 exemplars
+    array_bytes: int = 192 * 2**20  # in `recent_arrays`: the features and tokens of about 300 large photos
     # Erasure promises that a deleted photo leaves memory within 30 seconds, so these three must sum to less.
     recheck_seconds: float = 5  # between checks that a region in use still has its picture; a propagation runs long
     idle_seconds: float = 22  # after its last use, an entry expires

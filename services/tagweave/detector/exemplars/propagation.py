@@ -29,7 +29,7 @@ def find_all(
     `own` is where the region lies, and is not among the known examples.
     """
     whole = replace(known, examples=[own, *known.examples])
-    first = search.for_region(region, own.key, search.shortlists)
+    [first] = search.for_region(region, own.key, search.shortlists)
     if not is_taught(whole):
         for hits in first.find_all():
             yield contested(search, [ExampleHit(hit, None) for hit in hits], whole, options.rivals)

@@ -47,9 +47,10 @@ class ExemplarSearch:
             self._spaces[sample_size] = Space(self.shortlists.background(sample_size))
         return self._spaces[sample_size]
 
-    def for_region(self, region: Region, own_key: int, shortlists: Shortlists) -> Search:
-        crop = self.resources.embed_pixels(self.space().background.encoder, region.patch)
-        return self._search(region, Meaning(self.space(), crop), own_key, shortlists)
+    def for_region(self, region: Region, own_key: int, *scopes: Shortlists) -> list[Search]:
+        """One for each scope. Someone may be waiting, so the region is embedded roughly, and only once."""
+        crop = self.resources.embed_pixels(self.space().background.encoder, region.patch, True)
+        return [self._search(region, Meaning(self.space(), crop), own_key, each) for each in scopes]
 
     def for_exemplar(self, exemplar: Exemplar, shortlists: Shortlists) -> Search | None:
         """None if its picture has been deleted."""

@@ -42,7 +42,7 @@ def including(search: ExemplarSearch, sent: SentPicture) -> ExemplarSearch:
     @cache
     def embedded(encoder: str, box: Box) -> Embedding:
         part = box.scaled(1 / sent.image.width, 1 / sent.image.height)
-        return stored.embed_pixels(encoder, patch_in(sent.pixels, part))()
+        return stored.embed_pixels(encoder, patch_in(sent.pixels, part), False)()
 
     whole = Box(0, 0, sent.image.width, sent.image.height)
     resources = replace(

@@ -47,10 +47,6 @@ class Proposals:
         return cls(nothing.reshape(0, 4), nothing, nothing, nothing, centre, nothing, codes)
 
     @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for array in vars(self).values())
-
-    @property
     def side(self) -> float:
         """In pixels, of a square as large as the photo. 0 if there is no proposal."""
         areas = (self.boxes[:, 2:] - self.boxes[:, :2]).prod(axis=1)

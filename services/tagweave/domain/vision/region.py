@@ -51,7 +51,9 @@ def patch_in(pixels: NDArray[np.uint8], part: Box, most_pixels: int = _PATCH_PIX
 def is_monochrome(pixels: NDArray[np.uint8]) -> bool:
     """Whether an RGB picture is in greys, or in one tint as a sepia print is."""
     step = max(round(math.sqrt(pixels.size / 3) / 48), 1)
-    samples = np.column_stack([(some := pixels[::step, ::step].reshape(-1, 3)), np.ones(len(some))]).astype(np.float32)
-    green = np.column_stack([samples[:, 1], samples[:, 1] ** 2 / 255, samples[:, 3]])
-    strays = samples[:, ::2] - green @ np.linalg.lstsq(green, samples[:, ::2])[0]
-    return bool(np.quantile(np.abs(strays), 0.995) < _MONOCHROME and np.ptp(samples[:, :3], axis=1).max() < _MOST_TINT)
+    some = pixels[::step, ::step].reshape(-1, 3).astype(np.float32)
+    if np.abs(some - some[:, (1, 2, 0)]).max() >= _MOST_TINT:
+        return False
+    green = np.column_stack([some[:, 1], some[:, 1] ** 2 / 255, np.ones_like(some[:, 1])])
+    strays = some[:, ::2] - green @ np.linalg.lstsq(green, some[:, ::2])[0]
+    return bool(np.quantile(np.abs(strays), 0.995) < _MONOCHROME)

@@ -13,8 +13,11 @@ from tagweave.features.encoders.towers import TextFormat
 
 
 class Architecture(Protocol):
-    def patches(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        """(height, width, 3) RGB of any size to the image graph's input, as the model was trained to see it."""
+    def patches(self, pixels: NDArray[np.uint8], rough: bool) -> NDArray[np.float32]:
+        """(height, width, 3) RGB of any size to the image graph's input, as the model was trained to see it.
+
+        `rough` allows a smaller input, for a search that someone waits for.
+        """
 
     def image_graph(self, weights: Weights) -> bytes:
         """An ONNX model with one input. The first row of its first output is the embedding."""

@@ -13,8 +13,8 @@ _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
 _IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 
 
-def patches(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """The middle square, of 7/8 of the shorter side."""
+def patches(pixels: NDArray[np.uint8], rough: bool) -> NDArray[np.float32]:
+    """The middle square, of 7/8 of the shorter side. That is cheap enough to serve as the rough view too."""
     height, width, _ = pixels.shape
     side = min(height, width) * _SIDE / 256
     x, y = (width - side) / 2, (height - side) / 2

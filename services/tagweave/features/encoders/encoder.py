@@ -56,9 +56,9 @@ class Encoder:
         self._image = Tower(files.image_graph)
         self._words = WordEncoder(files) if self.reads_text else None
 
-    def embed_image(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-        """(height, width, 3) RGB to (d,)."""
-        return self._image.embed(self._patches(pixels))
+    def embed_image(self, pixels: NDArray[np.uint8], *, rough: bool = False) -> NDArray[np.float32]:
+        """(height, width, 3) RGB to (d,). A rough embedding is quicker, and only near the true one."""
+        return self._image.embed(self._patches(pixels, rough))
 
     def embed_words(self, words: Sequence[str]) -> NDArray[np.float32]:
         """(n, d). A word that is not built in costs about a third of what a picture does."""

@@ -15,7 +15,7 @@ class EncoderFiles:
         self.folder = models / spec.version
         self.lock = self.folder / "lock"
         self.downloads = self.folder / "downloads"
-        self.image_graph = self.folder / "image.onnx"
+        self.image_graph = self.folder / "image-2.onnx"  # raise it for another graph that gives the same embeddings
         self.text_graph = self.folder / "text.onnx"
         self.tokenizer = self.folder / "tokenizer.json"
         words = hashlib.sha256("\n".join(built_in_vocabulary()).encode()).hexdigest()

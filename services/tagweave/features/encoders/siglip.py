@@ -13,24 +13,28 @@ from tagweave.features.encoders.towers import TextFormat
 
 _LAYERS, _HEADS, _WIDTH = 12, 12, 768
 _SIDE, _PATCH = 224, 16
+_ROUGH_SIDE = 144  # two fifths of the cost. With fewer patches the model loses its way.
 
 TEXT_FORMAT = TextFormat(prompt="a photo of {}.", tokens=64, end_token=1, pad_token=1)
 
 
-def patches(pixels: NDArray[np.uint8], resampling: Resampling = Resampling.BICUBIC) -> NDArray[np.float32]:
+def patches(pixels: NDArray[np.uint8], rough: bool, resampling: Resampling = Resampling.BICUBIC) -> NDArray[np.float32]:
     """The whole picture, squeezed into a square."""
-    return cut(resized(pixels, (_SIDE, _SIDE), resampling=resampling) * 2 - 1, _PATCH).reshape(-1, 3 * _PATCH * _PATCH)
+    side = _ROUGH_SIDE if rough else _SIDE
+    return cut(resized(pixels, (side, side), resampling=resampling) * 2 - 1, _PATCH)
 
 
 def image_graph(weights: Weights) -> bytes:
     graph = Graph()
     convolution = Affine.named(weights, "vision_model.embeddings.patch_embedding")
-    x = graph.linear("patches", Affine(convolution.weight.reshape(_WIDTH, -1), convolution.bias))
-    x = graph.node("Add", x, weights("vision_model.embeddings.position_embedding.weight"))
+    projection = Affine(convolution.weight.reshape(_WIDTH, -1), convolution.bias)
+    x = graph.linear(graph.reshape("patches", -1, 3 * _PATCH**2), projection)
+    x = graph.node("Add", x, graph.positions(weights("vision_model.embeddings.position_embedding.weight"), "patches"))
     for layer in range(_LAYERS):
         x = graph.block(x, Block.of_clip(weights, f"vision_model.encoder.layers.{layer}", _HEADS, "tanh"))
     x = graph.norm(x, Affine.named(weights, "vision_model.post_layernorm"))
-    return graph.serialized({"patches": (TensorProto.FLOAT, (196, 768))}, _attention_pool(graph, x, weights))
+    inputs = {"patches": (TensorProto.FLOAT, ("rows", "columns", 3 * _PATCH**2))}
+    return graph.serialized(inputs, _attention_pool(graph, x, weights))
 
 
 def tokenizer(downloads: Path) -> bytes:

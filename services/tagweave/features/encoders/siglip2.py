@@ -13,5 +13,5 @@ __all__ = ["TEXT_FORMAT", "image_graph", "patches", "text_graph", "tokenizer"]
 TEXT_FORMAT = TextFormat(prompt="a photo of {}.", tokens=64, end_token=1, pad_token=0)
 
 
-def patches(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-    return siglip.patches(pixels, Resampling.BILINEAR)
+def patches(pixels: NDArray[np.uint8], rough: bool) -> NDArray[np.float32]:
+    return siglip.patches(pixels, rough, Resampling.BILINEAR)

@@ -1,6 +1,6 @@
 """Finds an object in a library, by composing the features, index and detector services."""
 
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -12,9 +12,10 @@ from tagweave.gateway.backends.concurrency import batches
 from tagweave.gateway.backends.scope import Scope
 from tagweave.internal.v1 import detector_pb2, detector_pb2_grpc, features_pb2, features_pb2_grpc
 from tagweave.runtime.clients.index_shards import IndexShards
+from tagweave.runtime.clients.regions import describe_region
 from tagweave.runtime.rpc import wire
 from tagweave.runtime.rpc.calls import call, download, exchange, private_channel, upload
-from tagweave.runtime.rpc.match_wire import hit_from
+from tagweave.runtime.rpc.match_wire import hit_from, key_set_message
 from tagweave.runtime.settings import Settings
 from tagweave.store.catalog.examples import Example
 
@@ -42,10 +43,7 @@ class ObjectSearch:
         self._detector = detector_pb2_grpc.DetectorServiceStub(self._channels[1])
 
     def describe(self, image: Image, box: Box | None) -> Region:
-        """With no box, the whole picture."""
-        outline = wire.box_message(box) if box else None
-        requests = (features_pb2.DescribeRegionRequest(image=part, box=outline) for part in wire.image_parts(image))
-        return wire.region_from(upload(self._features.DescribeRegion, requests))
+        return describe_region(self._features, image, box)
 
     def why_empty(self, region: Region) -> str:
         """Why nothing can match this region, or "" if something can."""
@@ -53,11 +51,24 @@ class ObjectSearch:
             return ""
         return "The box is blank: it has no texture or outline to search for. Draw it around a whole object."
 
-    def find(self, region: Region, scope: Scope, limit: int, min_score: float, own_key: int | None = None) -> list[Hit]:
-        """The best hits, best first. `own_key` is the region's own picture, which is searched like any other."""
+    def find(
+        self,
+        region: Region,
+        scope: Scope,
+        limit: int,
+        min_score: float,
+        own_key: int | None = None,
+        parts: Sequence[Collection[int]] = (),
+    ) -> list[Hit]:
+        """The best hits, best first. `own_key` is the region's own picture, which is searched like any other.
+
+        Any `parts`, which are sets of keys, take the scope's place. Each gives its own best hits in turn.
+        """
         if region.is_blank or scope.allowed_keys == frozenset():
             return []
-        request = detector_pb2.FindRequest(query=_query(region, scope, own_key), limit=limit, min_score=min_score)
+        request = detector_pb2.FindRequest(
+            query=_query(region, scope, own_key), limit=limit, min_score=min_score, parts=map(key_set_message, parts)
+        )
         return [hit_from(each) for each in call(self._detector.Find, request).detections]
 
     def find_as_paper(self, region: Region, scope: Scope, limit: int, min_score: float) -> list[Hit]:

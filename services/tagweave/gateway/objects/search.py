@@ -109,11 +109,9 @@ def recommend(backends: ObjectBackends, query: Query) -> list[Recommendation]:
         by_people = taggings.keys_with_tagged_boxes(tx, query.labels, by_person=True)
         by_machine = taggings.keys_with_tagged_boxes(tx, query.labels, by_person=False) - by_people
     # Apart, so that a thousand propagated copies cannot crowd out the one that a person tagged.
-    hits = [
-        hit
-        for keys in (by_people, by_machine)
-        for hit in backends.search.find(query.region, query.scope(keys), _TAGGED_COPIES, DEFAULT_MIN_SCORE, query.key)
-    ]
+    if not (parts := [keys for keys in (by_people, by_machine) if keys]):
+        return []
+    hits = backends.search.find(query.region, query.scope(None), _TAGGED_COPIES, DEFAULT_MIN_SCORE, query.key, parts)
     found: defaultdict[str, dict[str, Evidence]] = defaultdict(dict)
     with backends.catalog.reading(query.library) as tx:
         trusts = Trusts(tx)

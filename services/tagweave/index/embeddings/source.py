@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from tagweave.contexts.words.lexicon import Lexicon
 from tagweave.domain.errors import NotFound
 from tagweave.domain.photos.images import StoredImage
-from tagweave.domain.vision.proposals import Proposals
 from tagweave.internal.v1 import features_pb2, features_pb2_grpc
+from tagweave.runtime.clients.stored_features import StoredFeatures
 from tagweave.runtime.rpc.calls import call, from_any_replica
 from tagweave.runtime.rpc.wire import array_from, stored_image_message
 from tagweave.store.blobs.storage import Blobs
@@ -25,17 +25,12 @@ class EmbeddingSource:
 
     def __init__(self, blobs: Blobs, features: grpc.Channel) -> None:
         self._blobs, self._features = blobs, features_pb2_grpc.FeatureServiceStub(features)
+        self.read_proposals = StoredFeatures(blobs, self._features).proposals
 
     def read(self, encoder: str, image: StoredImage) -> NDArray[np.float32] | None:
         """None if it is lost or damaged."""
         with suppress(NotFound):
             return self._blobs.read_arrays(image.embedding_key(encoder))["embedding"]
-        return None
-
-    def read_proposals(self, image: StoredImage) -> Proposals | None:
-        """None if they are yet to be derived, lost or damaged."""
-        with suppress(NotFound):
-            return Proposals(**self._blobs.read_arrays(image.proposals_key))
         return None
 
     def current_encoder(self) -> str:

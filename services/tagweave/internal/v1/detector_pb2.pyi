@@ -48,19 +48,25 @@ class FindRequest(google.protobuf.message.Message):
     QUERY_FIELD_NUMBER: builtins.int
     LIMIT_FIELD_NUMBER: builtins.int
     MIN_SCORE_FIELD_NUMBER: builtins.int
+    PARTS_FIELD_NUMBER: builtins.int
     limit: builtins.int
     min_score: builtins.float
     @property
     def query(self) -> global___RegionQuery: ...
+    @property
+    def parts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.internal.v1.index_pb2.KeySet]:
+        """If there are any, each is searched in place of the scope and gives up to the limit. They share the region's embedding."""
+
     def __init__(
         self,
         *,
         query: global___RegionQuery | None = ...,
         limit: builtins.int = ...,
         min_score: builtins.float = ...,
+        parts: collections.abc.Iterable[tagweave.internal.v1.index_pb2.KeySet] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["query", b"query"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["limit", b"limit", "min_score", b"min_score", "query", b"query"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["limit", b"limit", "min_score", b"min_score", "parts", b"parts", "query", b"query"]) -> None: ...
 
 global___FindRequest = FindRequest
 

@@ -26,7 +26,7 @@ from google.type import latlng_pb2 as google_dot_type_dot_latlng__pb2
 from tagweave.internal.v1 import records_pb2 as tagweave_dot_internal_dot_v1_dot_records__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#tagweave/internal/v1/features.proto\x12\x14tagweave.internal.v1\x1a\x18google/type/latlng.proto\x1a\"tagweave/internal/v1/records.proto\"g\n\rIngestRequest\x12.\n\x05image\x18\x01 \x01(\x0b\x32\x1f.tagweave.internal.v1.ImagePart\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\x12\x16\n\x0elocal_features\x18\x03 \x01(\x08\"\x94\x01\n\x0eIngestResponse\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\x12\x13\n\x0borientation\x18\x03 \x01(\x05\x12\x14\n\x0cpixel_digest\x18\x04 \x01(\t\x12\x14\n\x0c\x63\x61pture_date\x18\x05 \x01(\t\x12\"\n\x05place\x18\x06 \x01(\x0b\x32\x13.google.type.LatLng\"\x98\x01\n\rDeriveRequest\x12\x30\n\x05image\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12\x16\n\x0elocal_features\x18\x02 \x01(\x08\x12\x11\n\tembedding\x18\x03 \x01(\x08\x12\x17\n\x0f\x65ncoder_version\x18\x04 \x01(\t\x12\x11\n\tproposals\x18\x05 \x01(\x08\"\x10\n\x0e\x44\x65riveResponse\"o\n\x15\x44\x65scribeRegionRequest\x12.\n\x05image\x18\x01 \x01(\x0b\x32\x1f.tagweave.internal.v1.ImagePart\x12&\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\"E\n\x13\x44\x65scribeFileRequest\x12.\n\x05image\x18\x01 \x01(\x0b\x32\x1f.tagweave.internal.v1.ImagePart\"\x97\x01\n\x11\x45mbedImageRequest\x12.\n\x05image\x18\x01 \x01(\x0b\x32\x1f.tagweave.internal.v1.ImagePart\x12\x17\n\x0f\x65ncoder_version\x18\x02 \x01(\t\x12\x11\n\tproposals\x18\x03 \x01(\x08\x12&\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\"\xb2\x01\n\x10\x45mbedCropRequest\x12\x17\n\x0f\x65ncoder_version\x18\x01 \x01(\t\x12+\n\x06pixels\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x30\n\x05image\x18\x03 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12&\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\"u\n\x12\x45mbedImageResponse\x12.\n\tembedding\x18\x01 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12/\n\tproposals\x18\x02 \x01(\x0b\x32\x1c.tagweave.internal.v1.Record\";\n\x11\x45mbedWordsRequest\x12\r\n\x05words\x18\x01 \x03(\t\x12\x17\n\x0f\x65ncoder_version\x18\x02 \x01(\t\"\x7f\n\x12\x45mbedWordsResponse\x12/\n\nembeddings\x18\x01 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x38\n\x13\x64\x65tector_embeddings\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"z\n\x0c\x41lignRequest\x12\x34\n\told_image\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12\x34\n\tnew_image\x18\x02 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\"B\n\rAlignResponse\x12\x31\n\x0cnew_from_old\x18\x01 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"w\n\rRenderRequest\x12\x30\n\x05image\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12&\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\x12\x0c\n\x04size\x18\x03 \x01(\x05\"=\n\x0eRenderResponse\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\"$\n\x11GetEncoderRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\".\n\x07\x45ncoder\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\nreads_text\x18\x02 \x01(\x08\x32\x8e\x07\n\x0e\x46\x65\x61tureService\x12U\n\x06Ingest\x12#.tagweave.internal.v1.IngestRequest\x1a$.tagweave.internal.v1.IngestResponse(\x01\x12S\n\x06\x44\x65rive\x12#.tagweave.internal.v1.DeriveRequest\x1a$.tagweave.internal.v1.DeriveResponse\x12]\n\x0e\x44\x65scribeRegion\x12+.tagweave.internal.v1.DescribeRegionRequest\x1a\x1c.tagweave.internal.v1.Region(\x01\x12^\n\x0c\x44\x65scribeFile\x12).tagweave.internal.v1.DescribeFileRequest\x1a!.tagweave.internal.v1.SentPicture(\x01\x12\x61\n\nEmbedImage\x12\'.tagweave.internal.v1.EmbedImageRequest\x1a(.tagweave.internal.v1.EmbedImageResponse(\x01\x12P\n\tEmbedCrop\x12&.tagweave.internal.v1.EmbedCropRequest\x1a\x1b.tagweave.internal.v1.Array\x12_\n\nEmbedWords\x12\'.tagweave.internal.v1.EmbedWordsRequest\x1a(.tagweave.internal.v1.EmbedWordsResponse\x12P\n\x05\x41lign\x12\".tagweave.internal.v1.AlignRequest\x1a#.tagweave.internal.v1.AlignResponse\x12S\n\x06Render\x12#.tagweave.internal.v1.RenderRequest\x1a$.tagweave.internal.v1.RenderResponse\x12T\n\nGetEncoder\x12\'.tagweave.internal.v1.GetEncoderRequest\x1a\x1d.tagweave.internal.v1.Encoderb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#tagweave/internal/v1/features.proto\x12\x14tagweave.internal.v1\x1a\x18google/type/latlng.proto\x1a\"tagweave/internal/v1/records.proto\"g\n\rIngestRequest\x12.\n\x05image\x18\x01 \x01(\x0b\x32\x1f.tagweave.internal.v1.ImagePart\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\x12\x16\n\x0elocal_features\x18\x03 \x01(\x08\"\x94\x01\n\x0eIngestResponse\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\x12\x13\n\x0borientation\x18\x03 \x01(\x05\x12\x14\n\x0cpixel_digest\x18\x04 \x01(\t\x12\x14\n\x0c\x63\x61pture_date\x18\x05 \x01(\t\x12\"\n\x05place\x18\x06 \x01(\x0b\x32\x13.google.type.LatLng\"\x98\x01\n\rDeriveRequest\x12\x30\n\x05image\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12\x16\n\x0elocal_features\x18\x02 \x01(\x08\x12\x11\n\tembedding\x18\x03 \x01(\x08\x12\x17\n\x0f\x65ncoder_version\x18\x04 \x01(\t\x12\x11\n\tproposals\x18\x05 \x01(\x08\"\x10\n\x0e\x44\x65riveResponse\"o\n\x15\x44\x65scribeRegionRequest\x12.\n\x05image\x18\x01 \x01(\x0b\x32\x1f.tagweave.internal.v1.ImagePart\x12&\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\"E\n\x13\x44\x65scribeFileRequest\x12.\n\x05image\x18\x01 \x01(\x0b\x32\x1f.tagweave.internal.v1.ImagePart\"\x97\x01\n\x11\x45mbedImageRequest\x12.\n\x05image\x18\x01 \x01(\x0b\x32\x1f.tagweave.internal.v1.ImagePart\x12\x17\n\x0f\x65ncoder_version\x18\x02 \x01(\t\x12\x11\n\tproposals\x18\x03 \x01(\x08\x12&\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\"\xc1\x01\n\x10\x45mbedCropRequest\x12\x17\n\x0f\x65ncoder_version\x18\x01 \x01(\t\x12+\n\x06pixels\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x30\n\x05image\x18\x03 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12&\n\x03\x62ox\x18\x04 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\x12\r\n\x05rough\x18\x05 \x01(\x08\"u\n\x12\x45mbedImageResponse\x12.\n\tembedding\x18\x01 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12/\n\tproposals\x18\x02 \x01(\x0b\x32\x1c.tagweave.internal.v1.Record\";\n\x11\x45mbedWordsRequest\x12\r\n\x05words\x18\x01 \x03(\t\x12\x17\n\x0f\x65ncoder_version\x18\x02 \x01(\t\"\x7f\n\x12\x45mbedWordsResponse\x12/\n\nembeddings\x18\x01 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\x12\x38\n\x13\x64\x65tector_embeddings\x18\x02 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"z\n\x0c\x41lignRequest\x12\x34\n\told_image\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12\x34\n\tnew_image\x18\x02 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\"B\n\rAlignResponse\x12\x31\n\x0cnew_from_old\x18\x01 \x01(\x0b\x32\x1b.tagweave.internal.v1.Array\"w\n\rRenderRequest\x12\x30\n\x05image\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12&\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\x12\x0c\n\x04size\x18\x03 \x01(\x05\"=\n\x0eRenderResponse\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\x12\r\n\x05width\x18\x02 \x01(\x05\x12\x0e\n\x06height\x18\x03 \x01(\x05\"$\n\x11GetEncoderRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\".\n\x07\x45ncoder\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x12\n\nreads_text\x18\x02 \x01(\x08\x32\x8e\x07\n\x0e\x46\x65\x61tureService\x12U\n\x06Ingest\x12#.tagweave.internal.v1.IngestRequest\x1a$.tagweave.internal.v1.IngestResponse(\x01\x12S\n\x06\x44\x65rive\x12#.tagweave.internal.v1.DeriveRequest\x1a$.tagweave.internal.v1.DeriveResponse\x12]\n\x0e\x44\x65scribeRegion\x12+.tagweave.internal.v1.DescribeRegionRequest\x1a\x1c.tagweave.internal.v1.Region(\x01\x12^\n\x0c\x44\x65scribeFile\x12).tagweave.internal.v1.DescribeFileRequest\x1a!.tagweave.internal.v1.SentPicture(\x01\x12\x61\n\nEmbedImage\x12\'.tagweave.internal.v1.EmbedImageRequest\x1a(.tagweave.internal.v1.EmbedImageResponse(\x01\x12P\n\tEmbedCrop\x12&.tagweave.internal.v1.EmbedCropRequest\x1a\x1b.tagweave.internal.v1.Array\x12_\n\nEmbedWords\x12\'.tagweave.internal.v1.EmbedWordsRequest\x1a(.tagweave.internal.v1.EmbedWordsResponse\x12P\n\x05\x41lign\x12\".tagweave.internal.v1.AlignRequest\x1a#.tagweave.internal.v1.AlignResponse\x12S\n\x06Render\x12#.tagweave.internal.v1.RenderRequest\x1a$.tagweave.internal.v1.RenderResponse\x12T\n\nGetEncoder\x12\'.tagweave.internal.v1.GetEncoderRequest\x1a\x1d.tagweave.internal.v1.Encoderb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,25 +48,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EMBEDIMAGEREQUEST']._serialized_start=737
   _globals['_EMBEDIMAGEREQUEST']._serialized_end=888
   _globals['_EMBEDCROPREQUEST']._serialized_start=891
-  _globals['_EMBEDCROPREQUEST']._serialized_end=1069
-  _globals['_EMBEDIMAGERESPONSE']._serialized_start=1071
-  _globals['_EMBEDIMAGERESPONSE']._serialized_end=1188
-  _globals['_EMBEDWORDSREQUEST']._serialized_start=1190
-  _globals['_EMBEDWORDSREQUEST']._serialized_end=1249
-  _globals['_EMBEDWORDSRESPONSE']._serialized_start=1251
-  _globals['_EMBEDWORDSRESPONSE']._serialized_end=1378
-  _globals['_ALIGNREQUEST']._serialized_start=1380
-  _globals['_ALIGNREQUEST']._serialized_end=1502
-  _globals['_ALIGNRESPONSE']._serialized_start=1504
-  _globals['_ALIGNRESPONSE']._serialized_end=1570
-  _globals['_RENDERREQUEST']._serialized_start=1572
-  _globals['_RENDERREQUEST']._serialized_end=1691
-  _globals['_RENDERRESPONSE']._serialized_start=1693
-  _globals['_RENDERRESPONSE']._serialized_end=1754
-  _globals['_GETENCODERREQUEST']._serialized_start=1756
-  _globals['_GETENCODERREQUEST']._serialized_end=1792
-  _globals['_ENCODER']._serialized_start=1794
-  _globals['_ENCODER']._serialized_end=1840
-  _globals['_FEATURESERVICE']._serialized_start=1843
-  _globals['_FEATURESERVICE']._serialized_end=2753
+  _globals['_EMBEDCROPREQUEST']._serialized_end=1084
+  _globals['_EMBEDIMAGERESPONSE']._serialized_start=1086
+  _globals['_EMBEDIMAGERESPONSE']._serialized_end=1203
+  _globals['_EMBEDWORDSREQUEST']._serialized_start=1205
+  _globals['_EMBEDWORDSREQUEST']._serialized_end=1264
+  _globals['_EMBEDWORDSRESPONSE']._serialized_start=1266
+  _globals['_EMBEDWORDSRESPONSE']._serialized_end=1393
+  _globals['_ALIGNREQUEST']._serialized_start=1395
+  _globals['_ALIGNREQUEST']._serialized_end=1517
+  _globals['_ALIGNRESPONSE']._serialized_start=1519
+  _globals['_ALIGNRESPONSE']._serialized_end=1585
+  _globals['_RENDERREQUEST']._serialized_start=1587
+  _globals['_RENDERREQUEST']._serialized_end=1706
+  _globals['_RENDERRESPONSE']._serialized_start=1708
+  _globals['_RENDERRESPONSE']._serialized_end=1769
+  _globals['_GETENCODERREQUEST']._serialized_start=1771
+  _globals['_GETENCODERREQUEST']._serialized_end=1807
+  _globals['_ENCODER']._serialized_start=1809
+  _globals['_ENCODER']._serialized_end=1855
+  _globals['_FEATURESERVICE']._serialized_start=1858
+  _globals['_FEATURESERVICE']._serialized_end=2768
 # @@protoc_insertion_point(module_scope)

@@ -190,7 +190,10 @@ class EmbedCropRequest(google.protobuf.message.Message):
     PIXELS_FIELD_NUMBER: builtins.int
     IMAGE_FIELD_NUMBER: builtins.int
     BOX_FIELD_NUMBER: builtins.int
+    ROUGH_FIELD_NUMBER: builtins.int
     encoder_version: builtins.str
+    rough: builtins.bool
+    """Of pixels: a quicker embedding that is only near the true one will do."""
     @property
     def pixels(self) -> tagweave.internal.v1.records_pb2.Array:
         """(h, w, 3) uint8. If there are none, the next two say where they are."""
@@ -206,9 +209,10 @@ class EmbedCropRequest(google.protobuf.message.Message):
         pixels: tagweave.internal.v1.records_pb2.Array | None = ...,
         image: tagweave.internal.v1.records_pb2.StoredImage | None = ...,
         box: tagweave.internal.v1.records_pb2.Box | None = ...,
+        rough: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "image", b"image", "pixels", b"pixels"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "encoder_version", b"encoder_version", "image", b"image", "pixels", b"pixels"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "encoder_version", b"encoder_version", "image", b"image", "pixels", b"pixels", "rough", b"rough"]) -> None: ...
 
 global___EmbedCropRequest = EmbedCropRequest
 

@@ -10,6 +10,7 @@ from tagweave.domain.errors import NotFound
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.appearance import TokenGrid
 from tagweave.domain.vision.local_features import IndexedFeatures
+from tagweave.domain.vision.proposals import Proposals
 from tagweave.internal.v1 import features_pb2, features_pb2_grpc
 from tagweave.runtime.rpc.calls import call, private_channel
 from tagweave.runtime.rpc.wire import stored_image_message
@@ -41,6 +42,12 @@ class StoredFeatures:
         wanted = features_pb2.DeriveRequest(embedding=True, encoder_version=encoder_version)
         arrays = self._arrays(image, image.embedding_key(encoder_version), wanted)
         return arrays["embedding"] if arrays else None
+
+    def proposals(self, image: StoredImage) -> Proposals | None:
+        """Also None while they are yet to be derived, which no search waits for."""
+        with suppress(NotFound):
+            return Proposals(**self._blobs.read_arrays(image.proposals_key))
+        return None
 
     def _arrays(
         self, image: StoredImage, key: str, wanted: features_pb2.DeriveRequest = _LOCAL
