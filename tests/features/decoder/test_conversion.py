@@ -350,7 +350,8 @@ def test_a_jpeg_of_endless_scans_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("size", "working"), [((4200, 2100), (2048, 1024)), ((60_000, 20), (2048, 1)), ((1, 1), (1, 1))]
+    ("size", "working"),
+    [((4200, 2100), (2048, 1024)), ((4032, 600), (2016, 300)), ((60_000, 20), (2048, 1)), ((1, 1), (1, 1))],
 )
 def test_a_photo_of_any_shape_keeps_its_size_on_record(size, working):
     copy = copy_of(saved(Image.new("L", size, 90), "JPEG"))

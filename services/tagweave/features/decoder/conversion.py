@@ -24,6 +24,7 @@ from tagweave.features.decoder.protocol import Limits, WorkingCopy
 from tagweave.features.decoder.shrinking import shrunk
 
 _LARGE = 2_000_000  # pixels. Search never enlarges such a working copy, so it can be compressed more.
+_AMPLE_SIDE = 1920  # a JPEG is decoded at a half, a quarter or an eighth if that leaves this, which spares resizing it
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF")
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False, decode_threads=1)
@@ -66,7 +67,7 @@ def _convert(data: bytes, admit: Callable[[int, int], None]) -> WorkingCopy:
     admit(width, height)
     if kind in ("JPEG", "MPO"):
         picture = Image.open(io.BytesIO(jpeg.completed(data, width * height)), formats=["JPEG"])
-        picture.draft(None, fitted(width, height, WORKING_SIDE))
+        picture.draft(None, fitted(width, height, _AMPLE_SIDE))
         picture.load()
         metadata = Metadata.of(picture)
     else:
@@ -102,7 +103,7 @@ def _working_copy(
 ) -> WorkingCopy:
     """`size` is the photo's full one. With `turned`, it and the picture are upright already."""
     profile, (width, height) = picture.info.get("icc_profile"), size
-    picture = colour.srgb(shrunk(picture, fitted(width, height, WORKING_SIDE)), profile, nclx)
+    picture = colour.srgb(shrunk(picture, fitted(width, height, min(max(picture.size), WORKING_SIDE))), profile, nclx)
     if not turned:
         picture = turned_upright(picture, orientation)
         if orientation > 4:

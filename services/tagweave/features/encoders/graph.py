@@ -89,13 +89,13 @@ class Graph:
         side, width = math.isqrt(len(trained)), trained.shape[1]
 
         def stretching(axis: int) -> str:
-            """(patches, side). Two products with these take a hundredth of the time of resizing the embeddings."""
+            """(patches, side). Two products with these are far quicker than resizing the embeddings."""
             sizes = self.node("Shape", patches, start=axis, end=axis + 1), np.array([side], np.int64)
             same = np.eye(side, dtype=np.float32)
             return self.node("Resize", same, "", "", self.node("Concat", *sizes, axis=0), mode="cubic")
 
-        rows = self.reshape(self.node("MatMul", stretching(0), trained.reshape(side, -1)), -1, side, width)
-        return self.reshape(self.node("MatMul", stretching(1), rows), -1, width)
+        columns = self.reshape(self.node("MatMul", stretching(1), trained.reshape(side, side, width)), side, -1)
+        return self.reshape(self.node("MatMul", stretching(0), columns), -1, width)
 
     def norm(self, x: str, layer: Affine) -> str:
         return self.node("LayerNormalization", x, layer.weight, layer.bias, epsilon=self._norm_epsilon)

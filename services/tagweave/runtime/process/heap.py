@@ -17,7 +17,7 @@ def bounded_heap(arenas: int, trim_seconds: float = _TRIM_SECONDS) -> Iterator[N
     """Enter it before threads start, with as many arenas as there are threads at work at once.
 
     By default each thread gets an arena, up to eight a core, and an arena keeps what its largest task freed. Calls
-    land on any thread, so each arena would come to hold one photo's SIFT pyramid, about 300 MB.
+    land on any thread, so each arena would come to hold one photo's SIFT pyramid, about 100 MB.
     """
     if platform.libc_ver()[0] != "glibc":
         yield
