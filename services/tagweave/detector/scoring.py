@@ -14,6 +14,7 @@ well. The gateway may still store a suggestion: see `gateway/tags/trust.py` and 
 """
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -22,6 +23,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tagweave.detector.geometry.scene import FREE_MATCHES
 from tagweave.detector.regression import Regression, Routes
 
 LIKELY = 0.5  # a copy that scores less is not worth comparing closely, nor learning from
@@ -31,6 +33,9 @@ _SURE_SAME = 0.5
 _WHOLE = 0.9  # the share of a copy that must be in its picture, since what is cut off cannot be compared
 _NEW_COLOURS, _NEW_LETTERING = 0.14, 0.3  # beyond what a poor view gives
 _PLACED = 1.6  # the logarithm of the support at which half of all alignments are right; plain things agree anyway
+# Two houses of one style agree in their tokens and in many features, and too few sets show that for a fit to learn it.
+# So a certain copy also agrees pixel by pixel in this share of the box, or has 15 matches that fit one pair of cameras.
+_ALIKE, _ONE_SCENE = 0.05, math.log1p(15 - FREE_MATCHES)
 
 
 class CopyMeasures(NamedTuple):
@@ -147,6 +152,7 @@ class Scorer:
             return copy, False
         [same] = self.chances([measures])
         is_certain = copy * same >= _SURE_SAME and measures.visible >= _WHOLE and measures.evidence >= _PLACED
+        is_certain &= measures.extent >= _ALIKE or measures.scene >= _ONE_SCENE
         return LIKELY + (copy - LIKELY) * (2 + same) / 3, is_certain
 
 

@@ -74,3 +74,16 @@ def test_grey_and_sepia_are_monochrome_and_a_design_in_one_colour_is_not():
     red_on_white = np.where(grey > 128, 255, (200, 20, 20)).astype(np.uint8)
     pictures = grey, np.uint8(grey * (1, 0.92, 0.8)), red_on_white, packet()
     assert list(map(is_monochrome, pictures)) == [True, True, False, False]
+
+
+def test_a_thing_of_the_same_style_needs_one_scene_or_a_part_that_is_the_same():
+    solid = {"agreement": 0.3, "conflict": 0.8, "colour": 0.02, "graphic": 0.3}
+    solid |= {"evidence": 3.8, "evenness": 0.9, "centre": 0.8, "visible": 1}
+    styled = SameMeasures(**dict.fromkeys(SameMeasures._fields, 0) | solid)
+
+    def certain(**changes):
+        return fitted_scorer().weigh_copy(0.99, styled._replace(**changes))[1]
+
+    assert not certain(scene=np.log1p(5))
+    assert certain(scene=np.log1p(30))
+    assert certain(extent=0.3)

@@ -112,7 +112,7 @@ def _working_copy(
     file = io.BytesIO()
     picture.info = {}  # or the original's comment would be written too
     is_large = picture.width * picture.height > _LARGE
-    picture.save(file, "JPEG", quality=85 if is_large else 95, subsampling="4:2:0" if is_large else "4:4:4")
+    picture.save(file, "JPEG", quality=82 if is_large else 95, subsampling="4:2:0" if is_large else "4:4:4")
     return WorkingCopy(sealed(file.getvalue()), width, height, digest, orientation, capture)
 
 
