@@ -2,10 +2,15 @@
 
 from typing import Any
 
+import sqlalchemy as sql
+
 from tagweave.domain.vision.box import Box
-from tagweave.store.catalog.database import Page, Transaction, new_id, now
+from tagweave.store.catalog.database import Page, Transaction, given, new_id, now
 from tagweave.store.catalog.records import PhotoBox, Placed
 from tagweave.store.catalog.schema import boxes
+
+_BY_ID = sql.select(boxes).where(given(boxes, "box_id"))
+_ON_PHOTO = sql.select(boxes).where(given(boxes, "photo_id")).order_by(boxes.c.create_time)
 
 
 def outline(row: Placed) -> Box:
@@ -25,16 +30,16 @@ def get(tx: Transaction, box_id: str) -> PhotoBox:
 
 
 def get_even_if_hidden(tx: Transaction, box_id: str) -> PhotoBox:
-    return PhotoBox.of(tx.one(tx.select(boxes, box_id=box_id), "box", box_id))
+    return PhotoBox.of(tx.one(_BY_ID, "box", box_id, box_id=box_id))
 
 
 def on_photo(tx: Transaction, photo_id: str) -> list[PhotoBox]:
-    return PhotoBox.all(tx.rows(tx.select(boxes, photo_id=photo_id, shown=True).order_by(boxes.c.create_time)))
+    return [row for row in all_on_photo(tx, photo_id) if row.shown]
 
 
 def all_on_photo(tx: Transaction, photo_id: str) -> list[PhotoBox]:
     """Hidden ones too."""
-    return PhotoBox.all(tx.rows(tx.select(boxes, photo_id=photo_id).order_by(boxes.c.create_time)))
+    return PhotoBox.all(tx.rows(_ON_PHOTO, photo_id=photo_id))
 
 
 def listed(tx: Transaction, page: Page, photo_id: str) -> list[PhotoBox]:

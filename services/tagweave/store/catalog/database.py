@@ -31,6 +31,7 @@ Condition: TypeAlias = sql.ColumnElement[bool]
 
 SECOND = 10**6
 _QUEUE_SECONDS = 60
+_SAVING = schema.libraries.update().where(schema.libraries.c.uid == sql.bindparam("saved"))
 
 
 def now() -> int:
@@ -87,6 +88,34 @@ class Page:
         return rows[: self.size]
 
 
+def given(table: sql.FromClause, *names: str) -> Condition:
+    """`Transaction.where` for a statement that is built once, since building one costs more than running it.
+
+    `Transaction.rows` and `Transaction.one` take the values.
+    """
+    return sql.and_(*(table.c[name] == sql.bindparam(name) for name in ("library", *names)))
+
+
+class _Statements:
+    """On the rows of a table that have given values in some columns, and fixed ones in others."""
+
+    def __init__(self, table: sql.Table, names: tuple[str, ...], fixed: tuple[tuple[str, bool | None], ...]) -> None:
+        where = given(table, *names), *(table.c[name] == value for name, value in fixed)
+        self.first = sql.select(table).where(*where).limit(1)
+        self.count = sql.select(sql.func.count()).where(*where)
+        self.delete = table.delete().where(*where)
+
+
+_statements = cache(_Statements)
+_insertion = cache(sql.insert)
+
+
+def _matching(table: sql.Table, equal: dict[str, Any]) -> _Statements:
+    """NULL equals no parameter, and a partial index serves only a query that spells out its flag."""
+    fixed = {name: value for name, value in equal.items() if value is None or isinstance(value, bool)}
+    return _statements(table, tuple(name for name in equal if name not in fixed), tuple(fixed.items()))
+
+
 class Transaction:
     """A transaction on one library. Its helpers reach that library's rows alone."""
 
@@ -100,28 +129,28 @@ class Transaction:
     def select(self, table: sql.Table, **equal: Any) -> Query:
         return sql.select(table).where(self.where(table, **equal))
 
-    def rows(self, query: Query) -> list[Row]:
+    def rows(self, query: Query, **values: Any) -> list[Row]:
         """Where the query leaves the order open, SQLite follows an index. PostgreSQL is asked to, or it would vary."""
         if self.db.dialect.name == "postgresql" and query._limit_clause is None:
             query = query.order_by(*(column for column in query.selected_columns if column.primary_key))
-        return list(self.db.execute(query))
+        return list(self._execute(query, values))
 
     def first(self, table: sql.Table, **equal: Any) -> Row | None:
-        return self.db.execute(self.select(table, **equal).limit(1)).first()
+        return self._execute(_matching(table, equal).first, equal).first()
 
     def count(self, table: sql.Table, **equal: Any) -> int:
-        return self.db.execute(sql.select(sql.func.count()).where(self.where(table, **equal))).scalar_one()
+        return int(self._execute(_matching(table, equal).count, equal).scalar_one())
 
-    def one(self, query: Query, noun: str, value: str) -> Row:
+    def one(self, query: Query, noun: str, value: str, /, **values: Any) -> Row:
         """The row that a caller named with the field `{noun}_id`."""
-        row = self.db.execute(query).first()
+        row = self._execute(query, values).first()
         if row is None:
             raise NotFound(f"{noun}_id: there is no {noun} {value!r} in library {self.library.library_id!r}")
         return row
 
     def insert(self, table: sql.Table, **values: Any) -> None:
         refuse_long_names(table, values)
-        self.db.execute(table.insert(), {"library": self.library.uid, **values})
+        self.db.execute(_insertion(table), {"library": self.library.uid, **values})
 
     def ensure(self, table: sql.Table, **values: Any) -> bool:
         """Insert a row unless it is there, and say whether it was new."""
@@ -134,7 +163,7 @@ class Transaction:
         self.db.execute(table.update().where(self.where(table, **equal)).values(values))
 
     def delete(self, table: sql.Table, **equal: Any) -> int:
-        return self.db.execute(table.delete().where(self.where(table, **equal))).rowcount
+        return self._execute(_matching(table, equal).delete, equal).rowcount
 
     def log(
         self,
@@ -164,6 +193,9 @@ class Transaction:
         numbered = enumerate(resource_ids, self.library.change_number + 1)
         self.db.execute(schema.changes.insert(), [entry | {"number": n, "resource_id": name} for n, name in numbered])
         self.library.change_number += len(resource_ids)
+
+    def _execute(self, statement: sql.Executable, values: dict[str, Any]) -> sql.CursorResult[*tuple[Any, ...]]:
+        return self.db.execute(statement, {**values, "library": self.library.uid})
 
 
 class Database(Protocol):
@@ -302,7 +334,7 @@ def saving(db: sql.Connection, library: Library) -> Iterator[Transaction]:
     before = library.change_number
     yield Transaction(db, library)
     if library.change_number != before:
-        db.execute(schema.libraries.update().where(schema.libraries.c.uid == library.uid).values(vars(library)))
+        db.execute(_SAVING, {"saved": library.uid, **vars(library)})
         journal.extend(db, library.uid, library.library_id, before, library.change_number, now())
 
 

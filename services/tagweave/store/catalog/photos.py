@@ -10,13 +10,21 @@ import sqlalchemy as sql
 from tagweave.domain.tags.history import State
 from tagweave.domain.tags.search_text import searchable
 from tagweave.store.catalog import contents, feed, missing, schema, tags
-from tagweave.store.catalog.database import Condition, Page, Query, Transaction, now
+from tagweave.store.catalog.database import Condition, Page, Query, Transaction, given, now
 from tagweave.store.catalog.label_scopes import labelled as labelled
 from tagweave.store.catalog.records import Content, Photo
 from tagweave.store.catalog.schema import album_photos, labels, missing_photos, photos, taggings
 
 _OWN_COLUMNS = ("photo_id", "create_time", "source_folder", "former_prefixes", "read_capture", "corrected_capture")
 _KEYS_AT_ONCE = 5000  # SQL limits the number of parameters
+_WITH_CONTENT = sql.select(*(photos.c[name] for name in _OWN_COLUMNS), schema.contents).join_from(
+    photos, schema.contents
+)
+_BY_ID = _WITH_CONTENT.where(given(photos, "photo_id"))
+_LABELS, _ALBUMS, _MISSING = (
+    sql.select(table).where(given(table), table.c.photo_id.in_(sql.bindparam("photo_ids")))
+    for table in (labels, album_photos, missing_photos)
+)
 
 
 @dataclass(frozen=True)
@@ -26,11 +34,7 @@ class Details:
 
 
 def with_content(tx: Transaction) -> Query:
-    return (
-        sql.select(*(photos.c[name] for name in _OWN_COLUMNS), schema.contents)
-        .join_from(photos, schema.contents)
-        .where(tx.where(photos))
-    )
+    return _WITH_CONTENT.where(tx.where(photos))
 
 
 def has_file(tx: Transaction) -> Condition:
@@ -39,11 +43,11 @@ def has_file(tx: Transaction) -> Condition:
 
 def get(tx: Transaction, photo_id: str) -> Photo:
     """The photo with its content."""
-    return Photo.of(tx.one(with_content(tx).where(photos.c.photo_id == photo_id), "photo", photo_id))
+    return Photo.of(tx.one(_BY_ID, "photo", photo_id, photo_id=photo_id))
 
 
 def find(tx: Transaction, photo_id: str) -> Photo | None:
-    return Photo.maybe(tx.db.execute(with_content(tx).where(photos.c.photo_id == photo_id)).first())
+    return next(map(Photo.of, tx.rows(_BY_ID, photo_id=photo_id)), None)
 
 
 def named(tx: Transaction, photo_ids: Collection[str]) -> list[Photo]:
@@ -114,17 +118,16 @@ def count_in_no_album(tx: Transaction) -> int:
 
 def details(tx: Transaction, photo_ids: Sequence[str]) -> dict[str, Details]:
     found = {photo_id: Details({}, []) for photo_id in photo_ids}
-    for row in tx.rows(tx.select(labels).where(labels.c.photo_id.in_(photo_ids))):
+    for row in tx.rows(_LABELS, photo_ids=list(photo_ids)):
         found[row.photo_id].labels[row.name] = row.value
-    for row in tx.rows(tx.select(album_photos).where(album_photos.c.photo_id.in_(photo_ids))):
+    for row in tx.rows(_ALBUMS, photo_ids=list(photo_ids)):
         found[row.photo_id].album_ids.append(row.album_id)
     return found
 
 
 def missing_times(tx: Transaction, photo_ids: Sequence[str]) -> dict[str, int]:
     """Of those that are missing."""
-    marks = tx.select(missing_photos).where(missing_photos.c.photo_id.in_(photo_ids))
-    return {row.photo_id: row.time for row in tx.rows(marks)}
+    return {row.photo_id: row.time for row in tx.rows(_MISSING, photo_ids=list(photo_ids))}
 
 
 def keys_where(tx: Transaction, *conditions: Condition) -> frozenset[int]:

@@ -10,26 +10,31 @@ import sqlalchemy as sql
 from tagweave.domain.tags.history import LIVE_STATES, Action, Event, Source, State, Status, in_force, status_after
 from tagweave.domain.vision.box import Box
 from tagweave.store.catalog import boxes, photos, reviews, schema, tags
-from tagweave.store.catalog.database import Page, Query, Transaction, new_id, now
+from tagweave.store.catalog.database import Page, Query, Transaction, given, new_id, now
 from tagweave.store.catalog.records import BareTagging, HistoryEntry, Placed, Tagging
 from tagweave.store.catalog.schema import EDGES, object_taggings, tag_events, taggings
 
 _OF_A_CLAIM = ("user", "source", "score", "operation_id", "model_version")
+_SPELLED = sql.and_(schema.tags.c.library == taggings.c.library, schema.tags.c.identity == taggings.c.identity)
+_DESCRIBED = sql.select(taggings, schema.tags.c.tag, *(schema.boxes.c[edge] for edge in EDGES)).select_from(
+    taggings.outerjoin(schema.boxes).join(schema.tags, _SPELLED)
+)
+_BY_ID = _DESCRIBED.where(given(taggings, "tagging_id"))
+_ON_PHOTO = _DESCRIBED.where(given(taggings, "photo_id")).order_by(taggings.c.create_time)
+_HISTORY = sql.select(tag_events).where(given(tag_events, "tagging_id")).order_by(tag_events.c.position)
 
 
 def described(tx: Transaction, **equal: Any) -> Query:
     """Taggings with their tag's spelling and their box's edges."""
-    spelled = sql.and_(schema.tags.c.library == taggings.c.library, schema.tags.c.identity == taggings.c.identity)
-    query = tx.select(taggings, **equal).add_columns(schema.tags.c.tag, *(schema.boxes.c[edge] for edge in EDGES))
-    return query.select_from(taggings.outerjoin(schema.boxes).join(schema.tags, spelled))
+    return _DESCRIBED.where(tx.where(taggings, **equal))
 
 
 def get(tx: Transaction, tagging_id: str) -> Tagging:
-    return Tagging.of(tx.one(described(tx, tagging_id=tagging_id), "tagging", tagging_id))
+    return Tagging.of(tx.one(_BY_ID, "tagging", tagging_id, tagging_id=tagging_id))
 
 
 def on_photo(tx: Transaction, photo_id: str) -> list[Tagging]:
-    return Tagging.all(tx.rows(described(tx, photo_id=photo_id).order_by(taggings.c.create_time)))
+    return Tagging.all(tx.rows(_ON_PHOTO, photo_id=photo_id))
 
 
 def of_tag_on(tx: Transaction, photo_id: str, identity: str) -> list[Tagging]:
@@ -85,7 +90,7 @@ def keys_with_tagged_boxes(tx: Transaction, labels: Mapping[str, str], *, by_per
 
 
 def history(tx: Transaction, tagging_id: str) -> list[HistoryEntry]:
-    return HistoryEntry.all(tx.rows(tx.select(tag_events, tagging_id=tagging_id).order_by(tag_events.c.position)))
+    return HistoryEntry.all(tx.rows(_HISTORY, tagging_id=tagging_id))
 
 
 def events(tx: Transaction, tagging_id: str) -> list[Event]:
