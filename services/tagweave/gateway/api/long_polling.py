@@ -10,6 +10,8 @@ from tagweave.v1.standing_objects_pb2 import WaitStandingObjectsRequest, WaitSta
 
 _MAX_WAIT_SECONDS = 30
 _POLL_SECONDS = 0.05
+_PAUSE_SHARE = 0.05  # of the time waited so far, since each reading takes time from the work
+_LONGEST_PAUSE_SECONDS = 0.25
 
 Progress = TypeVar("Progress", Operation, WaitStandingObjectsResponse)
 
@@ -19,8 +21,9 @@ def poll_until_done(
 ) -> Progress:
     """The first reading that is done, or the last before the request's timeout."""
     seconds = request.timeout.ToNanoseconds() / 1e9 if request.HasField("timeout") else _MAX_WAIT_SECONDS
-    end = time.monotonic() + min(seconds, _MAX_WAIT_SECONDS)
+    start = time.monotonic()
+    end = start + min(seconds, _MAX_WAIT_SECONDS)
     while not (progress := read()).done and time.monotonic() < end:
         stop_if_cancelled()
-        time.sleep(_POLL_SECONDS)
+        time.sleep(min(_POLL_SECONDS + _PAUSE_SHARE * (time.monotonic() - start), _LONGEST_PAUSE_SECONDS))
     return progress
