@@ -1,5 +1,6 @@
 """Runs one service in this process."""
 
+import gc
 import importlib
 import os
 import resource
@@ -128,7 +129,11 @@ def serve(name: str) -> None:
 
 
 def _run(name: str, settings: Settings) -> None:
+    # What the imports make lasts for good. Collections, those at exit too, need not go through it again and again.
+    gc.disable()
     servicer = importlib.import_module(f"tagweave.{name}.servicer")
+    gc.freeze()
+    gc.enable()
     with bounded_heap(settings.workers), tracing(name, settings.otlp_endpoint), servicer.serving(settings):
         # After the warm-up, which a signal should cut short, and before the metrics' port says that it is ready.
         (stop := StopSignal()).listen(signal.SIGTERM, signal.SIGINT)
