@@ -1,3 +1,4 @@
+import compileall
 import os
 import subprocess
 import sys
@@ -36,6 +37,9 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory(prefix="outputs-", ignore_cleanup_errors=True)
         config.add_cleanup(folder.cleanup)
         os.environ[remembered_outputs.FOLDER] = folder.name
+        # Under PYTHONDONTWRITEBYTECODE, each of some hundreds of processes would compile what it imports.
+        for source in ("services", "clients/python"):
+            compileall.compile_dir(config.rootpath / source, quiet=1)
 
 
 def pytest_xdist_setupnodes():

@@ -19,6 +19,7 @@ from tagweave.runtime.rpc.serving import PROCESS_ENVIRONMENT, is_serving
 from tagweave.runtime.settings import SERVICES, Settings
 from tests.chaos.disks import Disks
 from tests.chaos.links import Links
+from tests.support import remembered_outputs
 from tests.support.processes import reserved_port, suspend
 from tests.support.redis_server import running_redis
 from tests.support.stack import TAGWEAVE, Stack, until
@@ -93,6 +94,7 @@ class Deployment(Stack):
             process = self._processes[name] = subprocess.Popen(
                 [TAGWEAVE, "serve", name],
                 env=self.environment
+                | remembered_outputs.environment()
                 | self.links.targets(name)
                 | {"TAGWEAVE_METRICS": f"127.0.0.1:{self._ports[name]}"},
                 stdin=subprocess.DEVNULL,

@@ -53,8 +53,8 @@ def test_untrained_tagging_is_scored_with_no_training_photo_sent(word_stack, tmp
     rows = (f"{name},all,{tag}" for name, tag in subjects.items())
     (tmp_path / "truth.csv").write_text("\n".join(["photo,group,tags", *rows]))
 
-    done = word_stack.run("eval", "albums", tmp_path, "--untrained", "--json")
-    refused = word_stack.run("eval", "albums", tmp_path, "--untrained", "--model", "plsa", check=False)
+    done = word_stack.call("eval", "albums", tmp_path, "--untrained", "--json")
+    refused = word_stack.call("eval", "albums", tmp_path, "--untrained", "--model", "plsa", check=False)
 
     figures = json.loads(done.stdout)
     assert (figures["experiment"], figures["map"], figures["group_accuracy"]) == ("untrained", 1, None)

@@ -138,6 +138,6 @@ def test_a_mistake_gets_one_line(stack, library, words, settings, message):
 
 def test_a_server_is_reached_by_address_and_key(stack, tmp_path):
     elsewhere = Stack(tmp_path, address=stack.address)
-    assert "TAGWEAVE_KEY" in elsewhere.run("status", check=False).stderr
+    assert "TAGWEAVE_KEY" in elsewhere.call("status", check=False).stderr
     assert all(each["serving"] for each in elsewhere.json("status", TAGWEAVE_KEY=stack.key))
-    assert "tagweave up" in Stack(tmp_path).run("status", "--wait", "--timeout", 0.5, check=False).stderr
+    assert "tagweave up" in Stack(tmp_path).call("status", "--wait", "--timeout", 0.5, check=False).stderr

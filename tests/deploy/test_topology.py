@@ -199,7 +199,7 @@ def test_a_backup_from_one_machine_restores_into_the_cluster_and_all_goes_on_the
         saved = back_up(source, "moved", tmp_path / "all.tar")
     remote = {"TAGWEAVE_ADDRESS": cluster.public_address(0), "TAGWEAVE_KEY": cluster.secret("owner-key")}
     remote["TAGWEAVE_TLS_CA"] = str(cluster.deploy / "secrets/ca.pem")
-    restored = stack.run("restore", saved.file, "--keys", **remote)
+    restored = stack.call("restore", saved.file, "--keys", **remote)
     assert "13 pictures in moved" in restored.stderr
     with cluster.client(1, "moved") as client, cluster.client(1, "moved", saved.key) as reader:
         assert answers(client, "moved") == saved.before | {"scores": pytest.approx(saved.before["scores"])}

@@ -96,7 +96,7 @@ def test_the_data_folder_opens_whole_and_so_does_the_backup(tmp_path, backup):
         for library in ("borrower", "default"):
             client.libraries.delete(library, force=True)
         until(lambda: not with_proposals(stack))
-        stack.run("restore", backup, "--keys")
+        stack.call("restore", backup, "--keys")
         assert_answers_as_then(client, restored=True)
         assert_keys_work_as_then(client, stack.address)
         until(lambda: len(with_proposals(stack)) == SEARCHED_PICTURES)

@@ -169,7 +169,7 @@ class History:
         gateway = self.stack.service("gateway")
         gateway.kill()
         until(lambda: not gateway.is_running())
-        self.stack.run("status", "--wait", "--timeout", 300)
+        self.stack.call("status", "--wait", "--timeout", 300)
 
     def _taggings(self):
         """In an order that no random id decides."""

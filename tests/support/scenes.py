@@ -1,6 +1,7 @@
 """Seeded pictures with objects planted at known places."""
 
 import io
+from functools import cache
 from importlib.resources import files
 
 import numpy as np
@@ -44,7 +45,17 @@ def encoded(picture, kind, **options):
     return file.getvalue()
 
 
+def commented(jpeg, text):
+    """Another file with the same pixels."""
+    return jpeg[:2] + b"\xff\xfe" + (len(text.encode()) + 2).to_bytes(2) + text.encode() + jpeg[2:]
+
+
 def sample(name):
+    return _sample(name).copy()
+
+
+@cache
+def _sample(name):
     return Image.open(str(files("skimage") / "data" / name)).convert("RGB")
 
 

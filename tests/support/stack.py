@@ -1,15 +1,21 @@
 """A real `tagweave up`, with its six services, on a folder of its own."""
 
+import io
 import json
 import os
 import subprocess
+import sys
 import sysconfig
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import grpc
 import psutil
+import pytest
 
+from tagweave.cli.main import main
 from tagweave.client import Client
 from tagweave.runtime.settings import Settings
 from tests.support import needs, remembered_outputs
@@ -49,7 +55,7 @@ class Stack:
         environment = self.environment | remembered_outputs.environment() | {"HF_HUB_OFFLINE": "1"}
         self.process = subprocess.Popen([TAGWEAVE, "up", "--port", "0"], env=environment)
         try:
-            self.run("status", "--wait", "--timeout", 300)
+            self.call("status", "--wait", "--timeout", 300)
         except BaseException:
             self.stop()
             raise
@@ -92,8 +98,24 @@ class Stack:
         assert not (check and done.returncode), done.stderr
         return done
 
+    def call(self, *words, library="default", check=True, **settings):
+        """As `run`, but in this process, since starting one costs more than most commands do."""
+        words, printed, said = ["tagweave", *map(str, words)], io.StringIO(), io.StringIO()
+        with (
+            # A stand-in, since changing the real environment is unsafe beside gRPC's threads, which read it.
+            patch.object(os, "environ", self.environment | {"TAGWEAVE_LIBRARY": library} | settings),
+            patch.object(sys, "argv", words),
+            patch.object(sys, "excepthook"),  # Typer sets its own
+            redirect_stdout(printed),
+            redirect_stderr(said),
+            pytest.raises(SystemExit) as ended,
+        ):
+            main()
+        assert not (check and ended.value.code), said.getvalue()
+        return subprocess.CompletedProcess(words, ended.value.code, printed.getvalue(), said.getvalue())
+
     def json(self, *words, **options):
-        return [json.loads(line) for line in self.run(*words, "--json", **options).stdout.splitlines()]
+        return [json.loads(line) for line in self.call(*words, "--json", **options).stdout.splitlines()]
 
     def blobs(self):
         return {Path(folder, name) for folder, _, names in os.walk(self.data / "blobs") for name in names}

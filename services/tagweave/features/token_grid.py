@@ -24,10 +24,16 @@ _PIXELS_A_TOKEN = 24**2  # between those bounds
 _CHROMA_STEP = 7
 
 
-def extract(pixels: NDArray[np.uint8], encoder: TokenEncoder) -> TokenGrid:
+def shape(pixels: NDArray[np.uint8]) -> tuple[int, int]:
+    """The rows and columns of a picture's grid."""
     height, width, _ = pixels.shape
     count = min(max(height * width / _PIXELS_A_TOKEN, _MIN_TOKENS), _MAX_TOKENS)
     rows, columns = (min(max(round(math.sqrt(count * r)), 1), int(count)) for r in (height / width, width / height))
+    return rows, columns
+
+
+def extract(pixels: NDArray[np.uint8], encoder: TokenEncoder) -> TokenGrid:
+    rows, columns = shape(pixels)
     summary, tokens, attention = encoder.tokens(pixels, rows, columns)
     cells = cv2.resize(pixels, (FINE * columns, FINE * rows), interpolation=cv2.INTER_AREA)
     lab = cv2.cvtColor(cells.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)

@@ -36,8 +36,8 @@ def test_the_file_is_private_and_whole_or_absent(saved, stack):
     with pytest.raises(ZeroDivisionError):
         saved.client.backups.save(saved.file, [LIBRARY], progress=lambda done: 1 / 0)
     assert list(saved.file.parent.iterdir()) == [saved.file]
-    assert "as it was written" in stack.run("verify", saved.file).stderr
-    assert "--force" in stack.run("backup", saved.file, check=False).stderr
+    assert "as it was written" in stack.call("verify", saved.file).stderr
+    assert "--force" in stack.call("backup", saved.file, check=False).stderr
     with pytest.raises(AlreadyExists):
         saved.client.backups.restore(saved.file)
     with pytest.raises(FileNotFoundError):
@@ -73,7 +73,7 @@ def test_verify_names_each_fault_and_repairs_what_is_derived(saved, stack):
         ("embedding model", "a part of it is missing or damaged"),
     }
     lost = ("photo 'two'", "its working copy is damaged", False)
-    failed = stack.run("verify", "--only", LIBRARY, "--json", check=False)
+    failed = stack.call("verify", "--only", LIBRARY, "--json", check=False)
     assert failed.returncode == 1 and len([json.loads(line) for line in failed.stdout.splitlines()]) == 6
     assert faults(client, repair=True) == {lost, *((*fault, True) for fault in derived)}
     for operation in client.operations.list():

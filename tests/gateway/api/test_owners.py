@@ -112,7 +112,7 @@ def test_the_commands_take_a_filter_and_touch_no_photo_outside_it(stack, owners,
         assert [each["tag"] for each in row["tags"]] == ["Tom"]
     [done] = stack.json("suggest", "--label", "owner=b", "--top", 9, **library)
     assert (done["photos"], waiting(owners)) == (3, {("b's new/4", "Tom")})
-    assert "No tags for 1 photo" in stack.run("suggest", "--label", "owner=c", **library).stderr
+    assert "No tags for 1 photo" in stack.call("suggest", "--label", "owner=c", **library).stderr
     owners.operations.wait(owners.operations.undo(done["operation"]))
 
 

@@ -15,16 +15,17 @@ from tagweave.store.catalog import operations, photos
 from tagweave.store.catalog.database import Catalog
 from tagweave.store.catalog.parameters import PropagationParameters
 from tagweave.v1 import tags_pb2
-from tests.support.scenes import HERE, outline, scene
+from tests.support.scenes import HERE, commented, outline, scene
 from tests.support.stack import until
 
 LIBRARY, COPIES = "crowded", 1000
 # More than one shortlist holds. Describing a thousand would take minutes; test_object_search.py plants that many.
 PICTURES = 125
+SCENES = 25  # files that differ only in a comment are separate pictures, which the models need not describe again
 
 
 def planted_box(number):
-    random = np.random.default_rng(number % PICTURES)
+    random = np.random.default_rng(number % SCENES)
     side = int(random.integers(90, 130))
     x, y = (int(random.integers(0, room - side)) for room in (200, 150))
     return Box(x, y, x + side, y + side)
@@ -34,7 +35,8 @@ def planted_box(number):
 def crowded(stack):
     with stack.client(LIBRARY) as client:
         client.libraries.create(LIBRARY, auto_predict=False)
-        pictures = [scene(n, (1, planted_box(n)), size=(200, 150)) for n in range(PICTURES)]
+        scenes = [scene(n, (1, planted_box(n)), size=(200, 150)) for n in range(SCENES)]
+        pictures = [commented(scenes[n % SCENES], str(n)) for n in range(PICTURES)]
         others = [scene(n, (n, planted_box(n)), size=(200, 150)) for n in range(COPIES, COPIES + 10)]
         files = [PhotoFile(str(n), data) for n, data in enumerate(pictures * (COPIES // PICTURES) + others)]
         assert {result.outcome for result in client.photos.add_all(files)} == {"added"}

@@ -109,7 +109,7 @@ def test_it_stops_whole_and_starts_again_from_disk(own_stack):
     assert stack.stop() == 0
     until(lambda: gone(children))
     written = {path: path.stat().st_mtime_ns for path in stack.blobs()}
-    assert stack.run("status", check=False).returncode == 1
+    assert stack.call("status", check=False).returncode == 1
 
     stack.start()
     assert found() == ["one", "two", "two"]

@@ -10,4 +10,4 @@ if sys.orig_argv[-2:] == ["serve", "features"]:
     from tagweave.runtime.rpc.serving import PROCESS_ENVIRONMENT
 
     os.environ.update(PROCESS_ENVIRONMENT)  # as the service does before it imports ONNX Runtime
-    runpy.run_path(str(Path(__file__).parents[1] / "remembered_outputs.py"))["remembering"]().start()
+    runpy.run_path(str(Path(__file__).parents[1] / "remembered_outputs.py"))["remembering"]()
