@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import chain
 from typing import Any, Generic
 
 from tagweave.domain.errors import NotFound, ResourceExhausted, Unavailable
@@ -19,6 +20,7 @@ from tagweave.store.catalog.operations import Asked, Kind, Operation
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1
+_IDLE_SECONDS = 3600  # any length will do, since the poll wakes the threads that have work
 _RETRY_SECONDS = 2
 _REPORT_SECONDS = 0.5
 _MAX_ATTEMPTS = 150  # five minutes or more of a service being down
@@ -91,17 +93,18 @@ class Runner:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._loops: list[Loop] = []
+        self._loops: dict[str, list[Loop]] = {}  # by kind
+        self._poll = Loop("operations poll", _POLL_SECONDS, self._wake_those_with_work)
         self._stopping = threading.Event()
         self._held: dict[str, Operation] = {}
 
     def add(self, kind: type[Kind], work: Callable[[Job[Kind]], None], threads: int = 1) -> None:
         """Before `running`. Each thread runs one operation at a time."""
-        self._loops += [Loop("operations", _POLL_SECONDS, partial(self._run_next, kind, work)) for _ in range(threads)]
+        run_next = partial(self._run_next, kind, work)
+        self._loops[kind.KIND] = [Loop("operations", _IDLE_SECONDS, run_next) for _ in range(threads)]
 
     def wake(self) -> None:
-        for loop in self._loops:
-            loop.wake()
+        self._poll.wake()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -109,7 +112,7 @@ class Runner:
         try:
             with ExitStack() as stack:
                 stack.enter_context(heartbeat.in_background("leases"))
-                for loop in self._loops:
+                for loop in chain(*self._loops.values(), [self._poll]):
                     stack.enter_context(loop.running(patience=0))
                 self.wake()
                 yield
@@ -134,6 +137,13 @@ class Runner:
                 self._held[operation.lease] = operation
                 return Job(self._catalog, tx.library, operation, self._stopping)
         return None
+
+    def _wake_those_with_work(self) -> None:
+        with self._catalog.snapshot() as db:
+            kinds = operations.unclaimed_kinds(db)
+        for kind in kinds:
+            for loop in self._loops.get(kind, ()):
+                loop.wake()
 
     def _run_next(self, kind: type[Kind], work: Callable[[Job[Kind]], None]) -> float | None:
         job = self.claim(kind)

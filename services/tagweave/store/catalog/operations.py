@@ -15,6 +15,8 @@ from tagweave.store.catalog.schema import operations, propagation_matches
 
 RUNNING, SUCCEEDED, FAILED, CANCELLED = "running", "succeeded", "failed", "cancelled"
 LEASE_SECONDS = 10  # how long an operation stands still after its gateway is killed
+_UNCLAIMED = sql.and_(operations.c.state == RUNNING, operations.c.lease_end < sql.bindparam("now", callable_=now))
+_UNCLAIMED_KINDS = sql.select(operations.c.kind).where(_UNCLAIMED).distinct()
 
 Asked = TypeVar("Asked", bound=Parameters, default=Parameters, covariant=True)
 Kind = TypeVar("Kind", bound=Parameters)
@@ -107,10 +109,13 @@ def delete(tx: Transaction, operation_id: str) -> None:
     tx.delete(operations, operation_id=operation_id)
 
 
+def unclaimed_kinds(db: sql.Connection) -> set[str]:
+    return set(db.scalars(_UNCLAIMED_KINDS))
+
+
 def next_unclaimed(db: sql.Connection, kind: type[Kind]) -> Operation[Kind] | None:
-    free = (operations.c.state == RUNNING, operations.c.lease_end < now(), operations.c.kind == kind.KIND)
-    oldest = sql.select(operations).where(*free).order_by(operations.c.create_time).limit(1)
-    return Operation[Kind].maybe(db.execute(oldest).first())
+    of_kind = sql.select(operations).where(_UNCLAIMED, operations.c.kind == kind.KIND)
+    return Operation[Kind].maybe(db.execute(of_kind.order_by(operations.c.create_time).limit(1)).first())
 
 
 def is_unclaimed(operation: Operation) -> bool:
