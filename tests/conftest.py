@@ -68,6 +68,13 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(group(item)))
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item, nextitem):
+    """The tests of that server run in a row, and even an idle server takes its share of the machine."""
+    if nextitem and "word_stack" not in nextitem.fixturenames and (server := item.funcargs.get("word_stack")):
+        server.stop()
+
+
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("stack") / "data") as running:

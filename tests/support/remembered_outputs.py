@@ -34,7 +34,7 @@ def remembering():
     from tagweave.features import rootsift, token_grid
     from tagweave.features.encoders import dinov2, encoder, towers
 
-    folder, loaded, extract = Path(os.environ[FOLDER]), cache(towers.Tower), rootsift.extract
+    folder, loaded, extract = Path(os.environ[FOLDER]), cache(towers.Tower), rootsift._features
 
     def remembered(work, values, compute):
         file = folder / hashlib.sha256(f"{work} {values.shape}".encode() + values.tobytes()).hexdigest()
@@ -62,8 +62,8 @@ def remembering():
 
             return remembered(self._graph, values, compute)
 
-    def local_features(pixels, *size):
-        return LocalFeatures(*remembered(size, pixels, lambda: vars(extract(pixels, *size)).values()))
+    def local_features(pixels, *how):
+        return LocalFeatures(*remembered(how, pixels, lambda: vars(extract(pixels, *how)).values()))
 
     def as_for_tokens(pixels, *_):
         """DINOv2 embeds a picture from the patches of its token grid, so that one run gives both."""
@@ -73,7 +73,7 @@ def remembering():
     for module, name, replacement in (
         (encoder, "Tower", RememberingTower),
         (towers, "Tower", RememberingTower),
-        (rootsift, "extract", local_features),
+        (rootsift, "_features", local_features),
         (dinov2, "patches", as_for_tokens),
     ):
         patches.enter_context(patch.object(module, name, replacement))

@@ -19,6 +19,7 @@ from tests.support.teaching import train
 
 MARK = "secret"
 A, B = {"owner": f"a {MARK}"}, {"owner": "b"}
+SMALLER = THERE._replace(x1=250, y1=170)  # two equal copies could be listed in either order
 
 WITHOUT_A_FILTER = {
     "it reads or writes only what the caller names by id, checksum or name": """
@@ -141,7 +142,7 @@ def move_in(stack, library, name, labels, first_seed):
         photos = {
             "seed": (picture, [name]),
             "copy": (scene(first_seed, (1, THERE)), [name, "shared"]),
-            "loose": (taken(scene(first_seed + 1, (1, THERE)), day=first_seed), []),
+            "loose": (taken(scene(first_seed + 1, (1, SMALLER)), day=first_seed), []),
             "deleted": (scene(first_seed + 2, size=(64, 48)), []),
         }
         files = [

@@ -1,11 +1,7 @@
 """Two people review one list, through the client and the command line. Neither overwrites the other unknowingly."""
 
 import json
-import os
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 
@@ -17,6 +13,7 @@ from tagweave.store.catalog import contents, garbage, photos
 from tagweave.store.catalog.database import Catalog
 from tagweave.v1 import tags_pb2 as pb
 from tests.support.lone_gateway import OWNER_KEY, lone_gateway
+from tests.support.stack import Stack
 
 BOX, NEAR = Box(10, 10, 50, 50), Box(12, 12, 53, 53)
 
@@ -54,11 +51,8 @@ class Office:
         return [pb.TagState.Name(self.ann.get(each).state).removeprefix("TAG_STATE_").lower() for each in self.ids]
 
     def run(self, user, *words):
-        names = {"ADDRESS": self.gateway.address, "KEY": OWNER_KEY, "LIBRARY": self.library, "USER": user}
-        names["DATA"] = str(self.gateway.settings.data)
-        environment = os.environ | {f"TAGWEAVE_{name}": value for name, value in names.items()}
-        command = [Path(sys.executable).with_name("tagweave"), *words]
-        return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        terminal = Stack(self.gateway.settings.data, address=self.gateway.address, key=OWNER_KEY, user=user)
+        return terminal.call(*words, library=self.library, check=False)
 
 
 @pytest.fixture

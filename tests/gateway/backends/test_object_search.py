@@ -140,11 +140,11 @@ def test_a_scope_confines_the_search_and_leaves_scores_alone(library, search, ra
     assert not search.find(region, scope(library, allowed_keys=frozenset()), 10, 0)
 
 
-@pytest.mark.parametrize("noise", [0, 4], ids=["identical", "near"])
-def test_find_all_reaches_a_thousand_copies(library, search, random, noise):
+@pytest.mark.parametrize(("count", "noise"), [(410, 0), (1000, 4)], ids=["identical", "near"])
+def test_find_all_reaches_a_thousand_copies_and_hundreds_that_tie(library, search, random, count, noise):
     wanted = thing(random)
     add_clutter(library, random, 200)
-    keys = set(plant(library, random, wanted, 1000, noise, background=60))
+    keys = set(plant(library, random, wanted, count, noise, background=60))
     rounds = find_all(search, region_of(wanted), scope(library))
     first = next(rounds)
     resumed = find_all(search, region_of(wanted), scope(library, excluded_keys=frozenset(hit.key for hit in first)))
