@@ -5,7 +5,6 @@ import numpy as np
 import pydantic
 import pytest
 import safetensors.numpy
-from onnx import TensorProto
 
 from tagweave.domain.encoders import ENCODERS, EncoderSpec
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument
@@ -41,7 +40,7 @@ def test_a_new_encoder_is_one_row_and_one_module(tmp_path, monkeypatch):
     def image_graph(weights):
         graph = Graph()
         output = graph.linear("colour", Affine.named(weights, "head"))
-        return graph.serialized({"colour": (TensorProto.FLOAT, (1, 3))}, output)
+        return graph.serialized({"colour": (np.float32, (1, 3))}, output)
 
     module = SimpleNamespace(image_graph=image_graph, patches=lambda rgb, rough: rgb.mean((0, 1), np.float32)[None])
     spec = EncoderSpec(name="tint", repository="", revision="0" * 40, megabytes=1, reads_text=False, unrelated_cosine=0)

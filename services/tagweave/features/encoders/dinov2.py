@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto
 
 from tagweave.features.encoders.graph import Affine, Block, Graph, Weights
 from tagweave.features.encoders.patches import Edges, cut, resized
@@ -39,7 +38,7 @@ def image_graph(weights: Weights) -> bytes:
         x = graph.block(x, _block(weights, f"encoder.layer.{layer}"))
     x = graph.norm(x, Affine.named(weights, "layernorm"))
     attention = graph.node("Gather", graph.last_attention, np.array(0, np.int64), axis=1)
-    return graph.serialized({"patches": (TensorProto.FLOAT, ("rows", "columns", 3 * _PATCH**2))}, x, attention)
+    return graph.serialized({"patches": (np.float32, ("rows", "columns", 3 * _PATCH**2))}, x, attention)
 
 
 def _block(weights: Weights, name: str) -> Block:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from numpy.typing import DTypeLike, NDArray
 
 # Reads one tensor of a checkpoint by name.
 Weights = Callable[[str], NDArray[np.float32]]
@@ -61,7 +60,9 @@ class Graph:
     """Each method appends nodes and returns the name of their result."""
 
     def __init__(self, norm_epsilon: float = 1e-6) -> None:
-        self._norm_epsilon = norm_epsilon
+        import onnx  # half of what the service would spend on imports, and only a build needs it
+
+        self._onnx, self._norm_epsilon, helper = onnx, norm_epsilon, onnx.helper
         # Filled in place, since ONNX's helpers copy every tensor at each level.
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
         self._model = helper.make_model(helper.make_graph([], "encoder", [], []), opset_imports=opsets, ir_version=9)
@@ -71,7 +72,7 @@ class Graph:
     def node(self, kind: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         name = f"{kind}_{len(self._nodes)}"
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        self._nodes.append(helper.make_node(kind, names, [name], **attributes))
+        self._nodes.append(self._onnx.helper.make_node(kind, names, [name], **attributes))
         return name
 
     def reshape(self, x: str, *shape: int) -> str:
@@ -82,7 +83,8 @@ class Graph:
 
     def look_up(self, weights: Weights, table: str, ids: str) -> str:
         """Rows of a table of token embeddings, which is kept at half precision."""
-        return self.node("Cast", self.node("Gather", weights(table).astype(np.float16), ids), to=TensorProto.FLOAT)
+        rows = self.node("Gather", weights(table).astype(np.float16), ids)
+        return self.node("Cast", rows, to=self._element_type(np.float32))
 
     def positions(self, trained: NDArray[np.float32], patches: str) -> str:
         """The position embeddings of a square grid, row by row, interpolated to the grid of `patches`."""
@@ -144,15 +146,18 @@ class Graph:
             hidden = self.node("Gelu", hidden, approximate=block.gelu)
         return self.node("Add", x, self.int8_linear(hidden, block.mlp_output))
 
-    def serialized(self, inputs: Mapping[str, tuple[int, Sequence[int | str]]], *outputs: str) -> bytes:
+    def serialized(self, inputs: Mapping[str, tuple[DTypeLike, Sequence[int | str]]], *outputs: str) -> bytes:
         """The model, given the element type and shape of each input."""
-        graph = self._model.graph
-        graph.input.extend(helper.make_tensor_value_info(name, kind, shape) for name, (kind, shape) in inputs.items())
-        graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, (None, None)) for name in outputs)
+        graph, described = self._model.graph, self._onnx.helper.make_tensor_value_info
+        graph.input.extend(described(name, self._element_type(kind), shape) for name, (kind, shape) in inputs.items())
+        graph.output.extend(described(name, self._element_type(np.float32), (None, None)) for name in outputs)
         return bytes(self._model.SerializeToString())
+
+    def _element_type(self, kind: DTypeLike) -> int:
+        return int(self._onnx.helper.np_dtype_to_tensor_dtype(np.dtype(kind)))
 
     def _constant(self, array: NDArray[Any]) -> str:
         constants = self._model.graph.initializer
         name = f"constant_{len(constants)}"
-        constants.add().CopyFrom(numpy_helper.from_array(array, name))
+        constants.add().CopyFrom(self._onnx.numpy_helper.from_array(array, name))
         return name

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto
 
 from tagweave.features.encoders.graph import Affine, Block, Graph, Weights
 from tagweave.features.encoders.patches import cut, resized
@@ -53,7 +52,7 @@ def image_graph(weights: Weights) -> bytes:
     hidden = graph.node("Gelu", graph.int8_linear(x, layer("box_head.dense0")))
     hidden = graph.node("Gelu", graph.int8_linear(hidden, layer("box_head.dense1")))
     return graph.serialized(
-        {"patches": (TensorProto.FLOAT, ("rows", "columns", 3 * _PATCH**2))},
+        {"patches": (np.float32, ("rows", "columns", 3 * _PATCH**2))},
         graph.linear(x, layer("class_head.dense0")),
         graph.linear(x, layer("class_head.logit_shift")),
         graph.node("Add", scale, np.array(1, np.float32)),
@@ -113,4 +112,4 @@ def text_graph(weights: Weights) -> bytes:
     x = graph.norm(graph.token(x, -1), Affine.named(weights, f"{tower}.final_layer_norm"))
     projection = weights("owlvit.text_projection.weight")
     output = graph.linear(x, Affine(projection, np.zeros(len(projection), np.float32)))
-    return graph.serialized({"tokens": (TensorProto.INT64, ("tokens",))}, output)
+    return graph.serialized({"tokens": (np.int64, ("tokens",))}, output)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto
 from PIL.Image import Resampling
 
 from tagweave.features.encoders.graph import Affine, Block, Graph, Weights
@@ -33,7 +32,7 @@ def image_graph(weights: Weights) -> bytes:
     for layer in range(_LAYERS):
         x = graph.block(x, Block.of_clip(weights, f"vision_model.encoder.layers.{layer}", _HEADS, "tanh"))
     x = graph.norm(x, Affine.named(weights, "vision_model.post_layernorm"))
-    inputs = {"patches": (TensorProto.FLOAT, ("rows", "columns", 3 * _PATCH**2))}
+    inputs = {"patches": (np.float32, ("rows", "columns", 3 * _PATCH**2))}
     return graph.serialized(inputs, _attention_pool(graph, x, weights))
 
 
@@ -50,7 +49,7 @@ def text_graph(weights: Weights) -> bytes:
         block = Block.of_clip(weights, f"text_model.encoder.layers.{layer}", _HEADS, "tanh")
         x = graph.block(x, block, only=-1 if layer == _LAYERS - 1 else None)
     x = graph.norm(x, Affine.named(weights, "text_model.final_layer_norm"))
-    inputs = {"tokens": (TensorProto.INT64, (TEXT_FORMAT.tokens,))}
+    inputs = {"tokens": (np.int64, (TEXT_FORMAT.tokens,))}
     return graph.serialized(inputs, graph.linear(x, Affine.named(weights, "text_model.head")))
 
 
