@@ -35,7 +35,7 @@ def add_keywords(
                 rdf.append(packet.ensured(field), as_written(field, path), "rdf:Seq" if field == DIGIKAM else "rdf:Bag")
                 if name in known:
                     for_region = bool(keyword.box) and keyword.tag not in unboxed
-                    note = Note(field, path, keyword.receipt, for_region=for_region)
+                    note = Note(field, path, keyword.receipt, for_region=for_region, by_machine=keyword.by_machine)
                     yield replace(note, suggested=keyword.suggested, predicted=keyword.predicted)
 
 

@@ -22,6 +22,7 @@ class Note:
     for_region: bool = False  # a keyword that only makes a region's name searchable
     suggested: bool = False
     predicted: bool = False
+    by_machine: bool = False  # no person had written or accepted the tag
 
     def value(self) -> str:
         """As JSON, since darktable cannot save a sidecar that has a list of ten structures."""
@@ -34,6 +35,7 @@ class Note:
             "ForRegion": "True" if self.for_region else "",
             "Suggested": "True" if self.suggested else "",
             "Predicted": "True" if self.predicted else "",
+            "ByMachine": "True" if self.by_machine else "",
         }
         return json.dumps({name: text for name, text in fields.items() if text}, ensure_ascii=False)
 
@@ -64,5 +66,5 @@ def _note(item: rdf.Element) -> Note:
         area = Box(x0, y0, x1, y1)
     except ValueError:
         area = None
-    flags = (text(name) == "True" for name in ("ForRegion", "Suggested", "Predicted"))
+    flags = (text(name) == "True" for name in ("ForRegion", "Suggested", "Predicted", "ByMachine"))
     return Note(text("Field"), tuple(text("Path").split("\n")), text("Receipt"), area, text("BoxKind"), *flags)

@@ -131,7 +131,9 @@ def _with_note(keyword: Keyword, note: Note | None) -> Keyword:
 
 def _as_a_copy(keyword: Keyword, note: Note | None) -> Keyword:
     """Other programs copy keywords to their own lists and into the file, which does not make one a person's."""
-    return replace(keyword, suggested=note.suggested, predicted=note.predicted) if note else keyword
+    if note is None:
+        return keyword
+    return replace(keyword, suggested=note.suggested, predicted=note.predicted, by_machine=note.by_machine)
 
 
 def _regions(packet: rdf.Packet, photo: Photo) -> list[tuple[Region, Frame | None]]:

@@ -53,7 +53,9 @@ def add_regions(packet: rdf.Packet, exported: Exported, unboxed: dict[str, str])
             unboxed[keyword.tag] = _ANOTHER_SHAPE
             continue
         said = keyword.receipt, area, keyword.box_kind
-        yield Note(_field_for(keyword), (keyword.tag,), *said, suggested=keyword.suggested)
+        yield Note(
+            _field_for(keyword), (keyword.tag,), *said, suggested=keyword.suggested, by_machine=keyword.by_machine
+        )
 
 
 def still_holds(packet: rdf.Packet, note: Note, exported: Exported) -> bool:
@@ -69,7 +71,8 @@ def still_holds(packet: rdf.Packet, note: Note, exported: Exported) -> bool:
     return any(
         frame and each.box and Region(each.tag, note.area).is_at(fractions(each.box, frame, exported.photo))
         for each in wanted
-        if (each.receipt, each.box_kind, each.suggested) == (note.receipt, note.box_kind, note.suggested)
+        if (each.receipt, each.box_kind, each.suggested, each.by_machine)
+        == (note.receipt, note.box_kind, note.suggested, note.by_machine)
     )
 
 
