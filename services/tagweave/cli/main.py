@@ -29,6 +29,7 @@ from tagweave.cli import (
     shares,
     standing_objects,
     suggestions,
+    sync,
     tag_list,
     tags,
     vocabulary,
@@ -60,7 +61,7 @@ def _family(name: str, about: str, **commands: Callable[..., None]) -> None:
 
 _commands(server.up, server.status, server.serve)
 app.command("import")(imports.import_photos)
-_commands(export.export)
+_commands(export.export, sync.sync)
 _commands(objects.find, tags.tag, objects.recommend, propagation.propagate, tags.tags)
 _commands(tags.review, tags.accept, tags.reject, tags.rename, tags.untag, operations.undo, standing_objects.trust)
 _commands(groups.train, annotation.annotate, suggestions.suggest, events.events, flickr.flickr)

@@ -3,6 +3,7 @@
 import os
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -33,6 +34,19 @@ def beside(name: str, file: Path) -> str:
     return f"{name[: name.rfind('/') + 1]}{file.name}"
 
 
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in SYSTEM_NAMES
+
+
+def is_managed(folder_name: str) -> bool:
+    return PurePosixPath(folder_name).suffix.lower() in MANAGED_SUFFIXES
+
+
+def leads_back(folder: Path, above: Iterable[Path]) -> bool:
+    """Whether a walk that entered a folder would come again to one that it is in. All are resolved paths."""
+    return any(each.is_relative_to(folder) for each in above)
+
+
 def list_photos(root: Path) -> Listing:
     listing = Listing()
     ids: dict[str, str] = {}
@@ -41,11 +55,11 @@ def list_photos(root: Path) -> Listing:
         for path in sorted(folder.iterdir()):
             name = path.relative_to(root).as_posix()
             try:
-                if path.name.startswith(".") or path.name in SYSTEM_NAMES:
+                if is_hidden(path.name):
                     listing.skipped[Kind.HIDDEN] += 1
-                elif path.suffix.lower() in MANAGED_SUFFIXES and path.is_dir():
+                elif is_managed(path.name) and path.is_dir():
                     listing.skipped[Kind.MANAGED] += 1
-                elif path.is_dir() and any(each.is_relative_to(path.resolve()) for each in above):
+                elif path.is_dir() and leads_back(path.resolve(), above):
                     listing.skipped[Kind.LINK] += 1
                 elif path.is_dir():
                     visit(path, above | {path.resolve()})

@@ -18,7 +18,7 @@ from tagweave.interchange.sidecars import Neighbours
 from tagweave.v1 import interchange_pb2 as pb
 from tagweave.v1.resources_pb2 import Photo
 
-_TAKEN = "another picture is stored under this id; with --replace this one takes its place, without its tags"
+TAKEN = "another picture is stored under this id; with --replace this one takes its place, without its tags"
 _LABELLED = "it is stored with another value for one of its labels; --replace changes that"
 
 
@@ -188,7 +188,7 @@ def _explained(error: api.TagweaveError) -> str:
     """In the command line's words."""
     if not isinstance(error, api.AlreadyExists) or "ask to replace" not in str(error):
         return str(error)
-    return _LABELLED if str(error).startswith("labels:") else _TAKEN
+    return _LABELLED if str(error).startswith("labels:") else TAKEN
 
 
 def _same_file(one: Path, other: Path) -> bool:

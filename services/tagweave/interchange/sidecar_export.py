@@ -57,11 +57,11 @@ def write_sidecars(root: Path, photos: Sequence[Exported], *, force: bool = Fals
     for folder, named in folders.items():
         neighbours = Neighbours(disk.spelled(root, folder), (name for name, _ in named))
         for name, exported in named:
-            yield _write_pair(root, neighbours, name, exported, pairs, checked=only_beside)
+            yield write_pair(root, neighbours, name, exported, pairs, checked=only_beside)
     yield from (Written(photo_id, "not in this folder") for photo_id in absent)
 
 
-def _write_pair(
+def write_pair(
     root: Path, neighbours: Neighbours, name: str, exported: Exported, pairs: Pairs, *, checked: bool
 ) -> Written:
     """A RAW file beside the photo gets the same tags, with boxes if the two show one frame."""

@@ -39,12 +39,20 @@ class Takeout:
 
     def capture_of(self, photo: str) -> Capture:
         """ValueError if its JSON is damaged."""
+        for candidate in self._candidates(photo):
+            if notes := self._notes(*candidate):
+                return Capture(_date(notes), _place(notes, "geoData") or _place(notes, "geoDataExif"))
+        return Capture()
+
+    def files_for(self, photo: str) -> list[Path]:
+        """Those that may be the photo's. None is read."""
+        return [file for base, *_ in self._candidates(photo) for file in self._files[base].values()]
+
+    def _candidates(self, photo: str) -> Iterator[tuple[str, str, str, str]]:
         for stem, suffix, count in _originals(_folded(photo)) if self._files else ():
             whole = stem + suffix + _ENDING
-            for base in (whole[:end] for end in range(len(whole), 0, -1) if whole[:end] in self._files):
-                if notes := self._notes(base, stem, suffix, count):
-                    return Capture(_date(notes), _place(notes, "geoData") or _place(notes, "geoDataExif"))
-        return Capture()
+            starts = (whole[:end] for end in range(len(whole), 0, -1))
+            yield from ((base, stem, suffix, count) for base in starts if base in self._files)
 
     def _notes(self, base: str, stem: str, suffix: str, count: str) -> dict[str, Any] | None:
         files = self._files[base]
