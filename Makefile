@@ -55,6 +55,7 @@ load: $(INSTALLED)
 # PHOTOS=FOLDER measures on your own photos.
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.import_rate $(PHOTOS)
+	$(BIN)/python -m benchmarks.sync_pass
 
 # SET=FOLDER is a labelled set. KEEP=FOLDER keeps its data folder for the next run.
 bench-colmap: $(INSTALLED)
