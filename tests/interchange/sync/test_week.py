@@ -74,6 +74,9 @@ def test_a_week_with_a_kill_ends_with_the_right_sidecars(stack, library, client,
         assert not all(keywords(folder / f"{name}.xmp") for name in card)
 
     # Friday, while it is down: both sides change the same photos.
+    client.standing_objects.wait()
+    for each in client.standing_objects.list():  # or the rejection would revise its other tags, at a time of its own
+        client.standing_objects.pause(each.object_id)
     edit(folder / "new/two.jpg.xmp", add=["mine"], remove=["emblem"])
     client.tags.create("new/two.jpg", "yours")
     edit(folder / "italy/seed.jpg.xmp", remove=["Rome"])
