@@ -54,6 +54,7 @@ load: $(INSTALLED)
 
 # PHOTOS=FOLDER measures on your own photos.
 bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.starting
 	$(BIN)/python -m benchmarks.import_rate $(PHOTOS)
 	$(BIN)/python -m benchmarks.sync_pass
 
@@ -85,6 +86,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tagweave needs Python 3.11 or later: try make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q services clients/python  # as pip does for an install that is not editable
 	touch $@
 
 $(GENERATOR): protos/requirements.txt

@@ -26,6 +26,7 @@ from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.local_features import LocalFeatures
 from tagweave.index.storage.files import IndexFiles
 from tagweave.index.storage.shard import Shard
+from tagweave.runtime.client_settings import ClientSettings
 from tagweave.runtime.settings import Settings
 from tagweave.store.blobs.storage import Blobs
 
@@ -51,7 +52,9 @@ def query_gateway(photos: Path, questions: Sequence[Question], data: Path) -> Ru
 def read_catalog(settings: Settings) -> tuple[str, dict[str, StoredImage], dict[int, list[str]]]:
     """The library's uid, each photo's picture, and the photos of each key. The API tells none of them."""
     with closing(sqlite3.connect(f"{settings.catalog_file.as_uri()}?mode=ro", uri=True)) as catalog:
-        (uid,) = catalog.execute("SELECT uid FROM libraries WHERE library_id = ?", [settings.library]).fetchone()
+        (uid,) = catalog.execute(
+            "SELECT uid FROM libraries WHERE library_id = ?", [ClientSettings().library]
+        ).fetchone()
         rows = catalog.execute(
             "SELECT photo_id, key, folder, width, height FROM photos JOIN contents USING (library, folder)"
             " WHERE library = ? ORDER BY photo_id",

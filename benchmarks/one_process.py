@@ -32,6 +32,7 @@ from tagweave.index.retrieval.search import SearchOptions, search
 from tagweave.index.storage.files import IndexFiles
 from tagweave.index.storage.generation import Generation
 from tagweave.index.storage.shard import Shard
+from tagweave.runtime.client_settings import ClientSettings
 from tagweave.runtime.process.heap import bounded_heap
 from tagweave.runtime.settings import Settings
 from tagweave.store.blobs.storage import Blobs
@@ -71,7 +72,7 @@ class _OwnShortlists:
 def searches(data: Path, queries: list[tuple[str, Box]]) -> Iterator[list[Callable[[], list[Hit]]]]:
     """One for each query, as FindObject would make it. The catalog is read beforehand: that is the gateway's work."""
     settings = Settings(data=data)
-    with closing(Catalog(settings.catalog_location)) as catalog, catalog.reading(settings.library) as tx:
+    with closing(Catalog(settings.catalog_location)) as catalog, catalog.reading(ClientSettings().library) as tx:
         rows = {photo: photos.get(tx, photo) for photo, _ in queries}
     blobs = Blobs(settings.blobs_location)
     read = partial(read_features, blobs)

@@ -17,14 +17,17 @@ from google.protobuf.descriptor import ServiceDescriptor
 
 from tagweave.cli.main import app
 from tagweave.client import Client
-from tagweave.client.parts import Part
+from tagweave.runtime.client_settings import ClientSettings
 from tagweave.runtime.settings import Settings
 from tagweave.v1 import access_pb2
 
 DOCS = Path(__file__).resolve().parent
 NOTICE = "<!-- Written by docs/generate.py. -->"
 
-# The names and defaults come from `Settings`, and each of its fields must be explained here.
+DEFAULTS = {name: None if each.default_factory else each.default for name, each in Settings.model_fields.items()}
+DEFAULTS |= dict(ClientSettings.OWN_DEFAULTS)
+
+# Each of those must be explained here.
 SETTINGS = {
     "The server": {
         "data": "The data folder.",
@@ -148,7 +151,7 @@ def attributes_reached(owner: type) -> dict[str, set[str]]:
 def client_methods() -> dict[str, set[str]]:
     with Client("127.0.0.1:0", "") as client:  # it connects only when it is called
         owners: dict[str, type] = {"": Client}
-        owners |= {f"{name}.": type(part) for name, part in vars(client).items() if isinstance(part, Part)}
+        owners |= {f"{name}.": type(getattr(client, name)) for name in Client.__annotations__}
     return {
         prefix + method: attributes
         for prefix, owner in owners.items()
@@ -175,15 +178,13 @@ def api_page() -> str:
 
 
 def default_of(setting: str) -> str:
-    field = Settings.model_fields[setting]
-    if field.default_factory or field.default in (None, ""):
-        return ""
-    return f"`{str(field.default).lower() if isinstance(field.default, bool) else field.default}`"
+    default = DEFAULTS[setting]
+    return "" if default in (None, "") else f"`{str(default).lower() if isinstance(default, bool) else default}`"
 
 
 def settings_page() -> str:
     explained = {name for section in SETTINGS.values() for names in section for name in names.split()}
-    if differing := explained ^ Settings.model_fields.keys():
+    if differing := explained ^ DEFAULTS.keys():
         sys.exit(f"SETTINGS in docs/generate.py and Settings differ in: {', '.join(sorted(differing))}")
     parts = []
     for title, section in SETTINGS.items():

@@ -127,7 +127,8 @@ def test_an_album_is_tagged_from_words_alone_with_no_network(word_stack, tmp_pat
         (["find", "--file", "gone.jpg", "--box", "1,2,3,4"], {}, "gone.jpg: No such file"),
         (["tags", "--label", "owner"], {}, "not KEY=VALUE"),
         (["tags"], {"TAGWEAVE_KEY": "wrong"}, "the key is not this server's"),
-        (["tags"], {"TAGWEAVE_ENCODER": "other"}, "TAGWEAVE_ENCODER: "),
+        (["tags"], {"TAGWEAVE_MESH": "maybe"}, "TAGWEAVE_MESH: "),
+        (["models", "fetch"], {"TAGWEAVE_ENCODER": "other"}, "TAGWEAVE_ENCODER: "),
     ],
 )
 def test_a_mistake_gets_one_line(stack, library, words, settings, message):

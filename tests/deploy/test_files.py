@@ -12,12 +12,13 @@ import pytest
 from cryptography import x509
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
+from tagweave.runtime.client_settings import ClientSettings
 from tagweave.runtime.settings import Settings
 from tagweave.store.catalog.postgres import POOL_SIZE
 from tests.support import deploy_files
 from tests.support.deploy_files import CALLS, ROOT, SIX
 
-SETTINGS = {f"TAGWEAVE_{name.upper()}" for name in Settings.model_fields}
+SETTINGS = {f"TAGWEAVE_{name.upper()}" for name in (*Settings.model_fields, *dict(ClientSettings.OWN_DEFAULTS))}
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
 

@@ -11,23 +11,23 @@ import grpc
 
 from tagweave.client import Client, Unavailable
 from tagweave.domain.errors import InvalidArgument
+from tagweave.runtime.client_settings import ClientSettings
 from tagweave.runtime.process.address_file import live_address
 from tagweave.runtime.process.folder_lock import CAN_SERVE, is_supervised
-from tagweave.runtime.settings import Settings
 
 _POLL_SECONDS = 0.1
 
 
 def connect(*, retry_for: float = 15, library: str = "") -> Client:
-    settings = Settings()
+    settings = ClientSettings()
     if not (settings.address or CAN_SERVE):
         raise InvalidArgument("TAGWEAVE_ADDRESS", "must be set, with TAGWEAVE_KEY, as no server runs on this system")
-    own = settings.address in (None, live_address(settings.address_file))
+    own = settings.address in ("", live_address(settings.address_file))
     if not own and not settings.key:
         # The owner's key is never sent to another server.
         raise InvalidArgument("TAGWEAVE_KEY", "must be set along with TAGWEAVE_ADDRESS")
     address = settings.address or _own_address(settings, retry_for)
-    key = settings.key.get_secret_value().strip() if settings.key else _owner_key(settings)
+    key = settings.key.strip() if settings.key else _owner_key(settings)
     if not (key.isascii() and key.isprintable()):
         raise InvalidArgument("TAGWEAVE_KEY", "holds characters that no key has")
     client = Client(
@@ -44,7 +44,7 @@ def connect(*, retry_for: float = 15, library: str = "") -> Client:
     return client
 
 
-def _own_address(settings: Settings, seconds: float) -> str:
+def _own_address(settings: ClientSettings, seconds: float) -> str:
     """Waits for a gateway that `up` is starting or replacing."""
     end = time.monotonic() + seconds
     while not (address := live_address(settings.address_file)):
@@ -54,19 +54,19 @@ def _own_address(settings: Settings, seconds: float) -> str:
     return address
 
 
-def _check_address(settings: Settings, address: str) -> None:
+def _check_address(settings: ClientSettings, address: str) -> None:
     if live_address(settings.address_file) != address:
         raise _no_server(settings)
 
 
-def _no_server(settings: Settings) -> Unavailable:
+def _no_server(settings: ClientSettings) -> Unavailable:
     if is_supervised(settings.data):
         return Unavailable(f"the server on {settings.data} is starting; `tagweave status --wait` waits for it")
     return Unavailable(f"no server is running on {settings.data}; start one with `tagweave up`")
 
 
-def _owner_key(settings: Settings) -> str:
-    given = settings.owner_key.get_secret_value().split() if settings.owner_key else []
+def _owner_key(settings: ClientSettings) -> str:
+    given = settings.owner_key.split()
     try:
         return given[0] if given else settings.key_file.read_text(encoding="utf-8-sig").strip()
     except FileNotFoundError:

@@ -27,7 +27,7 @@ from tagweave.interchange.s3.paths import Buckets, is_url
 from tagweave.interchange.saving import replacing, unused
 from tagweave.interchange.source_folders import root_of
 from tagweave.interchange.tables import read_table
-from tagweave.runtime.settings import Settings
+from tagweave.runtime.client_settings import ClientSettings
 from tagweave.v1 import interchange_pb2 as pb
 
 _TAG_OUTCOMES = {
@@ -71,7 +71,7 @@ def import_photos(
     """
     from tagweave.interchange.importer import Importer  # other commands need not load the XML parser
 
-    labels, buckets = options.labels_from(label), Buckets(Settings().data / "buckets", remark)
+    labels, buckets = options.labels_from(label), Buckets(ClientSettings().data / "buckets", remark)
     source = _source(where, buckets)
     if failures:
         _check_failures_file(failures, source)
@@ -171,7 +171,7 @@ def _save_failures(entries: Sequence[Entry], file: Path | None, source: Path) ->
 def _folder_for_failures(source: Path) -> Path:
     if not source.is_dir() and os.access(source.parent, os.W_OK):
         return source.parent
-    folder = Settings().data / "failures"
+    folder = ClientSettings().data / "failures"
     if not folder.resolve().is_relative_to(source.resolve()):
         with suppress(OSError):
             folder.parent.mkdir(0o700, parents=True, exist_ok=True)

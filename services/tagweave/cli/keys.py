@@ -8,7 +8,7 @@ import typer
 from tagweave.cli import options
 from tagweave.cli.connection import connect
 from tagweave.cli.output import Record, remark, show, word
-from tagweave.runtime.settings import Settings
+from tagweave.runtime.client_settings import ClientSettings
 from tagweave.v1 import access_pb2
 from tagweave.v1.keys_pb2 import Key
 
@@ -38,7 +38,7 @@ def create(
     """Make a key and print its secret, which cannot be shown again."""
     with connect() as client:
         created = client.keys.create(
-            name, role.value, libraries or ([] if prefix else [Settings().library]), prefix=prefix
+            name, role.value, libraries or ([] if prefix else [ClientSettings().library]), prefix=prefix
         )
     if as_json:
         show([{**_record(created.key), "secret": created.secret}], [], as_json=True)

@@ -1,16 +1,13 @@
 """Commands that run the server."""
 
 import os
-import time
 from typing import Annotated
 
 import typer
 
-from tagweave.cli import options, web
-from tagweave.cli.connection import connect
-from tagweave.cli.output import remark, show
+from tagweave.cli import web
+from tagweave.cli.output import remark
 from tagweave.cli.workers import DASK_NODES, serve_dask
-from tagweave.client import DeadlineExceeded, Unavailable
 from tagweave.domain.encoders import PROPOSER, TOKEN_ENCODER
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument
 from tagweave.runtime.process.folder_lock import CAN_SERVE
@@ -41,28 +38,6 @@ def serve(name: Annotated[str, typer.Argument(help=", ".join((*SERVICES, *DASK_N
     if name not in (*SERVICES, *DASK_NODES):
         raise InvalidArgument("NAME", f"{name!r} is not one of {', '.join((*SERVICES, *DASK_NODES))}")
     (serve_dask if name in DASK_NODES else serving.serve)(name)
-
-
-def status(
-    wait: Annotated[bool, typer.Option("--wait", help="Wait until everything serves.")] = False,
-    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait. A first start downloads a model.")] = 900,
-    as_json: options.Json = False,
-) -> None:
-    """Show which services are serving. Exits with 0 if all are."""
-    end = time.monotonic() + (timeout if wait else 0)
-    while True:
-        last = time.monotonic() >= end
-        try:
-            with connect(retry_for=0) as client:  # anew each time: the address may not be there yet
-                serving = client.status().serving
-            if last or all(serving.values()):
-                break
-        except (Unavailable, DeadlineExceeded):
-            if last:
-                raise
-        time.sleep(0.25)
-    show(({"service": name, "serving": serving[name]} for name in SERVICES), ["service", "serving"], as_json=as_json)
-    raise typer.Exit(0 if all(serving.values()) else 1)
 
 
 def fetch_models() -> None:

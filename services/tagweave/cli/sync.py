@@ -21,7 +21,7 @@ from tagweave.cli.standing_objects import catch_up
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument
 from tagweave.interchange.sync.events import Action, Event
 from tagweave.interchange.sync.state import State
-from tagweave.runtime.settings import Settings
+from tagweave.runtime.client_settings import ClientSettings
 
 if TYPE_CHECKING:
     from tagweave.interchange.sync.passes import Sync
@@ -107,7 +107,7 @@ class _Log:
 def state_of(top: Path, *, dry_run: bool) -> Iterator[State]:
     from filelock import FileLock, Timeout
 
-    settings = Settings()
+    settings = ClientSettings()
     name = hashlib.sha256(os.fsencode(f"{settings.library}\0{top.resolve()}")).hexdigest()[:32]
     file = settings.data / "sync" / f"{name}.sqlite"
     with ExitStack() as held:

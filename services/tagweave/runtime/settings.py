@@ -1,4 +1,4 @@
-"""Every setting, read from TAGWEAVE_* environment variables."""
+"""The server's settings, read from TAGWEAVE_* environment variables. `client_settings` has those of commands."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from tagweave.domain.encoders import DEFAULT_ENCODER, ENCODERS
 from tagweave.domain.errors import FailedPrecondition
+from tagweave.runtime.client_settings import DEFAULT_DATA, DataFiles, secret_in
 
 SERVICES = ("features", "index", "detector", "matcher", "annotator", "gateway")
 
@@ -20,21 +21,12 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _secret_in(file: Path) -> str:
-    text = file.read_text(encoding="utf-8-sig", errors="replace").strip()
-    if not text:  # taken as unset, it would give each replica a catalog or a key of its own
-        raise FailedPrecondition(f"{file} is empty")
-    if "\ufffd" in text or "\0" in text:
-        raise FailedPrecondition(f"{file} must be text in UTF-8")
-    return text
-
-
-class Settings(BaseSettings):
+class Settings(BaseSettings, DataFiles):
     model_config = SettingsConfigDict(
         env_prefix="TAGWEAVE_", env_ignore_empty=True, validate_default=True, hide_input_in_errors=True
     )
 
-    data: Path = Path("~/.local/share/tagweave")
+    data: Path = DEFAULT_DATA
     models: Path = Path("~/.cache/tagweave")  # built encoders; shared by all data folders
     encoder: str = DEFAULT_ENCODER  # a name in the table of encoders
     proposal_grid: int = Field(default=16, ge=2, le=24)  # patches along a side; it sets the cost of the proposals
@@ -79,12 +71,6 @@ class Settings(BaseSettings):
     annotator_target: str | None = None
     shard: int = Field(default=0, ge=0)  # the one that this index replica holds
 
-    # For client commands. Without them, they read the files that the gateway leaves in `data`.
-    address: str | None = None
-    key: SecretStr | None = None
-    library: str = "default"
-    user: str = ""  # recorded with tags and reviews; the login name if empty
-
     # For `tagweave flickr` alone.
     flickr_key: SecretStr | None = None
     flickr_endpoint: HttpUrl = HttpUrl("https://api.flickr.com/services/rest/")
@@ -95,7 +81,7 @@ class Settings(BaseSettings):
         if not given.get("secrets"):
             return given
         files = {name: Path(given["secrets"], f"TAGWEAVE_{name.upper()}") for name in cls.model_fields.keys() - given}
-        return given | {name: _secret_in(file) for name, file in files.items() if file.exists()}
+        return given | {name: secret_in(file) for name, file in files.items() if file.exists()}
 
     @field_validator("data", "models")
     @classmethod
@@ -147,16 +133,8 @@ class Settings(BaseSettings):
         return self.catalog_url.get_secret_value() if self.catalog_url else self.catalog_file
 
     @property
-    def address_file(self) -> Path:
-        return self.data / "address"
-
-    @property
     def http_address_file(self) -> Path:
         return self.data / "http-address"
-
-    @property
-    def key_file(self) -> Path:
-        return self.data / "owner.key"
 
     @property
     def sockets_folder(self) -> Path:

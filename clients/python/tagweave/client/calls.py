@@ -1,5 +1,7 @@
 """Calls by name, and messages in protobuf's JSON form."""
 
+import importlib
+import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,10 +10,15 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
+from tagweave import v1
 from tagweave.client.errors import InvalidArgument
 from tagweave.client.parts import Part
 
 _MAX_ERROR_CHARACTERS = 600  # an error may quote a value of any length
+
+for _module in pkgutil.iter_modules(v1.__path__):  # a call can be found by name once its proto is loaded
+    if _module.name.endswith("_pb2"):
+        importlib.import_module(f"{v1.__name__}.{_module.name}")
 
 
 class Calls(Part):

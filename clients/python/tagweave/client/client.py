@@ -1,34 +1,55 @@
 """The client."""
 
-from typing import Self
+import importlib
+from typing import TYPE_CHECKING, Generic, Self, TypeVar, cast
 
 import grpc
 
-from tagweave.client.albums import Albums
-from tagweave.client.backups import Backups
-from tagweave.client.calls import Calls
 from tagweave.client.connection import Connection
-from tagweave.client.erasure import Erasure
-from tagweave.client.events import Events
-from tagweave.client.groups import Groups
-from tagweave.client.interchange import Interchange
-from tagweave.client.keys import Keys
-from tagweave.client.libraries import Libraries
-from tagweave.client.objects import Objects
-from tagweave.client.operations import Operations
 from tagweave.client.parts import Part
-from tagweave.client.photos import Photos
-from tagweave.client.recognition import Recognition
-from tagweave.client.shares import Shares
-from tagweave.client.standing_objects import StandingObjects
-from tagweave.client.suggestions import Suggestions
-from tagweave.client.tag_list import TagList
-from tagweave.client.tags import Tags
-from tagweave.client.trust import Trust
-from tagweave.client.users import Users
-from tagweave.client.vocabulary import Vocabulary
 from tagweave.v1.status_pb2 import GetStatusRequest, ServerStatus
 from tagweave.v1.status_pb2_grpc import StatusServiceStub
+
+if TYPE_CHECKING:
+    from tagweave.client.albums import Albums
+    from tagweave.client.backups import Backups
+    from tagweave.client.calls import Calls
+    from tagweave.client.erasure import Erasure
+    from tagweave.client.events import Events
+    from tagweave.client.groups import Groups
+    from tagweave.client.interchange import Interchange
+    from tagweave.client.keys import Keys
+    from tagweave.client.libraries import Libraries
+    from tagweave.client.objects import Objects
+    from tagweave.client.operations import Operations
+    from tagweave.client.photos import Photos
+    from tagweave.client.recognition import Recognition
+    from tagweave.client.shares import Shares
+    from tagweave.client.standing_objects import StandingObjects
+    from tagweave.client.suggestions import Suggestions
+    from tagweave.client.tag_list import TagList
+    from tagweave.client.tags import Tags
+    from tagweave.client.trust import Trust
+    from tagweave.client.users import Users
+    from tagweave.client.vocabulary import Vocabulary
+
+_Part = TypeVar("_Part", bound=Part)
+
+
+class _Lazy(Generic[_Part]):
+    """A part that is imported when it is first used, from the module of its name. A short program needs few."""
+
+    def __init__(self, class_name: str) -> None:
+        self._class_name = class_name
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, client: "Client | None", owner: type | None = None) -> _Part:
+        kind = getattr(importlib.import_module(f"tagweave.client.{self._name}"), self._class_name)
+        if client is None:  # as `help` and `mock.create_autospec` ask
+            return cast(_Part, kind)
+        return cast(_Part, vars(client).setdefault(self._name, kind(client.connection, client.library, client.user)))
 
 
 class Client(Part):
@@ -41,6 +62,28 @@ class Client(Part):
     Any address but loopback is called over TLS. `credentials` name your own certificate authority, and turn TLS on for
     loopback too. `mesh` says that something else encrypts the traffic, and turns it off.
     """
+
+    backups: _Lazy["Backups"] = _Lazy("Backups")
+    keys: _Lazy["Keys"] = _Lazy("Keys")
+    libraries: _Lazy["Libraries"] = _Lazy("Libraries")
+    photos: _Lazy["Photos"] = _Lazy("Photos")
+    calls: _Lazy["Calls"] = _Lazy("Calls")
+    albums: _Lazy["Albums"] = _Lazy("Albums")
+    tags: _Lazy["Tags"] = _Lazy("Tags")
+    tag_list: _Lazy["TagList"] = _Lazy("TagList")
+    users: _Lazy["Users"] = _Lazy("Users")
+    erasure: _Lazy["Erasure"] = _Lazy("Erasure")
+    objects: _Lazy["Objects"] = _Lazy("Objects")
+    recognition: _Lazy["Recognition"] = _Lazy("Recognition")
+    standing_objects: _Lazy["StandingObjects"] = _Lazy("StandingObjects")
+    trust: _Lazy["Trust"] = _Lazy("Trust")
+    groups: _Lazy["Groups"] = _Lazy("Groups")
+    interchange: _Lazy["Interchange"] = _Lazy("Interchange")
+    events: _Lazy["Events"] = _Lazy("Events")
+    shares: _Lazy["Shares"] = _Lazy("Shares")
+    suggestions: _Lazy["Suggestions"] = _Lazy("Suggestions")
+    vocabulary: _Lazy["Vocabulary"] = _Lazy("Vocabulary")
+    operations: _Lazy["Operations"] = _Lazy("Operations")
 
     def __init__(
         self,
@@ -57,30 +100,8 @@ class Client(Part):
         super().__init__(Connection(address, key, timeout, retry_for, credentials, mesh=mesh), library, user)
 
     def _bind(self, connection: Connection, library: str, user: str) -> None:
-        shared = (connection, library, user)
-        super()._bind(*shared)
+        super()._bind(connection, library, user)
         self.connection = connection
-        self.backups = Backups(*shared)
-        self.keys = Keys(*shared)
-        self.libraries = Libraries(*shared)
-        self.photos = Photos(*shared)
-        self.calls = Calls(*shared)
-        self.albums = Albums(*shared)
-        self.tags = Tags(*shared)
-        self.tag_list = TagList(*shared)
-        self.users = Users(*shared)
-        self.erasure = Erasure(*shared)
-        self.objects = Objects(*shared)
-        self.recognition = Recognition(*shared)
-        self.standing_objects = StandingObjects(*shared)
-        self.trust = Trust(*shared)
-        self.groups = Groups(*shared)
-        self.interchange = Interchange(*shared)
-        self.events = Events(*shared)
-        self.shares = Shares(*shared)
-        self.suggestions = Suggestions(*shared)
-        self.vocabulary = Vocabulary(*shared)
-        self.operations = Operations(*shared)
 
     def status(self) -> ServerStatus:
         return self.connection.call(StatusServiceStub(self.connection.channel).GetStatus, GetStatusRequest())

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from tagweave.client.connection import Connection
 from tagweave.client.errors import InvalidArgument, NotFound, TagweaveError, from_status
@@ -93,8 +93,7 @@ class UploadResult(Generic[File]):
     former_id: str = ""  # the one of `former_ids` that the photo had until now
 
 
-@dataclass(frozen=True)
-class _Offer(Generic[File]):
+class _Offer(NamedTuple, Generic[File]):
     file: File
     upload: Any
     source: Loaded
