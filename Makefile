@@ -54,9 +54,9 @@ load: $(INSTALLED)
 
 # PHOTOS=FOLDER measures on your own photos.
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.starting
-	$(BIN)/python -m benchmarks.import_rate $(PHOTOS)
-	$(BIN)/python -m benchmarks.sync_pass
+	missed=0; for each in starting sync_pass "import_rate $(PHOTOS)" "against_release $(PHOTOS)"; do \
+		$(BIN)/python -m benchmarks.$$each || missed=1; \
+	done; exit $$missed
 
 # SET=FOLDER is a labelled set. KEEP=FOLDER keeps its data folder for the next run.
 bench-colmap: $(INSTALLED)
