@@ -18,3 +18,9 @@ def test_a_second_view_agrees_on_one_scene_and_the_same_parts_elsewhere_or_repea
     assert scene_matches(first, elsewhere, box) < 15
     assert scene_matches(first, together(second, elsewhere), box) == 0
     assert scene_matches(only(first, slice(3)), second, box) == 0
+
+
+def test_matches_on_one_line_show_no_scene():
+    found = thing(np.random.default_rng(0), 60)
+    found.keypoints[:, 1] = (BOX.y0 + BOX.y1) / 2
+    assert [scene_matches(found, found, BOX) for _ in range(5)] == [0] * 5

@@ -33,5 +33,7 @@ def scene_matches(region: LocalFeatures, picture: LocalFeatures, box: Box) -> in
         return 0
     here, there = region.keypoints[clear, :2], places[inside][nearest[clear]]
     here = here * (side / max(float(np.ptp(region.keypoints[:, :2], axis=0).prod()) ** 0.5, 1))
-    _, fitting = cv2.findFundamentalMat(here, there, cv2.FM_RANSAC, max(_TOLERANCE * side, 1), 0.99, 200)
+    matrix, fitting = cv2.findFundamentalMat(here, there, cv2.FM_RANSAC, max(_TOLERANCE * side, 1), 0.99, 200)
+    if matrix is None:  # as for points on one line. OpenCV then leaves the mask uninitialised.
+        return 0
     return max(cv2.countNonZero(fitting) - FREE_MATCHES, 0)
