@@ -258,3 +258,22 @@ def test_a_correction_does_not_give_a_copy_the_tag_that_another_user_rejected_th
         seed = tagging.rename(tx, taggings.on_photo(tx, "seed")[0].tagging_id, "mug", "me")
     assert corrections.rename_confirmed(world.catalog, "one", seed.tagging_id, [], "me") == 1
     assert (world.tags("a"), world.tags("a", "mug")) == ([("accepted", 2)], [("rejected", 2)])
+
+
+@pytest.mark.parametrize(
+    ("state", "changes"), [("paused", [ELSEWHERE]), ("paused", ["mug", ELSEWHERE]), ("retired", ["mug"])]
+)
+def test_a_correction_leaves_the_object_as_active_as_it_was(world, state, changes):
+    world.write(standing_objects.set_state, world.object_id, state)
+    with world.catalog.writing("one") as tx:
+        for change in changes:  # a second one comes before the first has run
+            [seed] = propagation.seeds_on(tx, "seed")
+            if change == "mug":
+                tagging.rename(tx, seed.tagging_id, change, "me")
+            else:
+                boxes.redraw(tx, boxes.on_photo(tx, "seed")[0], change)
+            [seed] = propagation.seeds_on(tx, "seed")
+            corrections.start_again(tx, seed, corrections.chosen(tx, seed, []), "me")
+    propagation.propagate(world.backends, Runner(world.catalog).claim(PropagationParameters))
+    standing = [(row.tag, row.state) for row in world.write(standing_objects.unretired)]
+    assert standing == ([] if state == "retired" else [(seed.tag, state)])

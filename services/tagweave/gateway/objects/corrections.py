@@ -1,5 +1,6 @@
 """Carries a correction of the tag or the box where a propagation began to all that came from it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from tagweave.domain.errors import FailedPrecondition
@@ -12,6 +13,7 @@ from tagweave.store.catalog.database import Catalog, Page, Transaction, give_way
 from tagweave.store.catalog.operations import Operation
 from tagweave.store.catalog.parameters import PropagationParameters
 from tagweave.store.catalog.records import Tagging
+from tagweave.store.catalog.standing_objects import ACTIVE, PAUSED, RETIRED
 
 _TAGGINGS_A_BATCH = 50
 
@@ -99,20 +101,22 @@ def _confirmed(tx: Transaction, operation: Propagation, page: Page, renamed: Seq
 
 def start_again(tx: Transaction, row: Tagging, wrong: Sequence[Propagation], user: str) -> list[Operation]:
     """Undo each, and propagate the tagging as it is now, once for each set of labels. Returns all those operations."""
-    stands: dict[frozenset[tuple[str, str]], bool] = {}
+    states: defaultdict[frozenset[tuple[str, str]], set[str]] = defaultdict(set)
     for each in wrong:
-        labels = frozenset(each.parameters.labels.items())
-        stands[labels] = stands.get(labels, False) or _keeps_tagging(tx, each)
+        states[frozenset(each.parameters.labels.items())].add(_state_of(tx, each))
     started = [undo.start(tx, each.operation_id, user) for each in wrong]
     photo = photos.get(tx, row.photo_id)
-    for labels, standing in stands.items():
-        terms = propagation.Terms(dict(labels), user, dry_run=False, once=not standing)
+    for labels, were in states.items():
+        terms = propagation.Terms(dict(labels), user, dry_run=False, once=were == {RETIRED}, paused=PAUSED in were)
         started.append(propagation.start(tx, photo, boxes.outline(row), row.tag, terms))
     return started
 
 
-def _keeps_tagging(tx: Transaction, operation: Propagation) -> bool:
-    """Whether it stands or was meant to. One whose object a person has retired does not."""
+def _state_of(tx: Transaction, operation: Propagation) -> str:
+    """That of the object in which it stands or was meant to, or else `RETIRED`."""
     if object_id := operation.progress.get("object_id"):
-        return any(each.operation_id == operation.operation_id for each in standing_objects.propagations(tx, object_id))
-    return not operation.parameters.once
+        standing = {each.operation_id for each in standing_objects.propagations(tx, object_id)}
+        return standing_objects.get(tx, object_id).state if operation.operation_id in standing else RETIRED
+    if operation.parameters.once:
+        return RETIRED
+    return PAUSED if operation.parameters.paused else ACTIVE

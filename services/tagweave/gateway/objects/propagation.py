@@ -48,6 +48,7 @@ class Terms:
     user: str
     dry_run: bool
     once: bool  # leaves no standing object
+    paused: bool = False  # how it leaves an object that does not stand yet
 
 
 def start(tx: Transaction, photo: Photo, box: Box, tag: str, terms: Terms) -> Propagation:
@@ -63,6 +64,7 @@ def start(tx: Transaction, photo: Photo, box: Box, tag: str, terms: Terms) -> Pr
         labels=terms.labels,
         dry_run=terms.dry_run,
         once=terms.once,
+        paused=terms.paused,
         # The search may miss a photo that arrives from now on, so the standing object begins here.
         since=tx.library.change_number,
     )
@@ -190,6 +192,8 @@ def leave_standing(tx: Transaction, operation: Propagation) -> str:
     if not asked.once:
         row = object_for(tx, _tag_now(tx, operation), asked.labels, continues=row is not None)
         standing_objects.keep(tx, row, operation, asked.since)
+        if asked.paused and row.state == standing_objects.RETIRED:
+            standing_objects.set_state(tx, row.object_id, standing_objects.PAUSED)
     if row:
         examples.link(tx, row.object_id, seed.tagging_id, 1.0, seed=True)
         examples.link_matches(tx, row.object_id, operation_id)

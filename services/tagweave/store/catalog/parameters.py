@@ -30,6 +30,7 @@ class PropagationParameters(Parameters):
     labels: Mapping[str, str] = field(default_factory=dict)
     dry_run: bool = False
     once: bool = False  # leaves no standing object
+    paused: bool = False  # how it leaves an object that does not stand yet
     since: int = 0  # the change after which its standing object takes over
 
     @property
