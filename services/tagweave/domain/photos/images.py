@@ -1,5 +1,6 @@
 """How services name a picture to one another."""
 
+import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -20,6 +21,12 @@ def library_folder_of(picture_folder: str) -> str:
 
 def embedding_file(encoder_version: str) -> str:
     return f"embedding-{encoder_version}.safetensors"
+
+
+def is_crop_for(name: str, features_file: str) -> bool:
+    """Whether a blob in a picture's folder is the embedding of a crop, by the encoder that makes `features_file`."""
+    crop = re.fullmatch(r"crop-(.+)(?:-\d+){4}\.safetensors", name)
+    return crop is not None and embedding_file(crop[1]) == features_file
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,14 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 
 from tagweave.domain.errors import TagweaveError
+from tagweave.domain.photos.images import is_crop_for
 from tagweave.gateway.backends.concurrency import map_concurrently
 from tagweave.gateway.backends.connections import ModelBackends
 from tagweave.runtime.process.background import Heartbeat
+from tagweave.store.blobs.storage import Blobs
 from tagweave.store.catalog import groups, shares, submodels, upkeep
 from tagweave.store.catalog.database import Library, in_seconds, new_id
 
@@ -61,9 +64,14 @@ def _clear_features(backends: ModelBackends, library: Library) -> bool:
             if file is None:
                 return True
             folders = [row.folder for row in upkeep.contents_after(tx, file.cleared_folder, _FOLDERS_A_BATCH)]
-        keys = [f"{folder}/{file.name}" for folder in folders]
-        for _, deletion in map_concurrently(keys, backends.blobs.delete, _DELETES_AT_ONCE):
+        for _, deletion in map_concurrently(folders, partial(_delete, backends.blobs, file.name), _DELETES_AT_ONCE):
             deletion.result()
         with backends.catalog.writing(library) as tx:
             upkeep.cleared(tx, file, folders[-1] if folders else None)
     return False
+
+
+def _delete(blobs: Blobs, file: str, folder: str) -> None:
+    for name in blobs.names(folder):
+        if name == file or is_crop_for(name, file):
+            blobs.delete(f"{folder}/{name}")
