@@ -25,11 +25,13 @@ class MemoryTier(Generic[Value]):
         self._entries: LRUCache[tuple[str, Hashable], _Entry[Value]] = LRUCache(max_bytes, lambda entry: entry.size)
         self._lock = threading.Lock()
 
-    def get(self, library: str, key: Hashable) -> Value | None:
+    def get(self, library: str, key: Hashable, *, renew: bool = True) -> Value | None:
+        """Without `renew`, `forget_idle` counts from when the entry was put in."""
         with self._lock:
             if (entry := self._entries.get((library, key))) is None:
                 return None
-            entry.used = time.monotonic()
+            if renew:
+                entry.used = time.monotonic()
             return entry.value
 
     def put(self, library: str, key: Hashable, value: Value, size: int) -> None:
