@@ -77,14 +77,18 @@ def nearest_matches(descriptors: NDArray[np.uint8], picture: LocalFeatures) -> M
 
 @dataclass(frozen=True)
 class _Shortlists:
-    """Of the sent picture alone. Other scopes are the library's."""
+    """Of the sent picture, and of any stored ones `beside` it. Other scopes are the library's."""
 
     sent: SentPicture
     library: ScopedShortlists
     turn: Turn
+    beside: Shortlists | None = None
 
     def among(self, keys: Collection[int]) -> Shortlists:
-        return self if SENT_KEY in keys else self.library.among(keys)
+        if SENT_KEY not in keys:
+            return self.library.among(keys)
+        stored = set(keys) - {SENT_KEY}
+        return replace(self, beside=self.library.among(stored)) if stored else self
 
     def without(self, keys: Collection[int]) -> Shortlists:
         return self.library.among(()) if SENT_KEY in keys else self
@@ -93,20 +97,29 @@ class _Shortlists:
         return self.library.background(sample_size)
 
     def by_meaning(self, query: MeaningQuery, without: Set[int]) -> dict[int, StoredImage]:
-        return {} if SENT_KEY in without else {SENT_KEY: self.sent.image}
+        return self._unless(without) | (self.beside.by_meaning(query, without - {SENT_KEY}) if self.beside else {})
 
     def by_features(
         self, descriptors: NDArray[np.uint8], limit: int, without: Set[int]
     ) -> Callable[[], list[Candidate]]:
+        stored = self.beside.by_features(descriptors, limit, without - {SENT_KEY}) if self.beside else list[Candidate]
+
         def candidates() -> list[Candidate]:
             if SENT_KEY in without or not len(self.sent.features):
                 return []
             with self.turn():
                 return [Candidate(SENT_KEY, self.sent.image, nearest_matches(descriptors, self.sent.features))]
 
-        return candidates
+        return lambda: candidates() + stored()
 
     def by_appearance(
         self, direction: NDArray[np.float32], limit: int, without: Set[int]
     ) -> Callable[[], dict[int, StoredImage]]:
-        return lambda: {} if SENT_KEY in without else {SENT_KEY: self.sent.image}
+        sent = self._unless(without)
+        if self.beside is None:
+            return lambda: sent
+        stored = self.beside.by_appearance(direction, limit, without - {SENT_KEY})
+        return lambda: sent | stored()
+
+    def _unless(self, without: Set[int]) -> dict[int, StoredImage]:
+        return {} if SENT_KEY in without else {SENT_KEY: self.sent.image}
