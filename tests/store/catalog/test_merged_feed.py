@@ -2,6 +2,7 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
 
 import pytest
@@ -12,10 +13,22 @@ from tagweave.gateway.api.change_values import READERS, with_value
 from tagweave.gateway.maintenance.compaction import compact
 from tagweave.gateway.photos import deletion, photo_writes
 from tagweave.gateway.tags import tagging
-from tagweave.store.catalog import compaction, journal, keys, libraries, merged_feed, moves, photos, schema, taggings
-from tagweave.store.catalog.database import Page, Transaction, find_library, now, saving
+from tagweave.store.catalog import (
+    compaction,
+    journal,
+    keys,
+    libraries,
+    merged_feed,
+    moves,
+    photos,
+    schema,
+    taggings,
+    transfer,
+)
+from tagweave.store.catalog.database import Catalog, Page, Transaction, find_library, new_id, now, saving
 from tagweave.v1.libraries_pb2 import Change
 from tests.support.catalog_scan import columns_holding
+from tests.support.first_catalog import UID, first_catalog
 from tests.support.photo_rows import add_photo, tag_box
 
 
@@ -175,6 +188,24 @@ def test_a_write_that_commits_late_holds_up_no_other_and_is_not_passed_over(cata
         with ThreadPoolExecutor() as thread:
             assert list(thread.submit(prompt).result(30)["a-prompt"]) == ["second"]
     assert list(mirror.catch_up()["a-late"]) == ["first"]
+
+
+def test_an_upgraded_library_is_followed_and_so_is_a_restored_one_with_its_prefix_key(catalog, request, tmp_path):
+    (tmp_path / "old").mkdir()
+    old = first_catalog(
+        "sqlite", request, tmp_path / "old", lambda insert: insert("libraries", uid=UID, library_id="a-1")
+    )
+    mirror = Mirror(catalog)
+    with closing(Catalog(old)) as upgraded:
+        with upgraded.writing("a-1") as tx:
+            add_photo(tx, "p")
+            for prefix in ("a-", "b-"):
+                keys.create(tx.db, prefix, prefix.encode(), "a key", "read", [], prefix)
+        assert list(Mirror(upgraded).catch_up()["a-1"]) == ["p"]
+        with upgraded.snapshot() as source, catalog.changing() as db:
+            transfer.copy(source, db, ["a-1"], {UID: new_id()}, keys=True)
+            assert [key.library_prefix for key in keys.listed(db, Page(9))] == ["a-"]
+    assert list(mirror.catch_up()["a-1"]) == ["p"]
 
 
 def test_every_kind_of_resource_has_a_value():

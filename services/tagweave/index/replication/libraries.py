@@ -271,7 +271,7 @@ class Libraries:
         self._tend(library, kept)
 
     def _audit(self, library: str, kept: _Kept) -> None:
+        kept.audited_time = time.monotonic()
         kept.replica.check_files()
         kept.published_checked = False
-        kept.audited_time = time.monotonic()
         self._follower.request(library)
