@@ -32,7 +32,7 @@ def write_phone_photos(folder: Path, count: int, sources: Sequence[Path]) -> lis
     for number in range(count):
         photo = Image.new("RGB", SIZE)
         for row, column in np.ndindex(_TILES, _TILES):
-            pick = random.integers(len(sources or _SAMPLES))
+            pick = int(random.integers(len(sources or _SAMPLES)))
             source = Image.open(sources[pick]) if sources else sample(_SAMPLES[pick])
             part = ImageOps.fit(
                 source.convert("RGB"), tile, bleed=random.uniform(0, 0.1), centering=(random.random(), 0.5)

@@ -150,7 +150,7 @@ def _colour_gaps(ours: Floats, theirs: Floats, weights: Floats) -> tuple[Floats,
     """For each cell: the whole difference, and its part in hue. With the cells' weights."""
     shares = _cells(weights, _COLOUR_CELLS).ravel() + np.float32(1e-9)
     first, second = (_chroma(_cells(each, _COLOUR_CELLS).reshape(-1, 3).T.copy()) for each in (ours, theirs))
-    first, second = first * _GAINS, second / _GAINS  # (saturations, channels, cells)
+    first, second = first * _GAINS, np.asarray(second / _GAINS, np.float32)  # (saturations, channels, cells)
     light = np.sort(first - second, axis=2)[..., len(shares) // 2, None]  # the median
     second += light * np.minimum(1, _WHITE_BALANCE / np.maximum(np.linalg.norm(light, axis=1, keepdims=True), 1e-9))
     gaps = np.linalg.norm(first - second, axis=1)

@@ -115,7 +115,7 @@ def _measure(
                 steadiness, shared / (width * height + (other[2] - other[0]) * (other[3] - other[1]) - shared)
             )
         inside, surround = _in_and_around(sums, part)
-        peak = min(max((top - floor) / max(best - floor, 1e-6), 0), 1)
+        peak = min(max((float(top) - floor) / max(float(best) - floor, 1e-6), 0), 1)
         size, misshape = np.log1p(width * height * fine.size / FINE**2), abs(np.log(width / height * squareness))
         colour = _in_and_around(colour_sums, part)[0]
         measures[number] = inside, surround, floor, np.float64(best), peak, steadiness, size, misshape, colour

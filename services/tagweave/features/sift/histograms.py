@@ -35,7 +35,7 @@ def directions(plane: Floats, points: Floats) -> tuple[NDArray[np.intp], Floats]
     lengths, angles = _polar(plane, points, np.zeros(len(points), np.float32), _NEAR)
     votes = _direction_votes(lengths, angles)
     for _ in range(2):
-        votes = (np.roll(votes, 1, 1) + 2 * votes + np.roll(votes, -1, 1)) / 4
+        votes = np.asarray(np.roll(votes, 1, 1) + 2 * votes + np.roll(votes, -1, 1), np.float32)
     before, after = np.roll(votes, 1, 1), np.roll(votes, -1, 1)
     peaks = np.nonzero((votes > before) & (votes >= after) & (votes >= _NEARLY_AS_STRONG * votes.max(1, keepdims=True)))
     before, top, after = before[peaks], votes[peaks], after[peaks]
@@ -46,7 +46,7 @@ def directions(plane: Floats, points: Floats) -> tuple[NDArray[np.intp], Floats]
 def descriptors(plane: Floats, points: Floats, angles: Floats) -> Floats:
     """(n, 128), of no fixed length."""
     found = _cell_votes(*_polar(plane, points, angles, _WINDOW), _SHARES)
-    return np.minimum(found, _MOST_ENTRY * np.linalg.norm(found, axis=1, keepdims=True))
+    return np.asarray(np.minimum(found, _MOST_ENTRY * np.linalg.norm(found, axis=1, keepdims=True)), np.float32)
 
 
 def _polar(plane: Floats, points: Floats, angles: Floats, weights: Floats) -> tuple[Floats, Floats]:

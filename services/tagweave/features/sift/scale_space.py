@@ -38,7 +38,8 @@ def layers(grey: cv2.typing.MatLike, least_contrast: float) -> Iterator[Layer]:
         for number in range(_LAYERS + 2):
             planes.append(_blur(planes[-1], _deviation(number) * math.sqrt(2 ** (2 / _LAYERS) - 1)))
         for number in range(1, _LAYERS + 1):
-            extrema = _extrema(*planes[number - 1 : number + 3], least_contrast)
+            finest, finer, coarser, coarsest = planes[number - 1 : number + 3]
+            extrema = _extrema(finest, finer, coarser, coarsest, least_contrast)
             extrema[:, 2] = _deviation(number) * 2 ** (extrema[:, 2] / _LAYERS)
             yield Layer(planes[number], spacing, extrema)
         first, spacing = np.ascontiguousarray(planes[_LAYERS][::2, ::2]), 2 * spacing

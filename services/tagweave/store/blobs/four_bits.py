@@ -36,4 +36,4 @@ def _levels(values: NDArray[np.float64], counts: NDArray[np.intp]) -> NDArray[np
         nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, values)
         members = np.bincount(nearest, counts, _LEVELS)
         levels = np.divide(np.bincount(nearest, counts * values, _LEVELS), members, out=levels, where=members > 0)
-    return np.rint(levels)
+    return np.asarray(np.rint(levels), np.float64)
