@@ -21,7 +21,7 @@ from tagweave.features.appearance import describe_appearance
 from tagweave.features.decoder.protocol import WorkingCopy
 from tagweave.features.decoding import pixels_of, thumbnail_of, working_copy_of
 from tagweave.features.encoders.loading import Encoder, Proposer, TokenEncoder
-from tagweave.store.blobs.arrays import packed
+from tagweave.store.blobs.arrays import packed, unpacked
 from tagweave.store.blobs.storage import Blobs, MissingBlob
 
 _SENT_PIXELS = 800_000  # 2.4 MB, which fits one message beside the rest of a sent picture
@@ -87,7 +87,11 @@ class Extractor:
                 whole = IndexedFeatures(**self._blobs.read_arrays(image.local_features_key))
                 grid = TokenGrid(**self._blobs.read_arrays(image.token_grid_key))
         box, pixels = checked_box(box or Box(0, 0, width, height), width, height), pixels_of(jpeg)
-        appearance = describe_appearance(grid or token_grid.extract(pixels, self._token_encoder), box, width, height)
+        if grid is None:
+            grid = token_grid.extract(pixels, self._token_encoder)
+            if not isinstance(image, bytes):  # as it was stored, so that its loss changes no answer
+                grid = TokenGrid(**unpacked(packed(vars(grid), ["tokens"])))
+        appearance = describe_appearance(grid, box, width, height)
         features = rootsift.describe_region(pixels, width, height, box, whole)
         patch = patch_in(pixels, box.scaled(1 / width, 1 / height))
         return Region(
