@@ -183,6 +183,6 @@ def test_a_deleted_photo_leaves_only_its_id_and_spares_its_twin(client, library,
     with stored.reading(library) as tx:
         uid = tx.library.uid
     client.libraries.delete(library, force=True)
-    assert columns_holding(stored, uid) == {"garbage.folder"}  # to be swept once more
+    assert columns_holding(stored, uid) == {"garbage.folder", "journal.uid"}  # to sweep once more, and tell followers
     assert not columns_holding(stored, photo_id)
     assert not library_files()
