@@ -98,8 +98,8 @@ def _best(
     places: NDArray[np.float32], contrast: NDArray[np.float32], box: Box, options: SiftOptions
 ) -> NDArray[np.intp]:
     """The rows of the places to describe, best first."""
-    rows = np.argsort(-contrast, kind="stable")[: options.candidates]
-    if len(rows := rows[_inside(places[rows], box)]):
+    rows = np.argsort(-contrast, kind="stable")
+    if len(rows := rows[_inside(places, box)[rows]][: options.candidates]):
         rows = rows[contrast[rows] >= options.faintest * np.quantile(contrast[rows], 0.9)]
     worth = contrast[rows] * places[rows, 2] ** options.size_preference
     return rows[np.argsort(-worth, kind="stable")[: options.max_features]]

@@ -6,7 +6,7 @@ import pytest
 from tagweave.detector.exemplars.records import ExampleHit, Exemplar, KnownObject
 from tagweave.detector.exemplars.rivals import RivalOptions, best_of_each, contested, weigh
 from tagweave.domain.vision.box import Box
-from tagweave.domain.vision.matches import Hit
+from tagweave.domain.vision.matches import Hit, distinct
 
 BOX, CORNER = Box(0, 0, 100, 100), Box(0, 0, 40, 40)
 
@@ -26,6 +26,14 @@ def test_the_best_example_of_a_copy_is_what_a_rival_must_beat():
     best = Hit(1, BOX, 0.99, True)
     rivals = [Hit(1, BOX, 0.9, True), Hit(2, BOX, 1.0, True), Hit(1, CORNER, 1.0, True)]
     assert weighed([Hit(1, BOX, 0.8, False), best], rivals) == [best]
+
+
+def test_a_look_alike_that_outscores_a_compared_copy_keeps_its_differences():
+    compared, look_alike = Hit(1, BOX, 0.8, False, differences=(0.3, 0)), Hit(1, BOX, 0.9, False, by_appearance=True)
+    for [kept] in (weighed([compared, look_alike], []), distinct([compared, look_alike])):
+        assert (kept.score, kept.differences) == (0.9, (0.3, 0))
+    certain = Hit(1, BOX, 0.95, True)
+    assert distinct([compared, certain]) == weighed([compared, certain], []) == [certain]
 
 
 def stays_certain(fits, rejections=(), others=()):

@@ -27,8 +27,12 @@ def best_of_each(found: Iterable[ExampleHit]) -> list[ExampleHit]:
     """Of several examples' hits on one copy."""
     kept: defaultdict[int, list[ExampleHit]] = defaultdict(list)
     for each in sorted(found, key=lambda each: each.hit.rank, reverse=True):
-        if not any(each.hit.is_same_copy(other.hit) for other in kept[each.hit.key]):
-            kept[each.hit.key].append(each)
+        for place, other in enumerate(others := kept[each.hit.key]):
+            if each.hit.is_same_copy(other.hit):
+                others[place] = replace(other, hit=other.hit.in_place_of(each.hit))
+                break
+        else:
+            others.append(each)
     return [each for of_picture in kept.values() for each in of_picture]
 
 

@@ -29,7 +29,6 @@ class TeachingOptions:
         50  # of those not worth a review as they are, the most that are judged; each is a crop to embed
     )
     sample: int = 100  # of the library's pictures, which stand for all that the object is not
-    others: int = 200  # examples of other objects
 
 
 class _OwnModel:
@@ -56,7 +55,7 @@ class ObjectModel:
         """`on_examples` are the hits of each example on the others."""
         self._search, self._space = search, search.space(options.sample)
         self._crops, self._rejections = self._embedded(known.examples), self._embedded(known.rejections)
-        self._others = self._embedded(known.others[: options.others])
+        self._others = self._embedded(known.others)
         self._photos = _stacked([search.embedding(each.image) for each in known.examples])
         self._tolerated = np.max([(0, 0), *(hit.differences for hit in on_examples)], axis=0)
         if not self.is_empty:

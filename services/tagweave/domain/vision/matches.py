@@ -1,7 +1,7 @@
 """What the index hands to the detector, and what the detector finds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,12 +54,21 @@ class Hit:
         shared = self.box.intersection(other.box).area
         return self.key == other.key and shared > 0.5 * min(self.box.area, other.box.area)
 
+    def in_place_of(self, other: "Hit") -> "Hit":
+        """A hit that outranks a closely compared one keeps what that showed, or another flavour would lose its mark."""
+        is_unmarked = not (self.certain or any(self.differences))
+        return replace(self, differences=other.differences) if is_unmarked and any(other.differences) else self
+
 
 def distinct(hits: Iterable[Hit]) -> list[Hit]:
     """Of several hits on one copy, the best. Best first."""
     kept: dict[int, list[Hit]] = {}
     for hit in sorted(hits, key=lambda hit: hit.rank, reverse=True):
         others = kept.setdefault(hit.key, [])
-        if not any(hit.is_same_copy(other) for other in others):
+        for place, other in enumerate(others):
+            if hit.is_same_copy(other):
+                others[place] = other.in_place_of(hit)
+                break
+        else:
             others.append(hit)
     return sorted((hit for others in kept.values() for hit in others), key=lambda hit: (-hit.score, hit.key))
