@@ -1,160 +1,194 @@
-"""A decision is stored, or the person is told that it is not. Nothing else is changed in their name."""
+"""A decision is stored once, or the person is told that it is not. Nothing else is changed in their name."""
 
 import re
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
-from tagweave.client import Client
+from tagweave.store.catalog.database import Catalog
 from tagweave.web.server import serving
-from tests.support.browsing import cells, drag, drop, press, stored, visit
-from tests.support.scenes import HERE, THERE, scene
+from tests.support import photo_rows
+from tests.support.browsing import (
+    catch_up,
+    cells,
+    keys,
+    notices,
+    press,
+    section,
+    sign_in,
+    states,
+    suggest,
+    visit,
+)
+from tests.support.lone_gateway import lone_gateway
+from tests.support.scenes import THERE, scene
 from tests.support.stack import until
 
 
 @pytest.fixture
-def waiting(client):
-    """The photos of five suggestions, in the inbox's order."""
-    client.libraries.update(client.photos.library, suggest_only=True)
-    for number, name in enumerate(("seed", *"abcde")):
-        client.photos.add(name, scene(number, (1, HERE)))
-    client.operations.wait(client.objects.propagate("seed", "emblem", HERE))
-    return [each.photo_id for each in client.tags.list(best_first=True) if each.photo_id != "seed"]
-
-
-def test_decisions_outlast_failures_a_switch_of_libraries_and_the_tab(page, client, waiting, excused):
-    def states():
-        by_photo = {photo: state for photo, _, state in stored(client)}
-        return "".join(by_photo.get(photo, "-")[0] for photo in waiting)
-
+def inbox(waiting, page):
     visit(page, "inbox")
     expect(cells(page)).to_have_count(5)
-    page.route("**/ReviewTaggings", lambda route: route.abort())
+    return page
+
+
+def tick(cell, name):
+    cell.hover()
+    return cell.get_by_role("button", name=name)
+
+
+def expect_saved(page):
+    page.wait_for_function("() => !Object.keys(localStorage).some((name) => name.startsWith('outbox'))")
+
+
+def test_a_gesture_decides_once_and_on_no_more_than_it_means(inbox, client):
+    inbox.get_by_role("button", name="Reject", exact=True).first.dblclick()
     for _ in range(3):
-        page.keyboard.down("r")  # held down, it decides once
-    page.keyboard.up("r")
-    page.keyboard.type("az")
-    expect(page.get_by_text("1 decision not saved yet.")).to_be_visible()
-    expect(cells(page).nth(1)).to_have_class("cell cursor")
-    notice = page.get_by_text("not saved yet").element_handle()
-    assert page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
-    notice.wait_for_element_state("hidden")  # leaving tries once more, and that failure brings a new notice
-    page.unroute("**/ReviewTaggings")
-    page.get_by_role("button", name="Try again").dispatch_event("click")
-    expect(page.get_by_text("not saved yet")).to_have_count(0)
-    assert states() == "rssss"
+        inbox.keyboard.down("a")  # held down
+    inbox.keyboard.up("a")
+    expect_saved(inbox)
+    assert states(client) == "rasss"
 
-    client.photos.delete(waiting[1])
-    page.keyboard.type("aa")
-    expect(page.get_by_text("Not saved:")).to_be_visible()
-    expect(cells(page).nth(1)).to_have_attribute("data-state", "suggested")
-    expect(cells(page).nth(3)).to_have_class("cell cursor")  # the next key is for the crop that the person looks at
-    page.get_by_label("Library", exact=True).select_option("default")
-    until(lambda: states() == "r-ass")
+    press(inbox, "Select all")
+    tick(cells(inbox).nth(3), "Reject").click()
+    expect(inbox.get_by_text("2 selected")).to_be_visible()
+    keys(inbox, "a", "Home", "Control+a", "a")
+    expect(inbox.get_by_text("0 selected")).to_be_visible()
+    expect_saved(inbox)
+    assert states(client) == "raara"
 
-    page.go_back()
-    expect(page.get_by_text("2 to review")).to_be_visible()
-    expect(cells(page)).to_have_count(2)
-    for key in ("r", "Control+a", "a", "End", "a", "z"):  # the second A changes nothing, so Z undoes the first
-        page.keyboard.press(key)
-    expect(page.get_by_text("1 to review")).to_be_visible()
-    until(lambda: states() == "r-ars")
-    # Until the page has that answer too, closing would ask first, since only one request can outlive it.
-    page.evaluate("import('/js/decisions.js').then((decisions) => decisions.settle())")
-    for key in ("Control+a", "a"):
-        page.keyboard.press(key)
-    page.close(run_before_unload=True)
-    until(lambda: states() == "r-ara")
+    keys(inbox, "z", "z", "z", "z")
+    expect(cells(inbox).first).to_have_class("cell cursor")
+    expect_saved(inbox)
+    assert states(client) == "sssss"
+    assert not list(client.tags.list(latest_review_first=True))
+
+
+def test_decisions_outlast_an_outage_a_reload_a_switch_of_libraries_and_the_tab(inbox, client, excused):
     excused.append("Failed to load resource")
+    inbox.on("dialog", lambda question: question.accept())
+    inbox.route("**/call/*", lambda route: route.abort())
+    keys(inbox, "r", "a", "z", "r", "ArrowLeft", "a")  # each is made on top of one that is not stored
+    catch_up(inbox)
+    expect(inbox.get_by_role("alert")).to_contain_text("does not answer. Is it still running? 5 changes not saved yet")
+    inbox.unroute("**/call/*")
+    inbox.route("**/ReviewTaggings", lambda route: (route.fetch(), route.abort()))  # stored, and the answer is lost
+    until(lambda: catch_up(inbox) or states(client) == "rssss")
+    inbox.unroute_all(behavior="ignoreErrors")
+    inbox.reload()
+    expect_saved(inbox)
+    assert states(client) == "rasss"
+    assert [
+        len(client.tags.get(next(client.tags.list(name, reviewer="tester")).tagging_id).history) for name in "ab"
+    ] == [
+        2,
+        5,
+    ]
+    expect(inbox.get_by_role("alert")).to_have_count(0)
+    assert "Not saved" not in notices(inbox).inner_text()
+
+    section(inbox, "Inbox")
+    expect(cells(inbox)).to_have_count(3)
+    inbox.route("**/ReviewTaggings", lambda route: route.abort())
+    keys(inbox, "a")
+    expect(inbox.get_by_role("alert")).to_contain_text("1 change not saved yet")
+    inbox.get_by_label("Library", exact=True).select_option("default")
+    inbox.unroute("**/ReviewTaggings")
+    catch_up(inbox)
+    expect(inbox.get_by_role("alert")).to_have_count(0)
+    assert states(client) == "raass"
+
+    inbox.go_back()
+    expect(cells(inbox)).to_have_count(2)
+    inbox.evaluate(
+        """() => {
+          for (const key of "ra") document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+          location.assign("about:blank");
+        }"""
+    )
+    until(lambda: states(client) == "raara")
 
 
-def test_going_back_closes_a_question_and_shows_photos_added_meanwhile(page, client):
-    client.photos.add("a", scene(1))
-    page.reload()
-    cells(page).click()
-    press(page, "Delete the photo")
-    expect(page.get_by_role("dialog")).to_be_visible()
-    client.photos.add("b", scene(1))
-    page.go_back()
-    expect(page.get_by_role("dialog")).to_have_count(0)
-    expect(cells(page)).to_have_text(["a", "b"])
-
-
-def test_a_read_only_key_is_offered_no_change(visitor, stack, client, library, tmp_path):
-    for name in "ab":
-        client.photos.add(name, scene(1, (1, HERE)))
-    client.tags.create("a", "boat", HERE)
-    secret = client.keys.create("viewer", "read", [library]).secret
-    with Client(stack.address, secret) as viewer, serving(lambda: viewer, tmp_path, 0, 0) as links:
-        visitor.goto(links.issue())
-        expect(visitor.get_by_text("Read only")).to_be_visible()
-        visit(visitor, "inbox", state="accepted")
-        expect(cells(visitor)).to_have_count(1)
-        expect(visitor.locator("main, header").get_by_role("button")).to_have_count(0)
-        visitor.keyboard.press("r")
-        expect(visitor.get_by_text("but not change anything")).to_be_visible()
-        expect(cells(visitor)).to_have_attribute("data-state", "accepted")
-        visit(visitor, "photo", id="b")
-        drag(visitor, HERE[:2], HERE[2:])
-        expect(visitor.get_by_role("button", name="boat")).to_be_disabled()
-        visitor.close()
-
-
-def test_a_tag_key_is_offered_nothing_that_needs_an_admin(visitor, stack, client, library, tmp_path):
-    client.photos.add("a.jpg", scene(1))
-    client.tags.create("a.jpg", "boat")
-    (tmp_path / "a.jpg").write_bytes(scene(2))
-    secret = client.keys.create("tagger", "tag", [library]).secret
-    with Client(stack.address, secret) as tagger, serving(lambda: tagger, tmp_path, 0, 0) as links:
-        visitor.goto(links.issue())
-        cells(visitor).click()
-        expect(visitor.get_by_role("button", name="Remove boat")).to_be_visible()
-        assert not visitor.get_by_role("button", name="Delete the photo").count()
-        visit(visitor, "tags")
-        expect(visitor.get_by_role("list", name="Tags").get_by_role("listitem")).to_have_text("boat1 photo")
-        assert not visitor.locator("main").locator("button:visible, [type=checkbox]:visible").count()
-        drop(visitor, tmp_path / "a.jpg")
-        expect(visitor.get_by_text("Replacing it needs a key with the role admin.")).to_be_visible()
-        assert not visitor.get_by_role("button", name="Replace").count()
-        visitor.close()
-
-
-def test_accepting_all_of_a_stale_list_leaves_another_reviewers_rejection(page, client, waiting):
-    def states():
-        by_photo = {photo: state for photo, _, state in stored(client)}
-        return "".join(by_photo[photo][0] for photo in waiting)
-
-    visit(page, "inbox")
-    expect(cells(page)).to_have_count(5)
-    [rejected], [redrawn] = (client.tags.list(photo) for photo in waiting[:2])
-    client.tags.in_library(client.tags.library, "ann").review(reject=[rejected])
+def test_a_batch_is_stored_but_for_what_changed_after_it_was_selected(inbox, client, library):
+    keys(inbox, "Control+a")
+    expect(inbox.get_by_text("5 selected")).to_be_visible()
+    [rejected], [redrawn] = (client.tags.list(photo) for photo in "ab")
+    client.tags.in_library(library, "ann").review(reject=[rejected])
     client.tags.redraw_box(redrawn.box_id, THERE)
-    for key in ("Control+a", "a"):
-        page.keyboard.press(key)
-    page.evaluate("elapse()")
-    expect(page.get_by_text("'ann' has rejected it since it was read. Nor was 1 other.")).to_be_visible()
-    expect(cells(page).first).to_contain_text("rejected by ann")
-    expect(cells(page).nth(1)).to_have_attribute("data-state", "suggested")
-    expect(cells(page).nth(1).locator("img")).to_have_attribute("src", re.compile("%2C".join(map(str, THERE))))
-    assert states() == "rsaaa"
+    client.photos.delete("c")
+    catch_up(inbox)
+    expect(cells(inbox).first).to_contain_text("rejected by ann")
+    expect(cells(inbox).nth(1).locator("img")).to_have_attribute("src", re.compile("%2C".join(map(str, THERE))))
+    expect(cells(inbox).nth(2)).to_have_attribute("data-state", "removed")
+    keys(inbox, "a")
+    expect(notices(inbox)).to_contain_text("Accepted 2 tags")
+    expect(notices(inbox)).to_contain_text("“tag a” in a, as 'ann' has rejected it since it was read.")
+    expect(notices(inbox)).to_contain_text("“tag c” in c, as its photo has been deleted")
+    assert states(client) == "rs-aa"
 
-    for key in ("Home", "a", "a", "r"):  # now that they are seen; the last is a change of one's own mind
-        page.keyboard.press(key)
-    page.evaluate("elapse()")
-    until(lambda: states() == "aaraa")
-    page.get_by_label("Reviewer").fill("nobody")
-    page.keyboard.press("Tab")
-    expect(page.get_by_text("Nothing matches")).to_be_visible()
+    keys(inbox, "Home", "a", "z", "z")  # now that it is seen, it overrules
+    expect_saved(inbox)
+    assert states(client) == "rs-ss"
+    assert client.tags.get(rejected.tagging_id).reviewer == "ann"
 
 
-def test_the_editor_does_not_delete_a_tag_that_was_added_unseen(page, client, excused):
-    client.photos.add("a", scene(1))
-    boat = client.tags.create("a", "boat", HERE)
-    visit(page, "photo", id="a", box=boat.box_id)
-    expect(page.get_by_role("button", name="Remove boat")).to_be_visible()
-    client.tags.in_library(client.tags.library, "ann").create("a", "ship", box_id=boat.box_id)
-    press(page, "Delete the box")
-    press(page, "Delete")
-    expect(page.get_by_text("'ann' wrote it")).to_be_visible()
-    assert stored(client) == [("a", "boat", "accepted"), ("a", "ship", "accepted")]
-    excused.append("Failed to load resource")
+def test_two_reviewers_on_postgresql_see_each_other_and_find_a_slip(new_visitor, postgres, tmp_path):
+    url = postgres.new_database()
+    with (
+        lone_gateway(tmp_path, catalog_url=url) as gateway,
+        closing(Catalog(url)) as catalog,
+        serving(lambda: gateway.owner, tmp_path, 0, 0) as links,
+    ):
+        client = gateway.owner
+        client.libraries.update("default", auto_predict=False)
+        with catalog.writing("default") as tx:
+            for name in "abcde":
+                photo_rows.add_photo(tx, name)
+        suggest(catalog, "default", {name: f"tag {name}" for name in "abcde"}, photo_rows.BOX)
+        ann, bob = new_visitor(), new_visitor()
+        for page, name in ((ann, "ann"), (bob, "bob")):
+            page.route("**/thumbnail?*", lambda route: route.fulfill(body=scene(1)))  # these photos have no pictures
+            sign_in(page, links.issue(), name)
+            section(page, "Inbox")
+            expect(cells(page)).to_have_count(5)
+
+        keys(bob, "Control+a")
+        keys(ann, "r", "r")
+        expect(cells(bob).nth(1)).to_contain_text("rejected by ann")  # with nothing done to bring it
+        keys(bob, "a")
+        expect(notices(bob)).to_contain_text("Accepted 3 tags")
+        catch_up(ann)
+        expect(cells(ann).last).to_contain_text("accepted by bob")
+        assert states(client) == "rraaa"
+
+        ann.reload()
+        ann.get_by_role("link", name="Latest decisions").click()
+        expect(cells(ann).locator(".badge")).to_have_text(["accepted by bob"] * 3 + ["rejected by ann"] * 2)
+        expect(cells(ann).last.locator(".source")).to_have_text(re.compile(r"\d:\d\d.* · a$"))
+        expect(ann.get_by_role("button", name="Take back")).to_be_disabled()
+        cells(ann).last.click()
+        press(ann, "Take back")
+        until(lambda: states(client) == "sraaa")
+        catch_up(bob)
+        expect(bob.get_by_text("1 to review")).to_be_visible()
+        for page in (ann, bob):
+            page.close()
+
+
+def test_a_phone_has_large_ticks_folded_filters_and_nothing_wider_than_itself(inbox, client):
+    inbox.set_viewport_size({"width": 360, "height": 700})
+    expect(inbox.get_by_role("form", name="Filters")).to_be_hidden()
+    expect(cells(inbox).first).to_be_in_viewport(ratio=1)
+    accept = cells(inbox).first.get_by_role("button", name="Accept")
+    assert min(accept.bounding_box()[side] for side in ("width", "height")) >= 44
+    accept.click()
+    until(lambda: states(client) == "assss")
+    press(inbox, "Filters")
+    expect(inbox.get_by_role("form", name="Filters")).to_be_visible()
+    for name in ("Photos", "Albums", "Inbox", "Objects", "Tags", "Activity"):
+        section(inbox, name)
+        expect(inbox.locator("main .loading")).to_have_count(0)
+        assert inbox.locator("html, main, .sections").evaluate_all(
+            "all => all.every(e => e.scrollWidth <= e.clientWidth)"
+        )

@@ -1,45 +1,31 @@
 """The whole path, in Chromium, against the page that `tagweave up` serves."""
 
-import hashlib
 import re
 
 import psutil
-from PIL import Image
 from playwright.sync_api import expect
 
 from tagweave.client import PhotoFile
-from tagweave.domain.vision.box import Box
-from tagweave.interchange.folders import list_photos
-from tagweave.web.links import fresh_link
-from tests.support.browsing import cells, confirm, drag, drop, expect_pictures, press, section, stored, visit
-from tests.support.raw_files import dng
-from tests.support.scenes import HERE, THERE, emblem, encoded, outline, scene, view
+from tests.support.browsing import (
+    cells,
+    confirm,
+    drag,
+    drop,
+    expect_pictures,
+    keys,
+    notices,
+    press,
+    section,
+    stored,
+    visit,
+)
+from tests.support.scenes import HERE, THERE, outline, scene, view
 from tests.support.stack import until
 from tests.support.teaching import teach
 
 ALBUM = "trip #1?/50% 🌊"
 SEED, ONE, TWO = (f"{ALBUM}/{name}" for name in ("a&b=<img src=x>.jpg", "one", "two.JPG"))
 TAG = '<b>AC/DC</b> "%20" 上海'
-
-
-def test_a_link_signs_one_browser_in_and_leaves_no_token(visitor, stack, excused):
-    link = fresh_link(stack.data)
-    visitor.goto(link.partition("#")[0])
-    expect(visitor.get_by_text("tagweave web link")).to_be_visible()
-    visitor.goto(link)
-    expect(visitor.get_by_role("heading", name="Photos", exact=True)).to_be_visible()
-    history = visitor.context.new_cdp_session(visitor).send("Page.getNavigationHistory")["entries"]
-    assert not any("sign-in" in entry["url"] for entry in history)
-    assert visitor.evaluate("document.cookie") == ""
-    assert visitor.context.cookies("http://127.0.0.1:1/") == []  # what a server on another port would be sent
-
-    visitor.reload()
-    press(visitor, "Preferences of tester")
-    press(visitor, "Sign out")
-    expect(visitor.get_by_role("heading", name="Sign in to tagweave")).to_be_visible()
-    visitor.goto(link)
-    expect(visitor.get_by_role("alert")).to_have_text("This link has been used, or has expired.")
-    excused.append("401")
 
 
 def test_photos_are_dropped_boxed_propagated_reviewed_and_undone(page, client, tmp_path):
@@ -60,6 +46,8 @@ def test_photos_are_dropped_boxed_propagated_reviewed_and_undone(page, client, t
     expect(tray).to_contain_text("Added 3 photos")
     expect(tray).to_contain_text("2 skipped (not photos) · 1 failed")
     expect(tray.get_by_role("listitem")).to_contain_text("cut.jpg")
+    tray.get_by_text("Which were skipped").click()
+    assert sorted(tray.locator(".skipped li").all_inner_texts()) == [f"{ALBUM}/._two.JPG", f"{ALBUM}/clip.mov"]
     press(page, "Close")
     assert [(photo.photo_id, photo.album_ids) for photo in client.photos.list()] == [
         (name, [ALBUM]) for name in (SEED, ONE, TWO)
@@ -77,7 +65,7 @@ def test_photos_are_dropped_boxed_propagated_reviewed_and_undone(page, client, t
     drag(page, HERE[:2], HERE[2:])
     page.keyboard.type(f"{TAG}\n")
     expect(page.get_by_role("button", name=f"Box: {TAG}")).to_be_visible()
-    [tagging] = client.tags.list()
+    [tagging] = until(lambda: list(client.tags.list()))
     assert (tagging.tag, tagging.user, outline(tagging.box)) == (TAG, "Zoë", HERE)
 
     press(page, "Next photo")
@@ -87,115 +75,26 @@ def test_photos_are_dropped_boxed_propagated_reviewed_and_undone(page, client, t
     expect_pictures(offer.locator("img"))
     page.keyboard.type("<B>a")
     expect(page.get_by_role("listbox", name="Existing tags").get_by_role("option")).to_have_text(f"{TAG}1 photo")
-    page.get_by_label("Add a tag").clear()
-    offer.click()
-    press(page, f"Propagate {TAG}")
+    offer.dblclick()
+    expect(page.get_by_role("button", name=f"Propagate {TAG}")).to_be_visible()
+    expect(page.get_by_label("Add a tag")).to_have_value("")
+    page.get_by_role("button", name=f"Box: {TAG}").focus()
+    keys(page, "p", "p")
 
     expect(page.get_by_text("2 to review")).to_be_visible()
     found = cells(page).and_(page.locator("[data-state=suggested]"))
     expect_pictures(found.locator("img"))
     scores = [int(re.search(r"(\d+)%, \w+$", cell.get_attribute("aria-label"))[1]) for cell in cells(page).all()]
     assert scores == sorted(scores, reverse=True)
-    for key in ("Control+a", "r"):
-        page.keyboard.press(key)
+    assert len(list(client.operations.list())) == 1
+    keys(page, "Control+a", "r")
     expect(page.get_by_text("All reviewed")).to_be_visible()
-    for key in ("z", "End", "a", "u"):
-        page.keyboard.press(key)
-    expect(page.get_by_role("dialog")).to_be_visible()
-    assert sorted(state for *_, state in stored(client, photo_id=TWO)) == ["accepted", "suggested"]
+    keys(page, "z", "End", "a", "u")
+    until(lambda: sorted(state for *_, state in stored(client, photo_id=TWO)) == ["accepted", "suggested"])
     confirm(page, "Undo it")
     expect(page.get_by_text("Undone: 1 tag withdrawn")).to_be_visible()
+    expect(page.get_by_text("stays, because a person has decided")).to_be_visible()
     assert stored(client) == [(name, TAG, "accepted") for name in (SEED, ONE, TWO)]
-
-
-def test_a_drop_skips_what_an_import_skips(page, client, tmp_path):
-    picture, video = Image.new("RGB", (8, 8)), b"\0\0\0\x18ftypmp42"
-    tiff = encoded(picture, "TIFF")
-    photos = {"a.dng": dng(scene(1)), "bitmap": encoded(picture, "BMP"), "scan.lrdata": tiff}
-    others = {"b.jpg": b"\xff\x0a", "clip.jpg": video}
-    in_folders = [
-        "@eaDir/a.jpg",
-        "@Recycle/a.jpg",
-        "Previews.lrdata/0/a",
-        "Previews.lrdata/b",
-        "My.PhotosLibrary/a.jpg",
-    ]
-    others |= dict.fromkeys([*in_folders, "._a.jpg", "clip.THM"], encoded(picture, "JPEG"))
-    for name, data in (photos | others).items():
-        (tmp_path / "roll" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "roll" / name).write_bytes(data)
-    drop(page, tmp_path / "roll")
-    tray, listing = page.get_by_role("region", name="Uploads"), list_photos(tmp_path)
-    expect(tray).to_contain_text("Added")
-    assert tray.locator("p").inner_text() == f"{listing.skipped.total()} skipped (not photos)"
-    assert [photo.photo_id for photo in client.photos.list()] == list(listing.photos) == [f"roll/{n}" for n in photos]
-
-
-def test_keywords_come_with_dropped_photos_and_their_sidecars(page, client, tmp_path):
-    def packet(keyword):
-        return (
-            '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
-            '<rdf:Description xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:subject><rdf:Bag>'
-            f"<rdf:li>{keyword}</rdf:li></rdf:Bag></dc:subject></rdf:Description></rdf:RDF></x:xmpmeta>"
-        ).encode()
-
-    plain = scene(1)
-    files = {
-        "a.jpg": encoded(emblem(1), "JPEG", xmp=packet("inside")),
-        "b.jpg": plain,
-        "B.XMP": packet("beside"),
-        "c.jpg": plain,
-        "c.jpg.xmp": packet("cut")[:150],
-        "d.xmp": packet("alone"),
-    }
-    for name, data in files.items():
-        (tmp_path / name).write_bytes(data)
-    drop(page, *(tmp_path / name for name in files))
-    tray = page.get_by_role("region", name="Uploads")
-    expect(tray).to_contain_text("Added 3 photos")
-    expect(tray).to_contain_text("1 skipped (not photos) · 1 with keywords left out")
-    expect(tray.get_by_role("listitem")).to_contain_text("c.jpg")
-    assert stored(client) == [("a.jpg", "inside", "accepted"), ("b.jpg", "beside", "accepted")]
-    assert client.photos.get("b.jpg").checksum == hashlib.sha256(plain).hexdigest()
-
-
-def test_boxes_are_moved_resized_renamed_and_deleted(page, client, excused):
-    client.photos.add("..", scene(1, (1, HERE)))
-    client.tags.create("..", "emblme", HERE)
-
-    def outlines():
-        return [outline(each.box) for each in client.tags.boxes()]
-
-    visit(page, "photo", id="..")
-    drag(page, (80, 80), (80, 80))
-    drag(page, (80, 80), (40, 100))
-    until(lambda: outlines() == [Box(0, 50, 120, 170)])  # it stops at the edge
-    drag(page, (120, 170), (150, 200))
-    until(lambda: outlines() == [Box(0, 50, 150, 200)])
-    for key in ("ArrowRight", "Shift+ArrowUp"):
-        page.keyboard.press(key)
-
-    # The save, which draws the panel again, comes between a click's press and its release.
-    page.get_by_role("button", name="Rename emblme").hover()
-    page.mouse.down()
-    until(lambda: outlines() == [Box(4, 50, 154, 196)])
-    page.wait_for_timeout(200)  # for the page to hear of it; the test holds either way
-    page.mouse.up()
-    page.keyboard.type("emblem")
-    confirm(page, "Rename")
-    assert stored(client) == [("..", "emblem", "accepted")]
-    page.keyboard.press("Delete")
-    confirm(page, "Delete")
-    assert outlines() == []
-
-    page.keyboard.type("n\nmiddle\n")
-    until(lambda: outlines() == [Box(106, 80, 214, 160)])
-    press(page, "Delete the photo")
-    confirm(page, "Delete")
-    expect(page.get_by_role("heading", name="No photos in")).to_be_visible()
-    visit(page, "photo", id="..")
-    expect(page.get_by_role("alert")).to_contain_text("Not found")
-    excused.append("404")
 
 
 def test_a_propagation_shows_its_progress_and_can_be_cancelled(page, client, stack):
@@ -225,11 +124,11 @@ def test_an_album_is_matched_and_its_tags_are_reviewed(page, client):
     press(page, "Suggest tags")
     waiting = page.get_by_role("group", name="cat, suggested")
     expect(waiting).to_have_count(3)
+    expect(notices(page)).to_contain_text(f"“sofa”: {len(stored(client, album_id='sofa'))} suggested.")
+    waiting.first.get_by_role("button", name="Accept cat").dblclick()
     waiting.first.focus()
-    page.keyboard.press("a")
-    page.evaluate("elapse()")
-    until(lambda: stored(client, tag="cat")[0][2] == "accepted")
     page.keyboard.press("r")
+    until(lambda: stored(client, tag="cat")[1][2] == "rejected")
 
     section(page, "Inbox")
     expect(cells(page)).to_have_count(2)
@@ -244,7 +143,7 @@ def test_an_album_is_matched_and_its_tags_are_reviewed(page, client):
     expect(cells(page)).to_have_count(1)
     cells(page).click()
     page.keyboard.press("r")
-    page.reload()  # before the time to undo has passed
+    page.reload()
     until(lambda: stored(client, tag="coffee") == [("cup.jpg", "coffee", "rejected")])
     expect(page.get_by_label("Operation")).to_have_value(cups.operation_id)
 
@@ -253,7 +152,7 @@ def test_an_album_is_matched_and_its_tags_are_reviewed(page, client):
     expect(page.get_by_role("button", name="Remove cat")).to_be_visible()
 
 
-def test_tags_are_searched_renamed_merged_and_blocked(page, client):
+def test_tags_are_searched_renamed_merged_and_blocked(page, client, excused):
     for name, tag in {"a": "Paris", "b": "Pariss", "c": "boat"}.items():
         client.photos.add(name, scene(1))
         client.tags.create(name, tag)
@@ -263,10 +162,15 @@ def test_tags_are_searched_renamed_merged_and_blocked(page, client):
     for tag in ("Paris", "Pariss"):
         page.get_by_label(f"Select {tag}", exact=True).check()
     press(page, "Merge 2 tags")
+    page.keyboard.type("Paris")
+    expect(page.get_by_role("dialog").get_by_role("option")).to_have_count(2)  # and they leave the button free
     confirm(page, "Merge")
     expect(rows).to_have_text(["Paris2 photos", "boat1 photo"])
     press(page, "Rename boat")
-    page.keyboard.type("river barge")
+    page.keyboard.type("Paris\n")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text(re.compile("^'Paris' is in use; merge"))
+    excused.append("409")
+    page.get_by_label("New name").fill("river barge")
     confirm(page, "Rename")
     press(page, "Block river barge")
     confirm(page, "Block")
@@ -275,20 +179,22 @@ def test_tags_are_searched_renamed_merged_and_blocked(page, client):
     press(page, "Unblock river barge")
     expect(page.get_by_text("Nothing is blocked")).to_be_visible()
 
-    page.keyboard.press("Tab")
-    page.get_by_label("Search", exact=True).fill("par")
-    page.get_by_role("option", name="Paris").click()
-    expect(cells(page)).to_have_text(["a", "b"])
+    page.get_by_label("Search", exact=True).fill("barge")
+    page.get_by_role("option", name="river barge").click()
+    expect(cells(page)).to_have_text(["c"])
+    page.get_by_role("link", name="Remove the filter river barge").click()
+    expect(cells(page)).to_have_count(3)
     page.keyboard.type("/barge\n")
     expect(cells(page)).to_have_text(["by tagc"])
 
-    page.set_viewport_size({"width": 360, "height": 700})
-    for name in ("Photos", "Inbox", "Tags", "Activity"):
-        section(page, name)
-        assert page.locator("html, main").evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+    client.tags.create("b", "river barge")
+    visit(page, "photos", tag="Paris")
+    expect(cells(page)).to_have_text(["a", "b"])
+    page.keyboard.type("/barge\n")
+    expect(cells(page)).to_have_text(["by tagb"])
 
 
-def test_a_long_grid_holds_what_is_in_view_and_a_replaced_photo_shows_anew(page, client, tmp_path):
+def test_a_long_grid_holds_what_is_in_view(page, client):
     data = scene(1)
     client.photos.add("000.jpg", data)
     assert not any(each.error for each in client.photos.add_all(PhotoFile(f"{n:03}.jpg", data) for n in range(230)))
@@ -302,11 +208,3 @@ def test_a_long_grid_holds_what_is_in_view_and_a_replaced_photo_shows_anew(page,
     page.keyboard.press("Escape")
     expect(cells(page).last).to_be_in_viewport()
     expect(cells(page).last).to_have_text("229.jpg")
-
-    page.keyboard.press("Home")
-    (tmp_path / "000.jpg").write_bytes(scene(2, size=(100, 80)))
-    with page.expect_file_chooser() as choosing:
-        press(page, "Add photos")
-    choosing.value.set_files(tmp_path / "000.jpg")
-    press(page, "Replace")
-    expect(page.get_by_role("option", name="000.jpg").locator("img")).to_have_js_property("naturalWidth", 100)

@@ -34,11 +34,12 @@ def test_predictions_stand_apart_and_a_click_boxes_a_thing_with_a_guess(page, cl
     expect(boxes).to_have_text(["cat"])
     press(page, "Accept cat")
     expect(page.get_by_role("list", name="Tags", exact=True).get_by_role("link")).to_have_text(["cat"])
-    page.evaluate("elapse()")
     until(lambda: stored(client, tag="cat") == [("cat.jpg", "cat", "accepted")])
 
+    page.locator(".canvas").hover()
+    likely = page.locator("[data-state=likely]").bounding_box()
     page.locator(".canvas").click()
-    expect(page.get_by_role("heading", name="New box")).to_be_visible()
+    assert page.get_by_role("button", name="Box: New box").bounding_box() == likely
     guess = page.get_by_role("button", name=", a guess, ").first
     word = guess.locator("bdi").inner_text()
     guess.click()

@@ -120,7 +120,8 @@ def test_every_answer_has_the_policy_and_none_has_the_key(caller, stack):
     assert [each.status for each in answers] == [200, 200, 404, 200, 403]
     for each in answers:
         policy = each.headers["content-security-policy"]
-        assert {"default-src 'none'", "script-src 'self'", "frame-ancestors 'none'"} <= set(policy.split("; "))
+        assert {"default-src 'none'", "frame-ancestors 'none'"} <= set(policy.split("; "))
+        assert re.search(r"; script-src 'self' 'sha256-[\w+/=]+';", policy)  # the import map
         assert each.headers["x-content-type-options"] == "nosniff"
         assert stack.key not in f"{each.headers}{each.body}"
 
@@ -128,8 +129,8 @@ def test_every_answer_has_the_policy_and_none_has_the_key(caller, stack):
 def test_the_allowed_calls_are_those_that_the_page_makes_and_none_is_the_owners(caller):
     for method in ("CreateKey", "ListKeys", "DeleteLibrary", "KeyService.ListKeys"):
         assert caller.call(method).status == 404
-    scripts = "".join(path.read_text() for path in (files("tagweave.web") / "static").rglob("*.js"))
-    nouns = "Tag|Photo|Album|Box|Librar|Operation|Question|Object|Propagation"
+    scripts = "".join(path.read_text() for path in (files("tagweave.web") / "static/js").rglob("*.js"))
+    nouns = "Tag|Photo|Album|Box|Librar|Operation|Question|Object|Propagation|Review|Example"
     assert set(re.findall(rf'"((?:[A-Z][a-z]+)+(?:{nouns})[a-z]*)"', scripts)) == set(CALLS)
     for name in CALLS.values():
         options = descriptor_pool.Default().FindMethodByName(f"tagweave.v1.{name}").GetOptions()
@@ -144,6 +145,9 @@ def test_bad_requests_are_told_why(caller, library):
     assert caller.send("POST", f"{caller.base}upload?library={library}&photo=a", scene(1)).status == 200
     for size in ("-1", "999"):
         assert caller.send("POST", f"{caller.base}upload?library={library}&photo=b&sidecar={size}", b"x").status == 400
+    download = f"{caller.base}download?library={library}"
+    for query, status in {"": 400, "&album=&format=pdf": 400, "&album=none&format=csv": 404}.items():
+        assert caller.send("GET", download + query).status == status
     thumbnail = f"{caller.base}thumbnail?library={library}"
     for query in ("", "&photo=a&size=big", "&photo=a&box=1,2", "&photo=a&box=nan,0,9,9"):
         refused = caller.send("GET", thumbnail + query)

@@ -1,15 +1,19 @@
 """The calls that the page may make. Whatever the key could do besides is out of its reach."""
 
 _METHODS = {
-    "LibraryService": "GetLibrary ListLibraries UpdateLibrary",
+    "LibraryService": "CreateLibrary GetLibrary ListLibraries UpdateLibrary",
     "PhotoService": "GetPhoto ListPhotos SearchPhotos DeletePhoto",
-    "AlbumService": "GetAlbum ListAlbums",
+    "AlbumService": "CreateAlbum GetAlbum ListAlbums UpdateAlbumPhotos RenameAlbum DeleteAlbum",
     "TagService": (
         "ListBoxes RedrawBox DeleteBox "
-        "CreateTagging ListTaggings ListQuestions RenameTagging DeleteTagging ReviewTaggings"
+        "CreateTagging GetTagging ListTaggings ListQuestions RenameTagging DeleteTagging ReviewTaggings UndoReviews"
     ),
     "TagListService": "ListTags RenameTag MergeTags BlockTag UnblockTag",
-    "ObjectService": "RecommendTags PropagateTag CorrectPropagations",
+    "ObjectService": "FindObject RecommendTags PropagateTag CorrectPropagations",
+    "StandingObjectService": (
+        "GetStandingObject ListStandingObjects UpdateStandingObject WaitStandingObjects "
+        "ListObjectExamples AddObjectExample RemoveObjectExample"
+    ),
     "RecognitionService": "ListLikelyObjects",
     "SuggestionService": "SuggestTags",
     "OperationService": "GetOperation ListOperations WaitOperation CancelOperation UndoOperation",

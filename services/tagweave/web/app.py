@@ -50,6 +50,7 @@ def web_app(connect: Callable[[], Client], links: Links) -> ASGIApp:
         signed_in("POST", "upload", relay.upload),
         signed_in("POST", "groups", relay.groups),
         signed_in("GET", "thumbnail", relay.thumbnail),
+        signed_in("GET", "download", relay.download),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     failures = (HTTPException, TagweaveError, ClientDisconnect)

@@ -1,6 +1,9 @@
 """Keeps other sites from driving, reading or framing the page."""
 
+import base64
+import hashlib
 import re
+from pathlib import Path
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
@@ -8,9 +11,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 # Any other name may be a stranger's that resolves to loopback. Any port will do, since a tunnel may change it.
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
+# A browser takes an import map only inline, so the policy allows that one script by its hash.
+[_IMPORT_MAP] = re.findall(
+    r'<script type="importmap">(.*?)</script>', (Path(__file__).parent / "static/index.html").read_text(), re.DOTALL
+)
+_IMPORT_MAP_HASH = base64.b64encode(hashlib.sha256(_IMPORT_MAP.encode()).digest()).decode()
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
-    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    f"default-src 'none'; script-src 'self' 'sha256-{_IMPORT_MAP_HASH}'; style-src 'self'; img-src 'self' blob:; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'"
 )
 _HEADERS = {
     "content-security-policy": _POLICY,

@@ -18,8 +18,9 @@ from tagweave.http_api import reading, writing
 from tagweave.http_api.encodings import JSON, json_bytes
 from tagweave.http_api.errors import http_status
 from tagweave.http_api.exchange import Exchange
+from tagweave.interchange.records import Exported
 from tagweave.v1.photos_pb2 import GetThumbnailRequest, Thumbnail
-from tagweave.web import uploading
+from tagweave.web import downloads, uploading
 from tagweave.web.allowed import CALLS
 
 Answer = TypeVar("Answer")
@@ -67,6 +68,18 @@ class Relay:
             file = PhotoFile(photo_id, path, album_ids=query.getlist("album"), replace="replace" in query)
             dropped = uploading.Dropped(file, path, sidecars, library, query.get("user", ""))
             return JSONResponse(await self._ask(lambda client: uploading.add(client, dropped)))
+
+    async def download(self, request: Request) -> Response:
+        library, album_id, kind = _parameters(request, "library", "album", "format")
+        if kind not in downloads.FORMATS:
+            raise HTTPException(400, f"format must be one of {', '.join(downloads.FORMATS)}")
+        media_type, write = downloads.FORMATS[kind]
+
+        def file(client: Client) -> bytes:
+            return write([*map(Exported.of, client.interchange.in_library(library).export_tags(album_id=album_id))])
+
+        headers = {"cache-control": "no-store", "content-disposition": "attachment"}
+        return Response(await self._ask(file), media_type=media_type, headers=headers)
 
     async def groups(self, request: Request) -> Response:
         """The groups that an album matches. Every photo's annotation carries the same."""

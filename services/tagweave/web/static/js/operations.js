@@ -1,6 +1,11 @@
 // Long work: its names, and following it to its end.
 
 import { call } from "./api.js";
+import { mayPass } from "./errors.js";
+import { everything } from "./pages.js";
+import { session } from "./session.js";
+import { ACCEPTED, REJECTED, SUGGESTED, taggingPages } from "./taggings.js";
+import { nextAnswer } from "./watch.js";
 import { counted, number, quoted, word } from "./words.js";
 
 export function titleOf({ propagation, suggesting, training, merging, blocking }) {
@@ -33,16 +38,29 @@ export function summaryOf(operation) {
   return summary || (operation.done ? "Nothing found" : "");
 }
 
-/** Calls `progress` with each newer state, through a restart of the gateway too, and resolves with the last. */
-export async function follow(operation, progress, signal) {
+/** Calls `progress` with each newer state, through an outage too, and resolves with the last. */
+export async function follow(operation, progress = () => {}, signal = undefined) {
+  const request = { library_id: session.library, operation_id: operation.operation_id, timeout: "0.5s" };
   while (!operation.done) {
     progress(operation);
     try {
-      operation = await call("WaitOperation", { operation_id: operation.operation_id, timeout: "0.5s" }, { signal });
+      operation = await call("WaitOperation", request, { signal });
     } catch (error) {
-      if (error.code !== "UNAVAILABLE") throw error;
-      await new Promise((resolve) => setTimeout(resolve, 1000));
+      if (!mayPass(error)) throw error;
+      await nextAnswer();
     }
   }
   return operation;
 }
+
+export const taggingsOf = ({ operation_id }) =>
+  taggingPages({ operation_id, best_first: true, states: [SUGGESTED, ACCEPTED, REJECTED] });
+
+/** Of the tags as they are now. An operation's own counts have a photo in two albums twice, and follow no review. */
+export function summaryOfTags(taggings) {
+  const counts = Map.groupBy(taggings, (tagging) => word(tagging.state));
+  const parts = ["accepted", "suggested", "rejected"].filter((state) => counts.has(state));
+  return parts.map((state) => `${number(counts.get(state).length)} ${state}`).join(", ") || "No new tags";
+}
+
+export const summaryAsItIs = async (operation) => summaryOfTags(await everything(taggingsOf(operation)));

@@ -3,26 +3,27 @@
 import { call } from "./api.js";
 import { session } from "./session.js";
 
+/** A source of pages: a function from a page's size and token to the answer, with its field `name` as `items`. */
+export function pagesOf(method, fields, name, ask = call) {
+  const request = { library_id: session.library, ...fields };
+  return async (position) => {
+    const page = await ask(method, { ...request, ...position });
+    return { ...page, items: page[name] };
+  };
+}
+
 export class PagedList {
   items = [];
   complete = false;
   lastPage = null;
-  #token = "";
+  viewed = 1; // how far down it is being shown
   #fetching = null;
-  #fetchPage;
+  #pages;
 
-  /** `expected` is its length, if that is known beforehand. `last({library_id})` fetches items to end it with. */
-  constructor(method, fields, name, { expected = 0, convert = (item) => item, last } = {}) {
-    const request = { library_id: session.library, ...fields };
+  /** `expected` is its length, if that is known beforehand. */
+  constructor(pages, expected = 0) {
+    this.#pages = pages;
     this.expected = Number(expected);
-    this.#fetchPage = async (page_size) => {
-      const page = await call(method, { ...request, page_size, page_token: this.#token });
-      const ending = last && !page.next_page_token ? await last({ library_id: request.library_id }) : [];
-      this.items.push(...page[name].map(convert), ...ending);
-      this.lastPage = page;
-      this.#token = page.next_page_token;
-      this.complete = !this.#token;
-    };
   }
 
   get length() {
@@ -33,9 +34,20 @@ export class PagedList {
   async reach(count) {
     while (!this.complete && this.items.length < count) {
       const size = Math.min(1000, Math.max(200, count - this.items.length));
-      this.#fetching ??= this.#fetchPage(size).finally(() => (this.#fetching = null));
-      await this.#fetching;
+      await (this.#fetching ??= this.#fetch(size).finally(() => (this.#fetching = null)));
     }
     return this;
   }
+
+  async #fetch(page_size) {
+    this.lastPage = await this.#pages({ page_size, page_token: this.lastPage?.next_page_token ?? "" });
+    this.items.push(...this.lastPage.items);
+    this.complete = !this.lastPage.next_page_token;
+  }
 }
+
+export const everything = async (pages) => (await new PagedList(pages).reach(Infinity)).items;
+
+/** In parts that fit one call each. */
+export const inCalls = (items) =>
+  Array.from({ length: Math.ceil(items.length / 1000) }, (_, n) => items.slice(1000 * n, 1000 * (n + 1)));

@@ -1,6 +1,6 @@
 // Addresses, as "#/view?name=value". Ids go in the query, where any character is safe.
 
-import { session } from "./session.js";
+import { lastPlace, session } from "./session.js";
 
 export function href(view, values = {}) {
   const query = new URLSearchParams();
@@ -12,25 +12,23 @@ export function href(view, values = {}) {
 
 export function go(view, values) {
   const address = href(view, values);
-  if (address === location.hash) reload();
+  if (address === location.hash) dispatchEvent(new Event("hashchange"));
   else location.hash = address;
 }
 
-/** Changes the address without drawing the view again. */
+/** Changes the address without starting the view again. */
 export function amend(view, values) {
   history.replaceState(null, "", href(view, values));
-}
-
-export function reload() {
-  dispatchEvent(new Event("hashchange"));
-}
-
-/** Draws the view again for news that nobody asked for, so its scrolling and the focus stay as they are. */
-export function refresh() {
-  dispatchEvent(new CustomEvent("hashchange", { detail: { quietly: true } }));
+  lastPlace.set(location.hash);
 }
 
 export function route() {
   const [, view, query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
   return { view: view ?? "photos", query: new URLSearchParams(query) };
+}
+
+/** The album that searches stay in and that dropped photos go to, or "". */
+export function openAlbum() {
+  const { view, query } = route();
+  return (["photos", "album"].includes(view) && query.get("album")) || "";
 }

@@ -1,51 +1,53 @@
 // A photo's predicted tags. They need no review, so they stand apart from the tags that people gave.
 
-import { isPrediction, standing, undecided } from "../decisions.js";
-import { fill, h } from "../dom.js";
-import { iconButton, writing } from "../widgets/controls.js";
+import { decide } from "../changes/decisions.js";
+import { standing, undecided } from "../taggings.js";
+import { html } from "../ui.js";
+import { IconButton } from "../widgets/controls.js";
 import { lineage, percent } from "../words.js";
 
-export class Predictions {
-  #list = h("ul.predictions", { "aria-label": "Predicted tags" });
-  element = h("section", {}, h("h2", {}, "Predicted"), this.#list);
-  #regions;
-  #actions;
+/** Listeners that outline a predicted thing while its row is pointed at. The outline is no box of the photo's. */
+export function pointingAt({ tag, box, box_id }, preview) {
+  const [show, hide] = [{ box, label: tag }, null].map((shown) => () => preview(shown));
+  return box_id ? {} : { onPointerEnter: show, onFocusIn: show, onPointerLeave: hide, onFocusOut: hide };
+}
 
-  /** `actions` has `draw(box)`, `preview(box, label)` and `rule(verdict, taggings)`. */
-  constructor(regions, actions) {
-    [this.#regions, this.#actions] = [regions, actions];
-  }
-
-  get #all() {
-    return this.#regions.whole.taggings.filter(isPrediction).sort((a, b) => b.score - a.score);
-  }
-
-  draw() {
-    const rows = this.#all.map((tagging) => this.#row(tagging));
-    this.element.hidden = !rows.length;
-    fill(this.#list, rows);
-  }
-
-  /** Listeners that outline a predicted thing while its row is pointed at. The outline is no box of the photo's. */
-  pointing({ tag, box, box_id }) {
-    const [show, hide] = [box, null].map((shown) => () => this.#actions.preview(shown, tag));
-    return box_id ? {} : { onpointerenter: show, onfocusin: show, onpointerleave: hide, onfocusout: hide };
-  }
-
-  #row(tagging) {
+export function Predictions({ taggings, actions }) {
+  function row(tagging) {
     const { tag, tagging_id, parents, score, box } = tagging;
-    // The photo may have been read again during the press.
-    const same = (each) => each.tagging_id === tagging_id;
-    const ruling = (verdict) => () => this.#actions.rule(verdict, this.#all.filter(same));
-    const words = [h("bdi", {}, tag), h("small", {}, lineage(parents))];
-    const name = box
-      ? h("button.name", { type: "button", title: "Draw its box", onclick: () => this.#actions.draw(box) }, words)
-      : h("span.name", {}, words);
-    const tools = [
-      iconButton("accept", `Accept ${tag}`, ruling("accept")),
-      undecided(tagging) && iconButton("close", `Reject ${tag}`, ruling("reject")),
-    ];
-    const attributes = { "data-state": standing(tagging), ...this.pointing(tagging) };
-    return h("li", attributes, name, h("small", {}, percent(score)), tools.filter(Boolean).map(writing));
+    const words = html`
+      <bdi>${tag}</bdi>
+      <small>${lineage(parents)}</small>
+    `;
+    // The row may go, and then hears of no leaving.
+    const then = (action) => () => {
+      actions.preview(null);
+      return action();
+    };
+    const [accept, reject] = ["accept", "reject"].map((verdict) => then(() => decide([tagging], verdict)));
+    return html`
+      <li key=${tagging_id} data-state=${standing(tagging)} ...${pointingAt(tagging, actions.preview)}>
+        ${
+          box
+            ? html`
+                <button class="name" title="Draw its box" onClick=${then(() => actions.draw(box))}>${words}</button>
+              `
+            : html`<span class="name">${words}</span>`
+        }
+        <small>${percent(score)}</small>
+        <${IconButton} needs="tag" symbol="accept" label="Accept ${tag}" run=${accept} />
+        <${IconButton} needs="tag" symbol="close" label="Reject ${tag}" disabled=${!undecided(tagging)} run=${reject} />
+      </li>
+    `;
   }
+
+  if (!taggings.length) return null;
+  return html`
+    <section>
+      <h2>Predicted</h2>
+      <ul class="predictions" aria-label="Predicted tags">
+        ${taggings.toSorted((a, b) => b.score - a.score).map(row)}
+      </ul>
+    </section>
+  `;
 }

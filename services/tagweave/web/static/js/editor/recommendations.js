@@ -1,74 +1,68 @@
 // The tags that other copies of a boxed object carry, each with the crops behind it. With none, guesses.
 
-import { call, thumbnailUrl } from "../api.js";
-import { fill, h } from "../dom.js";
-import { session } from "../session.js";
-import { button, picture } from "../widgets/controls.js";
-import { loading } from "../widgets/notices.js";
+import { call } from "../api.js";
+import { useData, useSettled } from "../reading.js";
+import { may } from "../session.js";
+import { ACCEPTED } from "../taggings.js";
+import { html } from "../ui.js";
+import { Button } from "../widgets/controls.js";
+import { Loading } from "../widgets/notices.js";
+import { cropUrl, Picture } from "../widgets/picture.js";
 import { counted, lineage, percent } from "../words.js";
+import { edges } from "./geometry.js";
 
-export class Recommendations {
-  element = h("div.recommendations", { "aria-live": "polite" });
-  #asked = null; // the region and box of the latest search
-  #search = null;
-  #answer = null;
-  #photoId;
-  #pick;
+export function Recommendations({ photoId, region, pick }) {
+  const outline = useSettled(edges(region.box), 200);
+  const search = async (signal) => {
+    const { box } = region;
+    return { ...(await call("RecommendTags", { query: { photo_id: photoId, box } }, { signal })), box };
+  };
+  const { data, error, restart } = useData(search, [outline], { live: false });
 
-  constructor(photoId, pick, signal) {
-    [this.#photoId, this.#pick] = [photoId, pick];
-    signal.addEventListener("abort", () => this.#search?.abort());
-  }
+  const adding = (tag, about) =>
+    may("tag") ? { "aria-label": `Add ${tag}, ${about}`, onClick: () => pick(tag) } : { disabled: true };
+  const caption = (tag, about) => html`
+    <span class="caption">
+      <bdi>${tag}</bdi>
+      <small>${about}</small>
+    </span>
+  `;
 
-  /** Searches only if the box is another, or has moved. */
-  async show(region) {
-    const outline = ["x0", "y0", "x1", "y1"].map((edge) => region.box[edge]).join();
-    if (this.#asked?.region === region && this.#asked.outline === outline) return this.#draw();
-    this.#search?.abort();
-    [this.#asked, this.#search, this.#answer] = [{ region, outline }, new AbortController(), null];
-    fill(this.element, loading("Looking for this object…"));
-    try {
-      const query = { photo_id: this.#photoId, box: region.box };
-      this.#answer = await call("RecommendTags", { query }, { signal: this.#search.signal });
-      this.#draw();
-    } catch (error) {
-      if (error.name === "AbortError") return;
-      this.#asked = null;
-      fill(
-        this.element,
-        h("p.problem", {}, error.message),
-        button("Try again", () => this.show(region)),
-      );
-    }
-  }
-
-  #draw() {
-    if (!this.#answer) return;
-    const { recommendations, guesses, empty_reason } = this.#answer;
-    const accepted = this.#asked.region.taggings.filter((tagging) => tagging.state === "TAG_STATE_ACCEPTED");
-    const isNew = (offer) => !accepted.some((tagging) => tagging.tag === offer.tag);
-    const offers = recommendations.filter(isNew).map((offer) => this.#offer(offer));
-    const reason = recommendations.length ? "Its copies carry no other tag." : empty_reason;
-    const guessed = guesses.filter(isNew).map((guess) => this.#guess(guess));
-    fill(this.element, offers.length ? offers : h("p.quiet", {}, reason), guessed);
-  }
-
-  #adding(tag, about) {
-    const adding = { "aria-label": `Add ${tag}, ${about}`, onclick: () => this.#pick(tag) };
-    return { type: "button", ...(session.readOnly ? { disabled: true } : adding) };
-  }
-
-  #guess({ tag, score, parents }) {
+  function guess({ tag, score, parents }) {
     const about = `a guess, ${percent(score)}`;
-    const words = h("span.caption", {}, h("bdi", {}, tag), h("small", {}, about));
-    const above = parents.length > 0 && h("small", {}, lineage(parents));
-    return h("button.offer.guess", this.#adding(tag, about), words, above);
+    const above = parents.length > 0 && html`<small>${lineage(parents)}</small>`;
+    return html`
+      <button key=${tag} class="offer guess" ...${adding(tag, about)}>${caption(tag, about)}${above}</button>
+    `;
   }
 
-  #offer({ tag, score, evidence, evidence_count }) {
-    const crops = evidence.slice(0, 4).map((each) => picture(thumbnailUrl(each.photo_id, each.box_id, 160, each.box)));
-    const support = `${percent(score)} · ${counted(evidence_count, "copy", "copies")}`;
-    const words = h("span.caption", {}, h("bdi", {}, tag), h("small", {}, support));
-    return h("button.offer", this.#adding(tag, support), words, h("span.crops", {}, crops));
+  function offer({ tag, score, evidence, evidence_count }) {
+    const about = `${percent(score)} · ${counted(evidence_count, "copy", "copies")}`;
+    const crops = evidence.slice(0, 4).map((each) => html`<${Picture} src=${cropUrl(each, 160)} />`);
+    return html`
+      <button key=${tag} class="offer" ...${adding(tag, about)}>
+        ${caption(tag, about)}
+        <span class="crops">${crops}</span>
+      </button>
+    `;
   }
+
+  function content() {
+    if (error)
+      return html`
+        <p class="problem">${error.message}</p>
+        <${Button} run=${restart}>Try again<//>
+      `;
+    if (edges(data?.box) !== edges(region.box)) return html`<${Loading}>Looking for this object…<//>`;
+    const { recommendations, guesses, empty_reason } = data;
+    const given = [
+      ...region.taggings.filter((each) => each.state === ACCEPTED).map((each) => each.tag),
+      ...region.saving,
+    ];
+    const isNew = ({ tag }) => !given.includes(tag);
+    const offers = recommendations.filter(isNew).map(offer);
+    const reason = recommendations.length ? "Its copies carry no other tag." : empty_reason;
+    return [offers.length ? offers : html`<p class="quiet">${reason}</p>`, guesses.filter(isNew).map(guess)];
+  }
+  return html`<div class="recommendations" aria-live="polite">${content()}</div>`;
 }

@@ -1,156 +1,75 @@
-// The boxes and tags of one photo, kept in step with the gateway.
+// A photo's boxes with their taggings, as they will be once the person's changes are stored.
 
-import { call, everything, write } from "../api.js";
-import { asDecided, etagAfterMove, settle } from "../decisions.js";
-import { session } from "../session.js";
-import { word } from "../words.js";
-import { offerCorrections } from "./corrections.js";
+import { call } from "../api.js";
+import { learn, learnedSince, now } from "../changes/known.js";
+import { current, unsent } from "../changes/outbox.js";
+import { everything, pagesOf } from "../pages.js";
+import { may } from "../session.js";
+import { ACCEPTED, isLive, REMOVED, STATES, taggingPages } from "../taggings.js";
+import { edges } from "./geometry.js";
 
-/** A box with its taggings. One that was just drawn has no id, and is stored with its first tag. */
-class Region {
-  taggings = [];
-  moved = false; // and not yet stored
-
-  constructor(id, box) {
-    [this.id, this.box, this.stored] = [id, box, box];
-  }
-
-  get #live() {
-    return this.taggings.filter((tagging) => word(tagging.state) !== "rejected");
-  }
-
-  /** With a read-only key, only a new box can be changed. It is drawn for its recommendations. */
-  get fixed() {
-    return session.readOnly && Boolean(this.id);
-  }
-
-  get label() {
-    return this.#live.map((tagging) => tagging.tag).join(", ") || (this.id ? "No tag" : "New box");
-  }
-
-  get state() {
-    if (!this.id) return "new";
-    return this.#live.some((tagging) => word(tagging.state) === "accepted") ? "accepted" : "suggested";
-  }
+export async function readPhoto(photo_id) {
+  const asked = now();
+  const [photo, boxes, taggings] = await Promise.all([
+    call("GetPhoto", { photo_id }),
+    everything(pagesOf("ListBoxes", { photo_id }, "boxes")),
+    everything(taggingPages({ photo_id, states: STATES })),
+  ]);
+  for (const box of boxes) learn(box, asked);
+  return { photo, boxes, taggings, asked };
 }
 
-export class Regions {
-  all = [];
-  whole = new Region(null, null); // holds the tags of the whole photo
-  selected = null;
-  changed = () => {};
-  #library = { library_id: session.library }; // a late save may follow a switch of libraries
-  #photo;
-  #queue = Promise.resolve();
-
-  constructor(photoId) {
-    this.#photo = { ...this.#library, photo_id: photoId };
-  }
-
-  async load() {
-    const [boxes, read] = await Promise.all([
-      everything("ListBoxes", this.#photo, "boxes"),
-      everything("ListTaggings", this.#photo, "taggings"),
-    ]);
-    const taggings = read.map(asDecided);
-    const stored = boxes.map(({ box_id, box }) => {
-      const region = this.all.find((each) => each.id === box_id) ?? new Region(box_id, box);
-      if (!region.moved) region.box = region.stored = box;
-      region.taggings = taggings.filter((tagging) => tagging.box_id === box_id);
-      return region;
-    });
-    this.all = [...stored, ...this.all.filter((region) => !region.id)];
-    this.whole.taggings = taggings.filter((tagging) => !tagging.box_id);
-    if (!this.all.includes(this.selected)) this.selected = null;
-    this.changed();
-  }
-
-  select(region) {
-    if (region === this.selected) return;
-    this.selected = region;
-    this.all = this.all.filter((each) => each.id || each === region);
-    this.changed();
-  }
-
-  draw(box) {
-    this.all.push(new Region(null, box));
-    this.select(this.all.at(-1));
-  }
-
-  /** Edits go one after another, each after any outline that was moved, and then the photo is read again. */
-  #edit(action) {
-    const result = this.#queue.then(async () => {
-      await settle();
-      try {
-        for (const region of this.all.filter((each) => each.moved && each.id)) {
-          region.moved = false;
-          const outline = { box_id: region.id, box: region.box, seen: region.stored };
-          const { box, corrections } = await call("RedrawBox", { ...this.#library, ...outline });
-          region.stored = box;
-          offerCorrections(this.#library, corrections);
-        }
-        return await action();
-      } finally {
-        await this.load();
-      }
-    });
-    this.#queue = result.catch(() => {});
-    return result;
-  }
-
-  async saveOutlines() {
-    if (this.all.some((region) => region.moved && region.id)) await this.#edit(() => {});
-  }
-
-  #place(region) {
-    return region.id ? { box_id: region.id } : { box: region.box ?? undefined };
-  }
-
-  tag(region, tag) {
-    return this.#edit(async () => {
-      const { box_id, box } = await write("CreateTagging", { ...this.#photo, ...this.#place(region), tag });
-      if (region.id || region === this.whole) return;
-      // A new box that overlaps a stored one has joined it.
-      const joined = this.all.find((each) => each.id === box_id);
-      if (joined) this.select(joined);
-      else Object.assign(region, { id: box_id, stored: box, moved: false });
-    });
-  }
-
-  propagate(region, tag) {
-    return this.#edit(() => write("PropagateTag", { ...this.#photo, ...this.#place(region), tag }));
-  }
-
-  /** By tagging id, for what the person saw of some taggings. */
-  async #etags(seen) {
-    const read = await everything("ListTaggings", this.#photo, "taggings");
-    const shown = ({ box_id, box }) => !box_id || this.all.some((each) => each.id === box_id && same(each.stored, box));
-    const now = ({ tagging_id }) => read.find((each) => each.tagging_id === tagging_id && shown(each));
-    return Object.fromEntries(seen.map((each) => [each.tagging_id, etagAfterMove(each, now(each))]));
-  }
-
-  #change(method, tagging, fields) {
-    const { tagging_id } = tagging;
-    return this.#edit(async () => {
-      const etag = (await this.#etags([tagging]))[tagging_id];
-      return write(method, { ...this.#library, tagging_id, etag, ...fields });
-    });
-  }
-
-  async rename(tagging, tag) {
-    const { correction } = await this.#change("RenameTagging", tagging, { tag });
-    offerCorrections(this.#library, correction ? [correction] : []);
-  }
-
-  untag(tagging) {
-    return this.#change("DeleteTagging", tagging);
-  }
-
-  async remove({ id, taggings }) {
-    if (!id) return this.select(null);
-    const box = { ...this.#library, box_id: id };
-    await this.#edit(async () => write("DeleteBox", { ...box, etags: await this.#etags(taggings) }));
-  }
+/** A box that was just drawn has no `box_id`, and is stored with its first tag. The whole photo has no `box`. */
+function region({ box_id, box }, taggings, saving) {
+  const live = taggings.filter(isLive);
+  const names = [...live.map((tagging) => tagging.tag), ...saving];
+  const accepted = saving.length > 0 || live.some((tagging) => tagging.state === ACCEPTED);
+  return {
+    key: box_id ?? edges(box),
+    box_id,
+    box,
+    taggings,
+    saving, // the tags that are on their way
+    label: names.join(", ") || (box_id ? "No tag" : "New box"),
+    state: accepted ? "accepted" : box_id ? "suggested" : "new",
+    fixed: box_id ? !may("tag") : saving.length > 0,
+  };
 }
 
-const same = (one, other) => ["x0", "y0", "x1", "y1"].every((edge) => one[edge] === other[edge]);
+/** `chosen` names the selected box by its `box_id`, or by its `box` if it was drawn just now. */
+export function regionsOf({ photo: { photo_id }, boxes, taggings: read, asked }, chosen) {
+  const later = learnedSince(asked).filter((item) => item.tagging_id && item.photo_id === photo_id);
+  const byId = new Map([...read, ...later].map((each) => [each.tagging_id, current(each)]));
+  const taggings = [...byId.values()].filter((each) => each.state !== REMOVED);
+  const writes = unsent.filter(({ method, fields }) => method === "CreateTagging" && fields.photo_id === photo_id);
+  const placeOf = ({ box_id, box }) => box_id || edges(box);
+  const saving = (place) =>
+    writes.filter(({ fields }) => placeOf(fields) === placeOf(place)).map(({ fields }) => fields.tag);
+
+  // A tagging may be known before its box has been read.
+  const tagged = new Map(taggings.filter((each) => each.box_id && isLive(each)).map((each) => [each.box_id, each.box]));
+  const implied = [...tagged].map(([box_id, box]) => ({ box_id, box }));
+  const stored = [...new Map([...boxes, ...implied].map((each) => [each.box_id, current(each)])).values()]
+    .filter(({ deleted, box_id }) => !deleted || tagged.has(box_id))
+    .map((each) =>
+      region(
+        each,
+        taggings.filter(({ box_id }) => box_id === each.box_id),
+        saving(each),
+      ),
+    );
+
+  const drawn = [...writes.map(({ fields }) => fields.box), chosen?.box].filter(Boolean);
+  const unstored = [...new Map(drawn.map((box) => [edges(box), { box }])).values()]
+    .filter(({ box }) => !stored.some((each) => edges(each.box) === edges(box)))
+    .map((each) => region(each, [], saving(each)));
+
+  const all = [...stored, ...unstored];
+  const isChosen = ({ box_id, box }) => (chosen.box_id ? box_id === chosen.box_id : edges(box) === edges(chosen.box));
+  const whole = region(
+    {},
+    taggings.filter((each) => !each.box_id),
+    saving({}),
+  );
+  return { all, whole, selected: (chosen && all.find(isChosen)) ?? null };
+}

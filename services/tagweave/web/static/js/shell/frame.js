@@ -1,106 +1,121 @@
 // What surrounds every view: the sections, the library, the search field and the user.
 
-import { takeBack } from "../decisions.js";
-import { debounced, fill, h, shortcuts } from "../dom.js";
-import { icon } from "../icons.js";
-import { go, href, route } from "../routes.js";
-import { news, READ_ONLY, session } from "../session.js";
-import { pick, uploads } from "../uploads/tray.js";
-import { waitingCount } from "../waiting.js";
-import { admin, button, select, writing } from "../widgets/controls.js";
-import { typeahead } from "../widgets/typeahead.js";
-import { showKeys } from "./help.js";
-import { editLibrary } from "./library-settings.js";
-import { editPreferences } from "./preferences.js";
+import { useLayoutEffect, useRef } from "preact/hooks";
 
-const SECTIONS = { photos: "Photos", albums: "Albums", inbox: "Inbox", tags: "Tags", activity: "Activity" };
-const WITHIN = { photo: "photos", album: "albums", operation: "activity" };
+import { outbox, unsent } from "../changes/outbox.js";
+import { undo } from "../changes/undo.js";
+import { useKeys } from "../gestures.js";
+import { icon } from "../icons.js";
+import { useData } from "../reading.js";
+import { go, href } from "../routes.js";
+import { may, READ_ONLY, session } from "../session.js";
+import { waitingList } from "../taggings.js";
+import { html } from "../ui.js";
+import { choosePhotos, DropZone } from "../uploads/adding.js";
+import { Tray } from "../uploads/tray.js";
+import { ActivityView } from "../views/activity.js";
+import { AlbumView } from "../views/album.js";
+import { AlbumsView } from "../views/albums.js";
+import { FindView } from "../views/find.js";
+import { InboxView } from "../views/inbox.js";
+import { ObjectView } from "../views/object.js";
+import { ObjectsView } from "../views/objects.js";
+import { OperationView } from "../views/operation.js";
+import { PhotoView } from "../views/photo.js";
+import { PhotosView } from "../views/photos.js";
+import { TagsView } from "../views/tags.js";
+import { TeachView } from "../views/teach.js";
+import { watch } from "../watch.js";
+import { Button } from "../widgets/controls.js";
+import { Dialogs } from "../widgets/dialogs.js";
+import { counted } from "../words.js";
+import { showKeys } from "./help.js";
+import { LibraryChooser } from "./libraries.js";
+import { place } from "./navigation.js";
+import { editPreferences } from "./preferences.js";
+import { Search } from "./search.js";
+
+const SECTIONS = {
+  photos: "Photos",
+  albums: "Albums",
+  inbox: "Inbox",
+  objects: "Objects",
+  tags: "Tags",
+  activity: "Activity",
+};
+// Each with its section. A view takes the address's query.
+const VIEWS = new Map([
+  ["photos", [PhotosView, "photos"]],
+  ["photo", [PhotoView, "photos"]],
+  ["find", [FindView, "photos"]],
+  ["albums", [AlbumsView, "albums"]],
+  ["album", [AlbumView, "albums"]],
+  ["inbox", [InboxView, "inbox"]],
+  ["objects", [ObjectsView, "objects"]],
+  ["object", [ObjectView, "objects"]],
+  ["teach", [TeachView, "objects"]],
+  ["tags", [TagsView, "tags"]],
+  ["activity", [ActivityView, "activity"]],
+  ["operation", [OperationView, "activity"]],
+]);
 const COUNTED = 99; // suggestions, at most
 
-export class Frame {
-  main = h("main", { tabindex: -1 });
-  #links = h("nav.sections", { "aria-label": "Sections" });
-  #waiting = h("span.count");
-  #search = typeahead({ "aria-label": "Search", placeholder: "Search by tag, name or description" }, (tag) =>
-    this.#find(tag),
-  );
-  #library;
-  #user = button("", () => editPreferences().then(() => this.update()), { symbol: "user", kind: "quiet" });
+export function Frame() {
+  const { view, query, visit } = place;
+  const [View, section] = VIEWS.get(view) ?? VIEWS.get("photos");
+  const main = useRef();
+  useLayoutEffect(() => main.current.focus({ preventScroll: true }), [visit]);
+  const numbered = Object.keys(SECTIONS).map((name, n) => [n + 1, () => go(name)]);
+  useKeys({ ...Object.fromEntries(numbered), "?": showKeys, z: undo });
+  const name = session.user || "Viewer";
+  return html`
+    <div class="frame-of-page">
+      <div class="side">
+        <div class="brand">
+          <img src="icon.svg" alt="" />
+          <span>tagweave</span>
+        </div>
+        <${LibraryChooser} />
+        <${Sections} current=${view === "photos" && query.has("album") ? "albums" : section} />
+        <div class="foot">
+          <${Button} kind="quiet" symbol="keys" shortcut="?" run=${showKeys}>Keyboard<//>
+          <${Button} kind="quiet" symbol="user" name=${`Preferences of ${name}`} run=${editPreferences}>${name}<//>
+        </div>
+      </div>
+      <header class="top">
+        <${Search} key=${visit} />
+        <${Button} needs="tag" symbol="add" run=${choosePhotos}>Add photos<//>
+        <${Button} needs="tag" symbol="albums" run=${() => choosePhotos({ folder: true })}>Add a folder<//>
+        ${!may("tag") && html`<span class="badge" title=${READ_ONLY}>Read only</span>`}
+      </header>
+      <main tabindex="-1" ref=${main}><${View} key=${visit} query=${query} /></main>
+      <${Outage} />
+      <${DropZone} />
+      <${Tray} />
+      <${Dialogs} />
+    </div>
+  `;
+}
 
-  constructor(libraries) {
-    const names = libraries.map(({ library_id }) => [library_id, library_id]);
-    const onchange = ({ target }) => go("photos", { library: target.value });
-    this.#library = select(names, "", { "aria-label": "Library", onchange });
-    const brand = h("div.brand", {}, h("img", { src: "icon.svg", alt: "" }), h("span", {}, "tagweave"));
-    const foot = h(
-      "div.foot",
-      {},
-      button("Keyboard", showKeys, { symbol: "keys", kind: "quiet", key: "?" }),
-      admin(button("Library settings", editLibrary, { symbol: "suggest", kind: "quiet" })),
-      this.#user,
-    );
-    const side = h(
-      "div.side",
-      {},
-      brand,
-      h("label.library", {}, h("small", {}, "Library"), this.#library),
-      this.#links,
-      foot,
-    );
-    const top = h(
-      "header.top",
-      {},
-      this.#searchForm(),
-      writing(button("Add photos", pick, { symbol: "add" })),
-      writing(button("Add a folder", () => pick({ folder: true }), { symbol: "albums" })),
-      session.readOnly && h("span.badge", { title: READ_ONLY, "data-state": "read-only" }, "Read only"),
-    );
-    this.element = h("div.frame-of-page", {}, side, top, this.main, uploads());
+function Sections({ current }) {
+  const { data: count } = useData(async () => (await waitingList().reach(COUNTED + 1)).length, [session.library]);
+  const link = ([name, words]) => html`
+    <a href=${href(name)} aria-current=${name === current ? "page" : null}>
+      ${icon(name)}
+      <span>${words}</span>
+      ${name === "inbox" && count > 0 && html`<span class="count">${count > COUNTED ? `${COUNTED}+` : count}</span>`}
+    </a>
+  `;
+  return html`<nav class="sections" aria-label="Sections">${Object.entries(SECTIONS).map(link)}</nav>`;
+}
 
-    const sections = Object.keys(SECTIONS).map((view, n) => [n + 1, () => go(view)]);
-    shortcuts({ ...Object.fromEntries(sections), "/": () => this.#search.input.select(), "?": showKeys, z: takeBack });
-    for (const name of ["tags", "photos"]) news.addEventListener(name, this.#count);
-  }
-
-  /** Follows the address. */
-  update() {
-    const { view, query } = route();
-    const current = view === "photos" && query.has("album") ? "albums" : (WITHIN[view] ?? view);
-    const link = ([name, words]) => {
-      const attributes = { href: href(name), "aria-current": name === current && "page" };
-      return h("a", attributes, icon(name), h("span", {}, words), name === "inbox" && this.#waiting);
-    };
-    fill(this.#links, Object.entries(SECTIONS).map(link));
-    this.#library.value = session.library;
-    this.#search.input.value = (view === "photos" && query.get("text")) || "";
-    this.#user.lastChild.textContent = session.user || "No name";
-    this.#user.ariaLabel = `Preferences of ${session.user || "no name"}`;
-    this.#count();
-  }
-
-  #searchForm() {
-    const { input, element } = this.#search;
-    const onsubmit = (event) => {
-      event.preventDefault();
-      go("photos", { album: this.#narrowed().album, text: input.value.trim() });
-    };
-    input.addEventListener("keydown", (event) => event.key !== "Escape" || event.defaultPrevented || input.blur());
-    return h("form.search", { role: "search", onsubmit }, icon("search"), element);
-  }
-
-  /** A search from a grid of photos stays within its album and tags. */
-  #narrowed() {
-    const { view, query } = route();
-    return view === "photos" ? { album: query.get("album"), tags: query.getAll("tag") } : { tags: [] };
-  }
-
-  #find(tag) {
-    const { album, tags } = this.#narrowed();
-    go("photos", { album, tag: [...new Set([...tags, tag])] });
-  }
-
-  #count = debounced(async () => {
-    const count = await waitingCount(COUNTED).catch(() => 0); // the view reports what is wrong
-    this.#waiting.textContent = count > COUNTED ? `${COUNTED}+` : count || "";
-  }, 300);
+function Outage() {
+  const waiting = outbox.stalled && `${counted(unsent.length, "change")} not saved yet. They are kept and sent again.`;
+  if (!session.outage && !waiting) return null;
+  return html`
+    <div class="outage" role="alert">
+      <span>${[session.outage, waiting].filter(Boolean).join(" ")}</span>
+      <${Button} run=${watch}>Try now<//>
+    </div>
+  `;
 }

@@ -1,11 +1,10 @@
 // The name that is recorded with tags, the theme, and signing out.
 
-import { own } from "../api.js";
-import { settle } from "../decisions.js";
-import { h } from "../dom.js";
-import { announce, chosenTheme, chosenUser, session } from "../session.js";
-import { button, field, select } from "../widgets/controls.js";
-import { dialog } from "../widgets/dialogs.js";
+import { chosenTheme, may, session, setUser } from "../session.js";
+import { html } from "../ui.js";
+import { Button, Field, Select } from "../widgets/controls.js";
+import { ask } from "../widgets/dialogs.js";
+import { signOut } from "./signing-in.js";
 
 const THEMES = [
   ["", "As the system"],
@@ -17,25 +16,21 @@ export function applyTheme() {
   document.documentElement.style.colorScheme = chosenTheme.get() ?? "";
 }
 
-async function signOut() {
-  await settle();
-  await own("sign-out");
-  announce("signed-out");
-}
+export const NameField = ({ name }) => html`
+  <${Field} label="Your name"><input name="user" required pattern=".*\\S.*" maxlength="256" defaultValue=${name} /><//>
+  <p class="quiet">It is recorded with your tags and reviews, so that others can see who decided.</p>
+`;
 
 export function editPreferences() {
-  const name = h("input", { type: "text", value: session.user, maxlength: 256, placeholder: session.defaultUser });
-  const theme = select(THEMES, chosenTheme.get() ?? "");
-  const body = [
-    field("Your name", name),
-    h("p.quiet", {}, "It is recorded with your tags and reviews."),
-    field("Theme", theme),
-    h("div", {}, button("Sign out", signOut)),
-  ];
-  const act = () => {
-    chosenUser.set(name.value.trim());
-    chosenTheme.set(theme.value);
+  const body = html`
+    ${may("tag") && html`<${NameField} name=${session.user} />`}
+    <${Field} label="Theme"><${Select} name="theme" options=${THEMES} chosen=${chosenTheme.get() ?? ""} /><//>
+    <div><${Button} run=${signOut}>Sign out<//></div>
+  `;
+  const act = ({ user = "", theme }) => {
+    setUser(user.trim());
+    chosenTheme.set(theme);
     applyTheme();
   };
-  return dialog("Preferences", body, { confirm: "Save", act });
+  return ask("Preferences", body, { confirm: "Save", act });
 }

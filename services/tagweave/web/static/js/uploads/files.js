@@ -13,8 +13,8 @@ function passedOver(path) {
   return hidden || names.slice(0, -1).some((name) => managed_suffixes.includes(suffixOf(name)));
 }
 
-export function picked(input) {
-  return [...input.files].map((file) => ({ path: file.webkitRelativePath || file.name, read: async () => file }));
+export function picked(files) {
+  return files.map((file) => ({ path: file.webkitRelativePath || file.name, read: async () => file }));
 }
 
 /** Must be called within the drop event, after which the browser empties `transfer`. */

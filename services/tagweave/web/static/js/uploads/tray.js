@@ -1,118 +1,108 @@
-// Adding photos: the drop zone, the file pickers, and the tray that reports on them.
+// Reports on the photos that are being added.
 
-import { fill, h } from "../dom.js";
-import { icon } from "../icons.js";
-import { route } from "../routes.js";
-import { announce, READ_ONLY, session } from "../session.js";
-import { button, iconButton } from "../widgets/controls.js";
-import { complain } from "../widgets/notices.js";
-import { counted, number, quoted } from "../words.js";
-import { dropped, picked, withSidecars } from "./files.js";
-import { UploadQueue } from "./queue.js";
+import { write } from "../changes/outbox.js";
+import { may } from "../session.js";
+import { html } from "../ui.js";
+import { Button, IconButton } from "../widgets/controls.js";
+import { ask } from "../widgets/dialogs.js";
+import { counted, fileName, number, quoted } from "../words.js";
+import { queue } from "./queue.js";
 
-const NEWS_MILLISECONDS = 3000; // between showings of what a long upload has added
-
-const title = h("h2", { role: "status" });
-const bar = h("progress", { "aria-label": "Adding photos" });
-const summary = h("p");
-const failures = h("ul.failures", { "aria-label": "Files that failed" });
-const stop = button("Stop", () => queue.cancel());
-const retryAll = button("Try all again", () => queue.failures.filter(retriable).forEach((each) => queue.retry(each)));
-const close = iconButton("close", "Close", clear);
-const top = h("header", {}, title, stop, retryAll, close);
-const tray = h("section.tray", { "aria-label": "Uploads", hidden: true }, top, bar, summary, failures);
-const rows = new Map(); // by failure
-let queue = new UploadQueue(report);
-let announced = 0; // when
-let picker = null; // kept, since a browser may collect an input that is on no page before it reports the choice
+const LISTED = 200; // of each kind, at most
+const KINDS = {
+  renamed: "kept under another name",
+  skipped: "skipped (not photos)",
+  unsent: "not sent",
+  keywords: "with keywords left out",
+  failed: "failed",
+};
 
 /** Whether sending the same file again could help. */
-const retriable = ({ code }) => !["INVALID_ARGUMENT", "PERMISSION_DENIED", "ALREADY_EXISTS", "KEYWORDS"].includes(code);
+const retriable = ({ kind, job, code }) =>
+  job && ["failed", "unsent"].includes(kind) && !["INVALID_ARGUMENT", "PERMISSION_DENIED"].includes(code);
 
-function clear() {
-  tray.hidden = true;
-  queue = new UploadQueue(report);
-}
-
-function report() {
-  const { counts, busy } = queue;
-  const ended = !busy && !bar.hidden;
-  const words = busy ? `Adding ${counted(queue.total, "file")}` : `Added ${counted(counts.added, "photo")}`;
-  if (title.textContent !== words) title.textContent = words;
-  Object.assign(bar, { hidden: !busy, max: queue.total || 1, value: queue.progress });
-  [tray.hidden, stop.hidden, close.hidden] = [false, !busy, busy];
-  retryAll.hidden = busy || queue.failures.filter(retriable).length < 2;
-  const remarked = queue.failures.filter(({ code }) => code === "KEYWORDS").length;
+export function Tray() {
+  const { counts, notes, busy, total, unlisted } = queue;
+  if (!total && !notes.length) return null;
+  const byKind = Map.groupBy(notes, (note) => note.kind);
+  const countOf = (kind) => (byKind.get(kind)?.length ?? 0) + (kind === "unsent" ? unlisted : 0);
   const parts = [
     [busy && queue.finished, "done"],
     [counts.unchanged, "already here"],
-    [counts.skipped, "skipped (not photos)"],
-    [counts.cancelled, "not sent"],
-    [remarked, "with keywords left out"],
-    [queue.failures.length - remarked, "failed"],
+    ...Object.entries(KINDS).map(([kind, words]) => [countOf(kind), words]),
   ];
-  summary.textContent = parts.flatMap(([count, what]) => (count ? `${number(count)} ${what}` : [])).join(" · ");
-  listFailures();
-  if (ended) announce("photos");
-  else if (busy && counts.added && Date.now() - announced > NEWS_MILLISECONDS) {
-    announced = Date.now();
-    announce("some-photos");
-  }
-}
-
-function listFailures() {
-  const present = new Set(queue.failures);
-  for (const [failure, row] of rows) if (!present.has(failure) && rows.delete(failure)) row.remove();
-  for (const failure of present) if (!rows.has(failure)) rows.set(failure, failures.appendChild(failureRow(failure)));
-}
-
-function failureRow(failure) {
-  const taken = failure.code === "ALREADY_EXISTS";
-  const replacing = session.admin ? "drops its tags unless this is an edit of it" : "needs a key with the role admin";
-  const cause = taken ? `Another photo has this name. Replacing it ${replacing}.` : failure.message;
-  const remedy =
-    (taken ? session.admin : retriable(failure)) &&
-    button(taken ? "Replace" : "Try again", () => queue.retry(failure, taken));
-  return h("li", {}, h("div", {}, h("bdi", {}, failure.job.photo), h("small", {}, cause)), remedy);
-}
-
-function openAlbum() {
-  const { view, query } = route();
-  return view === "photos" || view === "album" ? query.get("album") : null;
-}
-
-async function add(files) {
-  if (session.readOnly) return complain(new Error(READ_ONLY));
-  const place = { library: session.library, user: session.user, album: openAlbum() };
-  const found = withSidecars(await files);
-  if (!queue.busy && !queue.failures.length) clear();
-  queue.add(found, place);
-}
-
-export function pick({ folder = false } = {}) {
-  picker = h("input", { type: "file", multiple: true, webkitdirectory: folder });
-  picker.onchange = ({ target }) => add(picked(target));
-  picker.click();
-}
-
-/** The elements to put on the page. From then on, files may be dropped anywhere on it. */
-export function uploads() {
-  const advice = h("p");
-  const zone = h("div.drop-zone", { hidden: true }, h("div", {}, icon("upload"), h("h2", {}, "Drop to add"), advice));
-  const withFiles = (listener) => (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    listener(event);
+  const title = busy
+    ? `Adding ${counted(total, "file")}`
+    : total
+      ? `Added ${counted(counts.added, "photo")}`
+      : "Not added last time";
+  const again = notes.filter(retriable);
+  const listed = (kind, draw) => {
+    const some = byKind.get(kind)?.slice(0, LISTED) ?? [];
+    return [
+      some.map(draw),
+      countOf(kind) > some.length && html`<li class="quiet">And ${number(countOf(kind) - some.length)} more.</li>`,
+    ];
   };
-  document.ondragenter = document.ondragover = withFiles(() => {
-    fill(advice, openAlbum() ? `Photos go into ${quoted(openAlbum())}.` : "Each folder becomes an album.");
-    zone.hidden = session.readOnly;
-  });
-  zone.ondragleave = () => (zone.hidden = true);
-  document.ondrop = withFiles((event) => {
-    zone.hidden = true;
-    add(dropped(event.dataTransfer));
-  });
-  addEventListener("beforeunload", (event) => queue.busy && event.preventDefault());
-  return [zone, tray];
+  return html`
+    <section class="tray" aria-label="Uploads">
+      <header>
+        <h2 role="status">${title}</h2>
+        ${!busy && again.length > 1 && html`<${Button} run=${() => queue.retry(again)}>Try all again<//>`}
+        ${
+          busy
+            ? html`<${Button} run=${() => queue.cancel()}>Stop<//>`
+            : html`<${IconButton} symbol="close" label="Close" run=${() => queue.clear()} />`
+        }
+      </header>
+      ${busy && html`<progress aria-label="Adding photos" max=${total} value=${queue.progress} />`}
+      <p>${parts.flatMap(([count, words]) => (count ? `${number(count)} ${words}` : [])).join(" · ")}</p>
+      <ul class="failures" aria-label="Files to look at">
+        ${["failed", "unsent", "renamed", "keywords"].map((kind) => listed(kind, row))}
+      </ul>
+      ${
+        byKind.has("skipped") &&
+        html`
+          <details>
+            <summary>Which were skipped</summary>
+            <ul class="skipped">
+              ${listed("skipped", ({ job }) => html`<li><bdi>${job.file.path}</bdi></li>`)}
+            </ul>
+          </details>
+        `
+      }
+    </section>
+  `;
+}
+
+function row(note) {
+  const { kind, photo, message, job, keptAs } = note;
+  const cause = keptAs
+    ? `Another photo has this name, so it was added as ${quoted(fileName(keptAs))}.`
+    : [message ?? "It may not have been sent.", !job && "Drop it again to add it."].filter(Boolean).join(" ");
+  return html`
+    <li key=${note} data-kind=${kind}>
+      <div>
+        <bdi>${photo}</bdi>
+        <small>${cause}</small>
+      </div>
+      ${retriable(note) && html`<${Button} run=${() => queue.retry([note])}>Try again<//>`}
+      ${keptAs && may("admin") && html`<${Button} run=${() => replace(note)}>Replace…<//>`}
+    </li>
+  `;
+}
+
+function replace(note) {
+  const { photo, keptAs, library } = note;
+  const body = html`
+    <p>
+      The new file takes its place, and ${quoted(fileName(keptAs))} is deleted. Unless the new file is an edit of the
+      same picture, the first photo's boxes and tags are lost for good.
+    </p>
+  `;
+  async function act() {
+    await queue.replace(note);
+    await write("DeletePhoto", { library_id: library, photo_id: keptAs });
+  }
+  return ask(`Replace the first ${quoted(fileName(photo))}?`, body, { confirm: "Replace", danger: true, act });
 }

@@ -1,27 +1,46 @@
 // The library's operations, newest first.
 
-import { h } from "../dom.js";
 import { stateOf, summaryOf, taggingWork, titleOf } from "../operations.js";
-import { PagedList } from "../pages.js";
+import { PagedList, pagesOf } from "../pages.js";
 import { href } from "../routes.js";
-import { heading } from "../widgets/controls.js";
-import { empty } from "../widgets/notices.js";
-import { pager } from "../widgets/pager.js";
+import { html } from "../ui.js";
+import { Badge, Heading } from "../widgets/controls.js";
+import { Empty, Pending } from "../widgets/notices.js";
+import { Pager, usePage } from "../widgets/pager.js";
 import { moment } from "../words.js";
 
-export async function activityView() {
-  const list = await new PagedList("ListOperations", {}, "operations").reach(1);
-  const top = heading("Activity", "Propagations and suggestions. Open one to review or undo it.");
-  if (!list.length) return [top, empty("activity", "Nothing yet", "Box an object in a photo, tag it, and propagate.")];
-  return [top, await pager(list, 50, (operations) => h("ul.rows", {}, operations.filter(titleOf).map(row)))];
+export function ActivityView() {
+  const reading = usePage(() => new PagedList(pagesOf("ListOperations", {}, "operations")), 50);
+  const page = reading.data;
+  if (!page) return html`<${Pending} ...${reading} />`;
+  return html`
+    <${Heading} title="Activity" about="Propagations and suggestions. Open one to review or undo it." />
+    ${
+      page.items.length
+        ? html`
+            <${Pager} page=${page}>
+              <ul class="rows">
+                ${page.items.filter(titleOf).map(row)}
+              </ul>
+            <//>
+          `
+        : html`
+            <${Empty} symbol="activity" title="Nothing yet" advice="Box an object in a photo, tag it, and propagate." />
+          `
+    }
+  `;
 }
 
 function row(operation) {
-  const title = h("bdi", {}, titleOf(operation));
-  const name = taggingWork(operation)
-    ? h("a", { href: href("operation", { id: operation.operation_id }) }, title)
-    : title;
-  const about = [summaryOf(operation), operation.user, moment(operation.create_time)].filter(Boolean).join(" · ");
-  const state = stateOf(operation);
-  return h("li", {}, h("div.name", {}, name, h("small", {}, about)), h("span.badge", { "data-state": state }, state));
+  const { operation_id, user, create_time } = operation;
+  const title = html`<bdi>${titleOf(operation)}</bdi>`;
+  return html`
+    <li key=${operation_id}>
+      <div class="name">
+        ${taggingWork(operation) ? html`<a href=${href("operation", { id: operation_id })}>${title}</a>` : title}
+        <small>${[summaryOf(operation), user, moment(create_time)].filter(Boolean).join(" · ")}</small>
+      </div>
+      <${Badge} state=${stateOf(operation)} />
+    </li>
+  `;
 }

@@ -1,132 +1,92 @@
 // An album's matched groups, and each photo's tags to accept or reject.
 
-import { call, everything, own, thumbnailUrl, write } from "../api.js";
-import { decide, settle, standing } from "../decisions.js";
-import { fill, h, isShortcut } from "../dom.js";
-import { summaryOf } from "../operations.js";
-import { PagedList } from "../pages.js";
-import { href, refresh, reload } from "../routes.js";
-import { announce, news } from "../session.js";
+import { useRef, useState } from "preact/hooks";
+
+import { Groups } from "../album/groups.js";
+import { moveFocus, Row } from "../album/rows.js";
+import { call } from "../api.js";
+import { write } from "../changes/outbox.js";
+import { summaryAsItIs } from "../operations.js";
+import { deleteAlbum, renameAlbum } from "../organise/albums.js";
+import { downloadTags } from "../organise/downloads.js";
+import { everything, PagedList, pagesOf } from "../pages.js";
+import { href } from "../routes.js";
+import { announce, session } from "../session.js";
+import { STATES, taggingPages } from "../taggings.js";
 import { leaveTrail, resumed } from "../trail.js";
-import { button, heading, iconButton, keycap, picture, tabs, writing } from "../widgets/controls.js";
-import { complain, empty, loading, toast } from "../widgets/notices.js";
-import { pager } from "../widgets/pager.js";
-import { running } from "../widgets/running.js";
-import { counted, fileName, percent, quoted } from "../words.js";
+import { html } from "../ui.js";
+import { Button, Heading, Hint, IconButton, Tabs } from "../widgets/controls.js";
+import { complain, Pending, toast } from "../widgets/notices.js";
+import { Pager, usePage } from "../widgets/pager.js";
+import { Running } from "../widgets/running.js";
+import { counted, quoted } from "../words.js";
+import { NothingYet } from "./photos.js";
 
-const MATCHED_UNASKED = 300; // photos; matching reads every one
-
-export function albumHeading({ album_id, photo_count }, view, ...actions) {
+/** Its children are further actions. */
+export function AlbumHeading({ album: { album_id, photo_count }, view, children }) {
   const link = (words, to) => [words, href(to, { album: album_id }), to === view];
-  const views = tabs("Album", [link("Photos", "photos"), link("Groups and tags", "album")]);
-  return [heading(album_id, counted(photo_count, "photo"), actions), views];
+  return html`
+    <${Heading} title=${album_id} about=${counted(photo_count, "photo")}>
+      ${children}
+      <${IconButton} symbol="download" label="Download tags" run=${() => downloadTags(album_id)} />
+      <${IconButton} needs="tag" symbol="rename" label="Rename the album" run=${() => renameAlbum(album_id)} />
+      <${IconButton} needs="admin" symbol="trash" label="Delete the album" run=${() => deleteAlbum(album_id)} />
+    <//>
+    <${Tabs} label="Album" links=${[link("Photos", "photos"), link("Groups and tags", "album")]} />
+  `;
 }
 
-export async function albumView(query, signal) {
+export function AlbumView({ query }) {
   const album_id = query.get("album") ?? "";
-  const album = await call("GetAlbum", { album_id });
-  if (!Number(album.photo_count)) {
-    news.addEventListener("photos", refresh, { signal });
-    return [albumHeading(album, "album"), empty("photos", "This album is empty", "Drop photos here to add them.")];
-  }
-  const list = new PagedList("ListPhotos", { album_id }, "photos", { expected: album.photo_count });
-  const rows = async (photos, start) => {
-    await settle();
-    const items = await Promise.all(photos.map((photo, n) => row(photo, () => leaveTrail(list, start + n), signal)));
-    return h("ul.rows.tagged", { "aria-label": "Photos and their tags", onkeydown: moveFocus }, items);
+  const [suggesting, setSuggesting] = useState(null);
+  const album = useRef();
+  const makeList = async () => {
+    album.current = await call("GetAlbum", { album_id });
+    return new PagedList(pagesOf("ListPhotos", { album_id }, "photos"), album.current.photo_count);
   };
-  const body = await pager(list, 24, rows, resumed()?.index);
-  body.prepend(
-    groups(album, signal),
-    h("p.hint.writing", {}, keycap("←↑↓→"), "move", keycap("A"), "accept", keycap("R"), "reject"),
-  );
+  const tagsOf = ({ photo_id }) => everything(taggingPages({ photo_id, states: STATES }));
+  const reading = usePage(makeList, 24, {
+    index: resumed()?.index,
+    details: (photos) => Promise.all(photos.map(tagsOf)),
+  });
+  const page = reading.data;
+  if (!page) return html`<${Pending} ...${reading} />`;
 
-  async function suggest() {
-    const progress = running(await write("SuggestTags", { album_id }), "Suggesting tags", signal);
-    body.replaceWith(progress.element);
-    const operation = await progress.ended.finally(() => signal.aborted || reload());
-    announce("tags");
+  const suggest = async () => setSuggesting(await write("SuggestTags", { user: session.user, album_id }));
+  async function ended(operation) {
     if (operation.error) complain(operation.error);
-    else toast(`${quoted(album_id)}: ${summaryOf(operation).toLowerCase()}.`);
+    else toast(`${quoted(album_id)}: ${(await summaryAsItIs(operation)).toLowerCase()}.`);
+    setSuggesting(null);
+    announce("change");
   }
 
-  const inbox = h("a.button.plain", { href: href("inbox", { album: album_id }) }, "Review in the inbox");
-  const start = writing(button("Suggest tags", suggest, { symbol: "suggest", kind: "primary" }));
-  return [albumHeading(album, "album", inbox, start), body];
-}
-
-function groups({ album_id, photo_count }, signal) {
-  const content = h("div.chips", { "aria-live": "polite" });
-  const group = ({ group_id, weight, score }) => {
-    const share = h("meter", { value: weight, "aria-label": "Share of the album" });
-    const about = h("small", {}, `${percent(weight)} of the album, ${percent(score)} sure`);
-    return h("div.group", {}, h("bdi", {}, group_id), share, about);
-  };
-  async function match() {
-    fill(content, loading("Matching…"));
-    try {
-      const { groups, trained } = await own("groups", { album: album_id }, { signal });
-      const none = trained
-        ? "It is like no learned group."
-        : "No groups are learned yet, so tags come from words alone.";
-      fill(content, groups.length ? groups.map(group) : h("p.quiet", {}, none));
-    } catch (error) {
-      fill(content, h("p.quiet", {}, `It cannot be matched: ${error.message}`), button("Try again", match));
-    }
+  const row = (photo, n) => html`
+    <${Row}
+      key=${photo.photo_id}
+      ...${photo}
+      read=${page.details[n]}
+      open=${() => leaveTrail(page.list, page.start + n)}
+    />
+  `;
+  function body() {
+    if (suggesting) return html`<${Running} operation=${suggesting} words="Suggesting tags" ended=${ended} />`;
+    if (!page.items.length) return html`<${NothingYet} album=${album_id} />`;
+    return html`
+      <${Pager} page=${page}>
+        <${Groups} ...${album.current} />
+        <${Hint} keys=${{ "←↑↓→": "move", A: "accept", R: "reject" }} />
+        <ul class="rows tagged" aria-label="Photos and their tags" onKeyDown=${moveFocus}>
+          ${page.items.map(row)}
+        </ul>
+      <//>
+    `;
   }
-  if (photo_count <= MATCHED_UNASKED) match();
-  else fill(content, button(`Match its ${counted(photo_count, "photo")}`, match));
-  return h("section.groups", {}, h("h2", {}, "Matched groups"), content);
-}
-
-async function row({ photo_id, checksum }, onclick, signal) {
-  const taggings = await everything("ListTaggings", { photo_id, best_first: true }, "taggings", { signal });
-  const chips = taggings.map(chip);
-  const waiting = () => taggings.filter((tagging) => standing(tagging) === "suggested");
-  const all = button("Accept all", () => decide(waiting(), "accept", update), { name: `Accept all for ${photo_id}` });
-
-  function chip(tagging) {
-    const rule = (verdict) => decide([tagging], verdict, update);
-    const onkeydown = (event) => {
-      const verdict = { a: "accept", r: "reject" }[event.key.toLowerCase()];
-      if (!verdict || !isShortcut(event)) return;
-      rule(verdict);
-      beside(event.currentTarget, 1)?.focus();
-    };
-    const accept = iconButton("accept", `Accept ${tagging.tag}`, () => rule("accept"), { tabindex: -1 });
-    const reject = iconButton("close", `Reject ${tagging.tag}`, () => rule("reject"), { tabindex: -1 });
-    const score = tagging.score < 1 && h("small", {}, percent(tagging.score));
-    const parts = [h("bdi", {}, tagging.tag), score, writing(accept), writing(reject)];
-    return h("span.chip", { role: "group", tabindex: 0, onkeydown }, parts);
-  }
-
-  function update() {
-    taggings.forEach((tagging, n) => {
-      fill(chips[n].querySelector("bdi"), tagging.tag);
-      chips[n].dataset.state = standing(tagging);
-      chips[n].ariaLabel = `${tagging.tag}, ${standing(tagging)}`;
-    });
-    all.hidden = !waiting().length;
-  }
-
-  update();
-  const thumbnail = picture(thumbnailUrl(photo_id, checksum, 360), photo_id);
-  const link = h("a.frame", { href: href("photo", { id: photo_id }), onclick }, thumbnail);
-  const tags = h("div.chips", {}, chips.length ? chips : h("p.quiet", {}, "No tags yet."));
-  return h("li", {}, link, h("div.name", {}, h("small", {}, fileName(photo_id)), tags), writing(all));
-}
-
-function beside(chip, by) {
-  const chips = [...chip.closest("ul").querySelectorAll(".chip")];
-  return chips[chips.indexOf(chip) + by];
-}
-
-function moveFocus(event) {
-  const chip = event.target.closest(".chip");
-  if (!chip || !event.key.startsWith("Arrow") || !isShortcut(event)) return;
-  event.preventDefault();
-  const by = { ArrowLeft: -1, ArrowUp: -1 }[event.key] ?? 1;
-  if (event.key === "ArrowLeft" || event.key === "ArrowRight") return beside(chip, by)?.focus();
-  const firsts = [...event.currentTarget.querySelectorAll(".chip:first-child")];
-  firsts[firsts.indexOf(chip.parentElement.firstChild) + by]?.focus();
+  const idle = page.items.length > 0 && !suggesting;
+  return html`
+    <${AlbumHeading} album=${album.current} view="album">
+      <a class="button plain" href=${href("inbox", { album: album_id })}>Review in the inbox</a>
+      <${Button} needs="tag" kind="primary" symbol="suggest" disabled=${!idle} run=${suggest}>Suggest tags<//>
+    <//>
+    ${body()}
+  `;
 }

@@ -1,41 +1,62 @@
 // Every album, with its first photo.
 
 import { call, thumbnailUrl } from "../api.js";
-import { fill, h } from "../dom.js";
-import { PagedList } from "../pages.js";
-import { go, refresh } from "../routes.js";
-import { news } from "../session.js";
-import { pick } from "../uploads/tray.js";
-import { button, heading, picture, writing } from "../widgets/controls.js";
+import { createAlbum } from "../organise/albums.js";
+import { PagedList, pagesOf } from "../pages.js";
+import { pause, useData } from "../reading.js";
+import { go } from "../routes.js";
+import { may } from "../session.js";
+import { html } from "../ui.js";
+import { choosePhotos } from "../uploads/adding.js";
+import { useChoice } from "../widgets/choice.js";
+import { Button, Heading } from "../widgets/controls.js";
 import { Grid } from "../widgets/grid.js";
-import { empty } from "../widgets/notices.js";
+import { Empty, Pending } from "../widgets/notices.js";
+import { Picture } from "../widgets/picture.js";
 import { counted } from "../words.js";
 
-export async function albumsView(query, signal) {
-  news.addEventListener("photos", refresh, { signal });
-  const list = await new PagedList("ListAlbums", {}, "albums").reach(1);
-  if (!list.length) {
-    news.addEventListener("some-photos", refresh, { signal });
-    const add = button("Choose a folder", () => pick({ folder: true }), { symbol: "albums", kind: "primary" });
-    const advice = h("span.writing", {}, "Drop a folder here, and it becomes one.");
-    return [heading("Albums"), empty("albums", "No albums yet", advice, writing(add))];
-  }
+export function AlbumsView() {
+  const reading = useData((signal, shown) =>
+    new PagedList(pagesOf("ListAlbums", {}, "albums")).reach(shown?.viewed ?? 1),
+  );
+  const list = reading.data;
+  if (!list) return html`<${Pending} ...${reading} />`;
+  const nothing = html`
+    <${Empty} symbol="albums" title="No albums yet" advice=${may("tag") && "Drop a folder here, and it becomes one."}>
+      <${Button} needs="tag" kind="primary" symbol="albums" run=${() => choosePhotos({ folder: true })}>
+        Choose a folder
+      <//>
+    <//>
+  `;
+  return html`
+    <${Heading} title="Albums" about=${list.complete && list.length > 0 && counted(list.length, "album")}>
+      <${Button} needs="tag" symbol="add" run=${createAlbum}>New album<//>
+    <//>
+    ${list.length ? html`<${Albums} list=${list} />` : nothing}
+  `;
+}
 
-  async function findCover(album, cell, cover) {
-    if (!cell.isConnected || !Number(album.photo_count)) return; // it was scrolled past
-    album.cover ??= (await call("ListPhotos", { album_id: album.album_id, page_size: 1 }, { signal })).photos[0];
-    if (album.cover) cover.src = thumbnailUrl(album.cover.photo_id, album.cover.checksum, 480);
-  }
+function Albums({ list }) {
+  const choice = useChoice(list, { idOf: (album) => album.album_id });
+  const open = (index) => go("photos", { album: list.items[index].album_id });
+  return html`<${Grid} label="Albums" width=${200} caption=${48} choice=${choice} cell=${cell} open=${open} />`;
+}
 
-  function draw(cell, album) {
-    const [cover, size] = [picture(), counted(album.photo_count, "photo")];
-    cell.ariaLabel = `${album.album_id}, ${size}`;
-    const name = h("div.caption", { title: album.album_id }, h("bdi", {}, album.album_id));
-    fill(cell, h("div.frame", {}, cover), name, h("small.source", {}, size));
-    setTimeout(findCover, 60, album, cell, cover);
-  }
+function cell({ album_id, photo_count, cover_photo_id }) {
+  const size = counted(photo_count, "photo");
+  const content = html`
+    <div class="frame">
+      ${cover_photo_id && html`<${Cover} photo_id=${cover_photo_id} />`}
+    </div>
+    <div class="caption" title=${album_id}><bdi>${album_id}</bdi></div>
+    <small class="source">${size}</small>
+  `;
+  return { label: `${album_id}, ${size}`, content };
+}
 
-  const open = (album) => go("photos", { album: album.album_id });
-  const grid = new Grid(list, { label: "Albums", width: 200, caption: 48, draw, open }, signal);
-  return [heading("Albums", list.complete && counted(list.length, "album")), grid.element];
+/** A thumbnail's address needs the photo's checksum. None is asked for if the album is scrolled past. */
+function Cover({ photo_id }) {
+  const find = (signal) => pause(60).then(() => call("GetPhoto", { photo_id }, { signal }));
+  const { data } = useData(find, [photo_id], { live: false });
+  return data && html`<${Picture} src=${thumbnailUrl(data.photo_id, data.checksum, 480)} />`;
 }

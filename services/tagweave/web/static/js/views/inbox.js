@@ -1,57 +1,67 @@
-// What waits for review. Under a filter, every tag that passes, best first.
+// What waits for review, and what has been decided. Under a filter, every tag that passes.
+
+import { useRef, useState } from "preact/hooks";
 
 import { call } from "../api.js";
-import { settle } from "../decisions.js";
-import { fill, h } from "../dom.js";
 import { taggingWork, titleOf } from "../operations.js";
 import { PagedList } from "../pages.js";
-import { amend, href } from "../routes.js";
-import { resumed } from "../trail.js";
-import { waitingList } from "../waiting.js";
-import { button, field, heading, select } from "../widgets/controls.js";
-import { empty, failure } from "../widgets/notices.js";
-import { reviewGrid } from "../widgets/review.js";
-import { typeahead } from "../widgets/typeahead.js";
+import { useData } from "../reading.js";
+import { amend, go, href } from "../routes.js";
+import { ACCEPTED, REJECTED, REMOVED, SUGGESTED, taggingPages, waitingList } from "../taggings.js";
+import { html } from "../ui.js";
+import { Button, Field, Heading, Select, Tabs } from "../widgets/controls.js";
+import { Empty, Pending } from "../widgets/notices.js";
+import { ReviewGrid, useReviewList } from "../widgets/review.js";
+import { TagField } from "../widgets/typeahead.js";
 import { moment } from "../words.js";
 
-const STATES = [
-  ["", "Waiting"],
-  ["accepted", "Accepted"],
-  ["rejected", "Rejected"],
-];
+const FILTERS = ["tag", "user", "operation", "album", "least", "most", "state", "reviewer", "since"];
+const STATES = { accepted: ACCEPTED, rejected: REJECTED, removed: REMOVED };
 
-export async function inboxView(query, signal) {
-  const form = await filters(query, () => show());
-  const results = h("div.results");
-  let showing = null;
-
-  async function show(cursor = 0) {
-    if (signal.aborted) return; // a field that is left half typed reports its change as the view goes
-    showing?.abort();
-    const own = AbortSignal.any([signal, (showing = new AbortController()).signal]);
-    const values = Object.fromEntries(new FormData(form));
-    if (form.isConnected) amend("inbox", values);
-    await settle();
-    const found = isFiltered(values) ? new PagedList("ListTaggings", requestOf(values), "taggings") : waitingList();
-    const content = await found.reach(cursor + 1).then(
-      (list) => (list.length ? reviewGrid(list, Math.min(cursor, list.length - 1), own) : nothing(values)),
-      (error) => failure(error, button("Try again", show)),
-    );
-    if (!own.aborted) fill(results, content);
+export function InboxView({ query }) {
+  const byTime = query.has("latest");
+  const [values, setValues] = useState(Object.fromEntries(FILTERS.map((name) => [name, query.get(name) ?? ""])));
+  const [unfolded, unfold] = useState(false);
+  const set = Object.values(values).filter(Boolean).length;
+  const makeList = () => (set || byTime ? new PagedList(taggingPages(requestOf(values, byTime))) : waitingList());
+  const reading = useReviewList(makeList, [JSON.stringify(values)]);
+  const order = { latest: byTime ? "first" : null };
+  const apply = (latest) => {
+    amend("inbox", { ...latest, ...order });
+    setValues(latest);
+  };
+  const about = byTime
+    ? "Who decided what, the latest first. Select a slip of your own to take it back."
+    : "Unsure matches, then a few predictions to learn from. A filter shows every tag that passes it.";
+  const lists = [
+    ["Best first", href("inbox", values), !byTime],
+    ["Latest decisions", href("inbox", { ...values, latest: "first" }), byTime],
+  ];
+  function results() {
+    if (!reading.data) return html`<${Pending} ...${reading} />`;
+    return reading.data.list.length
+      ? html`<${ReviewGrid} reading=${reading} state=${values.state} />`
+      : nothing(set, order);
   }
-
-  await show(resumed()?.index);
-  const about = "Unsure matches, then a few predictions to learn from. A filter shows every tag that passes it.";
-  return [heading("Inbox", about), form, results];
+  return html`
+    <${Heading} title="Inbox" about=${about} />
+    <div class="tab-row">
+      <${Tabs} label="Order" links=${lists} />
+      <${Button} kind="quiet folding" symbol="filter" aria-expanded=${unfolded} run=${() => unfold(!unfolded)}>
+        Filters${set > 0 && ` (${set})`}
+      <//>
+    </div>
+    <${Filters} values=${values} apply=${apply} byTime=${byTime} unfolded=${unfolded} />
+    <div class="results">${results()}</div>
+  `;
 }
 
-const isFiltered = (values) => Object.values(values).some(Boolean);
-
-function requestOf({ tag, user, operation, album, least, most, state, reviewer, since }) {
+function requestOf({ tag, user, operation, album, least, most, state, reviewer, since }, byTime) {
   const score = (text) => (text === "" ? undefined : text / 100);
+  const anyState = byTime ? Object.values(STATES) : reviewer.trim() || since ? [] : [SUGGESTED];
   return {
-    best_first: true,
-    states: !state && (reviewer.trim() || since) ? [] : [`TAG_STATE_${(state || "suggested").toUpperCase()}`],
+    [byTime ? "latest_review_first" : "best_first"]: true,
+    states: STATES[state] ? [STATES[state]] : anyState,
     reviewer: reviewer.trim(),
     reviewed_since: since ? new Date(`${since}T00:00`).toISOString() : undefined,
     tag: tag.trim(),
@@ -63,60 +73,69 @@ function requestOf({ tag, user, operation, album, least, most, state, reviewer, 
   };
 }
 
-async function filters(query, apply) {
+async function readOptions() {
   const [{ operations }, { albums }] = await Promise.all([
     call("ListOperations", { page_size: 100 }),
     call("ListAlbums", { page_size: 1000 }),
   ]);
-  const value = (name) => query.get(name) ?? "";
-  const choice = (name, options) => {
-    const unlisted = value(name) && !options.some(([each]) => each === value(name));
-    return select([["", "Any"], ...(unlisted ? [[value(name), value(name)]] : []), ...options], value(name), { name });
+  const runs = operations.filter(taggingWork);
+  return {
+    operation: runs.map((each) => [each.operation_id, `${titleOf(each)}, ${moment(each.create_time)}`]),
+    album: albums.map(({ album_id }) => [album_id, album_id]),
   };
-  const text = (name) => ({ name, value: value(name), placeholder: "Any" });
-  const bound = (name, placeholder) => h("input", { ...text(name), type: "number", min: 0, max: 100, placeholder });
-  const runs = operations
-    .filter(taggingWork)
-    .map((each) => [each.operation_id, `${titleOf(each)}, ${moment(each.create_time)}`]);
-  const form = h(
-    "form.filters",
-    { "aria-label": "Filters", onsubmit: (event) => event.preventDefault() },
-    field("Tag", typeahead(text("tag"), changed).element),
-    field("User", h("input", { ...text("user"), type: "text", maxlength: 256 })),
-    field("Operation", choice("operation", runs)),
-    field(
-      "Album",
-      choice(
-        "album",
-        albums.map(({ album_id }) => [album_id, album_id]),
-      ),
-    ),
-    field("Score from, %", bound("least", "0")),
-    field("Score to, %", bound("most", "100")),
-    field("State", select(STATES, value("state"), { name: "state" })),
-    field("Reviewer", h("input", { ...text("reviewer"), type: "text", maxlength: 256 })),
-    field("Reviewed since", h("input", { ...text("since"), type: "date", max: "9999-12-31" })),
-  );
-
-  let applied = String(new URLSearchParams(new FormData(form)));
-  function changed() {
-    const latest = String(new URLSearchParams(new FormData(form)));
-    if (latest === applied || !form.reportValidity()) return;
-    applied = latest;
-    apply();
-  }
-  form.onchange = changed;
-  return form;
 }
 
-function nothing(values) {
-  if (isFiltered(values)) {
-    const clear = h("a.button.plain", { href: href("inbox") }, "Clear the filters");
-    return empty("search", "Nothing matches", "No tag passes all of these filters.", clear);
+function Filters({ values, apply, byTime, unfolded }) {
+  const form = useRef();
+  const { data: options } = useData(readOptions, [], { live: false });
+  function changed() {
+    // A field that is left half typed reports its change as the view goes.
+    if (form.current?.reportValidity()) apply(Object.fromEntries(new FormData(form.current)));
   }
-  return empty(
-    "inbox",
-    "Nothing to review",
-    "Propagate a box, or suggest tags for an album. What is unsure waits here.",
-  );
+  function choice(name) {
+    const listed = options?.[name] ?? [];
+    const unlisted =
+      values[name] && !listed.some(([each]) => each === values[name]) ? [[values[name], values[name]]] : [];
+    return html`<${Select} name=${name} options=${[["", "Any"], ...unlisted, ...listed]} chosen=${values[name]} />`;
+  }
+  const text = (name) => ({ name, defaultValue: values[name], placeholder: "Any" });
+  const states = [
+    ["", byTime ? "Any" : "Waiting"],
+    ["accepted", "Accepted"],
+    ["rejected", "Rejected"],
+    ["removed", "Removed"],
+  ];
+  return html`
+    <form
+      ref=${form}
+      class="filters ${unfolded ? "" : "folded"}"
+      aria-label="Filters"
+      onChange=${changed}
+      onSubmit=${(event) => event.preventDefault()}
+    >
+      <${TagField} floating label="Tag" pick=${changed} ...${text("tag")} />
+      <${Field} label="User"><input maxlength="256" ...${text("user")} /><//>
+      <${Field} label="Operation">${choice("operation")}<//>
+      <${Field} label="Album">${choice("album")}<//>
+      <${Field} label="Score from, %"><input type="number" min="0" max="100" ...${text("least")} placeholder="0" /><//>
+      <${Field} label="Score to, %"><input type="number" min="0" max="100" ...${text("most")} placeholder="100" /><//>
+      <${Field} label="State"><${Select} name="state" options=${states} chosen=${values.state} /><//>
+      <${Field} label="Reviewer"><input maxlength="256" ...${text("reviewer")} /><//>
+      <${Field} label="Reviewed since"><input type="date" max="9999-12-31" ...${text("since")} /><//>
+    </form>
+  `;
+}
+
+function nothing(filtered, order) {
+  if (filtered) {
+    return html`
+      <${Empty} symbol="search" title="Nothing matches" advice="No tag passes all of these filters.">
+        <${Button} run=${() => go("inbox", order)}>Clear the filters<//>
+      <//>
+    `;
+  }
+  const [title, advice] = order.latest
+    ? ["No decisions yet", "What anyone accepts, rejects or removes is listed here."]
+    : ["Nothing to review", "Propagate a box, or suggest tags for an album. What is unsure waits here."];
+  return html`<${Empty} symbol="inbox" title=${title} advice=${advice} />`;
 }

@@ -1,95 +1,153 @@
 // The photos of the library or of an album, or those that a search finds.
 
 import { call, thumbnailUrl } from "../api.js";
-import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
-import { PagedList } from "../pages.js";
-import { go, href, refresh } from "../routes.js";
-import { news, READ_ONLY, session } from "../session.js";
-import { leaveTrail, resumed } from "../trail.js";
-import { pick } from "../uploads/tray.js";
-import { button, heading, picture, writing } from "../widgets/controls.js";
-import { Grid } from "../widgets/grid.js";
-import { empty } from "../widgets/notices.js";
-import { counted, fileName, quoted, word } from "../words.js";
-import { albumHeading } from "./album.js";
+import { downloadTags } from "../organise/downloads.js";
+import { deletePhotos, movePhotos, tagPhotos, takeOutOfAlbum } from "../organise/photos.js";
+import { everything, PagedList, pagesOf } from "../pages.js";
+import { useData } from "../reading.js";
+import { href } from "../routes.js";
+import { may, READ_ONLY, session } from "../session.js";
+import { openFrom, resumed, trail } from "../trail.js";
+import { html } from "../ui.js";
+import { choosePhotos } from "../uploads/adding.js";
+import { useChoice } from "../widgets/choice.js";
+import { Badge, Button, Heading, IconButton } from "../widgets/controls.js";
+import { focusGrid, Grid } from "../widgets/grid.js";
+import { Empty, Pending } from "../widgets/notices.js";
+import { Picture } from "../widgets/picture.js";
+import { counted, fileName, number, quoted, word } from "../words.js";
+import { AlbumHeading } from "./album.js";
 
 const REASONS = { tags: "tag", names: "name", looks: "looks" };
-const SCREENFUL = 20; // photos
+const READ_AGAIN = 1000; // photos; a longer grid is read again only when their number changes
 
-export async function photosView(query, signal) {
+export function PhotosView({ query }) {
   const search = { album: query.get("album") ?? "", tag: query.getAll("tag"), text: query.get("text") ?? "" };
   const searching = Boolean(search.text || search.tag.length);
-  news.addEventListener("photos", refresh, { signal }); // first, as an upload may end while this loads
-  const whole = await (search.album ? call("GetAlbum", { album_id: search.album }) : call("GetLibrary"));
-  // Tags may have changed meanwhile, so a search is made again. So is a list that photos have joined or left.
-  const kept = !searching && resumed()?.list.expected === Number(whole.photo_count);
-  const list = kept ? resumed().list : listOf(search, whole.photo_count);
-  const cursor = resumed()?.index ?? 0;
-  await list.reach(cursor + 1);
-  // A longer grid is being looked through, and waits for the upload to end.
-  if (!searching && list.length < SCREENFUL) news.addEventListener("some-photos", refresh, { signal });
-
-  const plain = search.album ? albumHeading(whole, "photos") : heading("Photos", counted(whole.photo_count, "photo"));
-  const top = searching ? results(search, list) : plain;
-  if (!list.length) return [top, searching ? nothingFound(search, list) : nothingYet(search.album)];
-  const open = ({ photo_id }, index) => {
-    leaveTrail(list, index);
-    go("photo", { id: photo_id });
+  const reading = useData((signal, earlier) => read(search, earlier?.list), [], { live: !search.text });
+  if (!reading.data) return html`<${Pending} ...${reading} />`;
+  const { whole, list } = reading.data;
+  const library = () => html`
+    <${Heading} title="Photos" about=${counted(whole.photo_count, "photo")}>
+      ${list.length > 0 && html`<${Button} symbol="download" run=${() => downloadTags("")}>Download tags<//>`}
+    <//>
+  `;
+  const plain = search.album ? html`<${AlbumHeading} album=${whole} view="photos" />` : library();
+  const changed = () => {
+    trail.address = null;
+    if (searching) reading.restart();
   };
-  const grid = new Grid(list, { label: "Photos", draw, open }, signal);
-  grid.moveTo(cursor);
-  return [top, grid.element];
+  const nothing = () => (searching ? nothingFound(search, list) : html`<${NothingYet} album=${search.album} />`);
+  return html`
+    ${searching ? results(search, list) : plain}
+    ${list.length ? html`<${Photos} list=${list} album=${search.album} changed=${changed} />` : nothing()}
+  `;
 }
 
-function listOf({ album: album_id, tag: tags, text }, total) {
-  const convert = ({ photo, reason }) => ({ ...photo, reason });
-  if (text) return new PagedList("SearchPhotos", { album_id, text }, "photos", { convert });
-  return new PagedList("ListPhotos", { album_id, tags }, "photos", { expected: tags.length ? 0 : total });
+async function read({ album: album_id, tag: tags, text }, shown) {
+  const whole = await (album_id ? call("GetAlbum", { album_id }) : call("GetLibrary"));
+  const total = text || tags.length ? 0 : Number(whole.photo_count);
+  const earlier = shown ?? resumed()?.list;
+  const kept = total && earlier?.expected === total && earlier.items.length > READ_AGAIN;
+  const listing = pagesOf("ListPhotos", { album_id, tags }, "photos");
+  const list = kept
+    ? earlier
+    : new PagedList(text ? await searchPages(album_id, text, tags.length && listing) : listing, total);
+  return { whole, list: await list.reach(shown?.viewed ?? (resumed()?.index ?? 0) + 1) };
 }
 
-function draw(cell, { photo_id, checksum, reason }) {
-  const thumbnail = picture();
-  thumbnail.dataset.src = thumbnailUrl(photo_id, checksum, 480);
-  cell.ariaLabel = photo_id;
-  const why = reason && h("span.badge", {}, `by ${REASONS[word(reason)]}`);
-  fill(cell, h("div.frame", {}, thumbnail, why), h("small.source", { title: photo_id }, fileName(photo_id)));
+/** `tagged`, if given, are the pages of the photos that the search must stay among. */
+async function searchPages(album_id, text, tagged) {
+  const among = tagged && new Set((await everything(tagged)).map((photo) => photo.photo_id));
+  const pages = pagesOf("SearchPhotos", { album_id, text }, "photos");
+  return async (position) => {
+    const page = await pages(position);
+    const photos = page.items.map(({ photo, reason }) => ({ ...photo, reason }));
+    return { ...page, items: among ? photos.filter((photo) => among.has(photo.photo_id)) : photos };
+  };
+}
+
+function Photos({ list, album, changed }) {
+  const choice = useChoice(list, { idOf: (photo) => photo.photo_id });
+  const count = choice.selected?.size ?? 0;
+  const acting = (action) => async () => {
+    if (!(await action(choice.chosen, album))) return;
+    choice.clear();
+    changed();
+    focusGrid();
+  };
+  const tools = html`
+    <div class="selection" role="toolbar" aria-label="Selected photos">
+      <${IconButton} symbol="close" label="Clear the selection" run=${() => choice.clear()} />
+      <span class="status">${number(count)} selected</span>
+      <${Button} kind="quiet" run=${() => choice.selectAll().then(focusGrid)}>Select all<//>
+      <${Button} symbol="tags" run=${acting(tagPhotos)}>Tag<//>
+      <${Button} symbol="albums" run=${acting(movePhotos)}>${album ? "Move" : "Add to album"}<//>
+      ${album && html`<${Button} symbol="less" run=${acting(takeOutOfAlbum)}>Take out<//>`}
+      <${Button} needs="admin" kind="bad" symbol="trash" run=${acting(deletePhotos)}>Delete<//>
+    </div>
+  `;
+  const open = (index) => openFrom(list, index);
+  return html`
+    <${Grid} label="Photos" selecting=${may("tag") ? "ticks" : null} choice=${choice} cell=${cell} open=${open} />
+    ${count > 0 && tools}
+  `;
+}
+
+function cell({ photo_id, checksum, reason }) {
+  const content = html`
+    <div class="frame">
+      <${Picture} patient src=${thumbnailUrl(photo_id, checksum, 480)} />
+      ${reason && html`<${Badge}>by ${REASONS[word(reason)]}<//>`}
+    </div>
+    <small class="source" title=${photo_id}>${fileName(photo_id)}</small>
+  `;
+  return { label: photo_id, content };
 }
 
 function results(search, list) {
-  const without = (symbol, words, change) => {
-    const attributes = { href: href("photos", { ...search, ...change }), "aria-label": `Remove the filter ${words}` };
-    return h("a.chip", attributes, icon(symbol), h("bdi", {}, words), icon("close"));
-  };
-  const filters = [
-    search.album && without("albums", search.album, { album: null }),
-    search.text && without("search", search.text, { text: null }),
-    !search.text && search.tag.map((tag) => without("tags", tag, { tag: search.tag.filter((each) => each !== tag) })),
-  ];
-  const found = `${list.complete ? "" : "Over "}${counted(list.length, "photo")}`;
+  const without = (symbol, words, change) => html`
+    <a class="chip" href=${href("photos", { ...search, ...change })} aria-label="Remove the filter ${words}">
+      ${icon(symbol)}
+      <bdi>${words}</bdi>
+      ${icon("close")}
+    </a>
+  `;
   const pending = Number(list.lastPage.pending_photo_count ?? 0);
-  return [
-    heading("Search", found, h("div.chips", {}, filters.filter(Boolean))),
-    pending > 0 &&
-      h("p.note", {}, `The looks of ${counted(pending, "photo")} are still being read. Search again soon.`),
-  ];
+  return html`
+    <${Heading} title="Search" about="${list.complete ? "" : "Over "}${counted(list.length, "photo")}">
+      ${search.album && without("albums", search.album, { album: null })}
+      ${search.tag.map((tag) => without("tags", tag, { tag: search.tag.filter((each) => each !== tag) }))}
+      ${search.text && without("search", search.text, { text: null })}
+    <//>
+    ${
+      pending > 0 &&
+      html`<p class="note">The looks of ${counted(pending, "photo")} are still being read. Search again soon.</p>`
+    }
+  `;
 }
 
 function nothingFound({ text, tag }, list) {
-  if (!text) {
-    const inbox = h("a.button.plain", { href: href("inbox", { tag: tag.at(-1) }) }, "See its suggestions");
-    return empty("search", "No photos", `${tag.map(quoted).join(" with ")} is accepted on none.`, inbox);
-  }
+  const tags = tag.map(quoted).join(" with ");
   const searched = list.lastPage.searched_looks ? "tag, name, album or look" : "tag, name or album";
-  return empty("search", "No photos", `No photo's ${searched} matches ${quoted(text)}.`);
+  const advice = text
+    ? `No photo ${tags && `with ${tags} `}has a ${searched} that matches ${quoted(text)}.`
+    : `${tags} is accepted on none.`;
+  return html`
+    <${Empty} symbol="search" title="No photos" advice=${advice}>
+      ${!text && html`<a class="button plain" href=${href("inbox", { tag: tag.at(-1) })}>See its suggestions</a>`}
+    <//>
+  `;
 }
 
-function nothingYet(album) {
-  return empty(
-    "upload",
-    album ? "This album is empty" : `No photos in ${quoted(session.library)} yet`,
-    session.readOnly ? READ_ONLY : "Drop photos or folders anywhere on this page. Your own files are never changed.",
-    writing(button("Choose photos", pick, { kind: "primary" })),
-    writing(button("Choose a folder", () => pick({ folder: true }))),
-  );
-}
+export const NothingYet = ({ album }) => html`
+  <${Empty}
+    symbol="upload"
+    title=${album ? "This album is empty" : `No photos in ${quoted(session.library)} yet`}
+    advice=${may("tag") ? "Drop photos or folders anywhere on this page. Your own files are never changed." : READ_ONLY}
+  >
+    <${Button} needs="tag" kind="primary" run=${choosePhotos}>Choose photos<//>
+    <${Button} needs="tag" run=${() => choosePhotos({ folder: true })}>Choose a folder<//>
+  <//>
+`;

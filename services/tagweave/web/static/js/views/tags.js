@@ -1,163 +1,156 @@
 // The library's tags with their counts, to rename, merge and block.
 
-import { call, write } from "../api.js";
-import { debounced, fill, h } from "../dom.js";
+import { useState } from "preact/hooks";
+
+import { write } from "../changes/outbox.js";
 import { follow } from "../operations.js";
-import { PagedList } from "../pages.js";
+import { PagedList, pagesOf } from "../pages.js";
+import { useSettled } from "../reading.js";
 import { href } from "../routes.js";
-import { announce } from "../session.js";
-import { admin, button, field, heading, iconButton, select, tabs } from "../widgets/controls.js";
-import { dialog } from "../widgets/dialogs.js";
-import { empty, toast } from "../widgets/notices.js";
-import { pager } from "../widgets/pager.js";
-import { typeahead } from "../widgets/typeahead.js";
+import { announce, may, session } from "../session.js";
+import { html } from "../ui.js";
+import { Badge, Button, Field, Heading, IconButton, Select, Tabs } from "../widgets/controls.js";
+import { ask } from "../widgets/dialogs.js";
+import { Empty, Pending, toast } from "../widgets/notices.js";
+import { Pager, usePage } from "../widgets/pager.js";
+import { TagField } from "../widgets/typeahead.js";
 import { counted, number, quoted } from "../words.js";
 
-const BLOCKING =
-  "The machine will neither predict, recommend nor propagate it, and its waiting suggestions are withdrawn.";
+const ORDERS = [
+  ["used", "Most used first"],
+  ["name", "By name"],
+];
 
-export async function tagsView(query, signal) {
+export function TagsView({ query }) {
   const blocked_only = query.has("blocked");
-  const chosen = new Set();
-  const results = h("div.results");
-  const filter = h("input", {
-    type: "search",
-    maxlength: 256,
-    "aria-label": "Filter tags",
-    placeholder: "Filter tags",
-  });
-  const order = select(
-    [
-      ["used", "Most used first"],
-      ["name", "By name"],
-    ],
-    "used",
-    { "aria-label": "Order" },
-  );
-  const mergeButton = button("Merge", merge, { symbol: "merge" });
-  let latest = null;
-  let start = 0;
-
-  async function show(index = 0) {
-    const fields = { blocked_only, contains: filter.value.trim(), most_used_first: order.value === "used" };
-    const list = (latest = new PagedList("ListTags", fields, "tags"));
-    await list.reach(index + 1);
-    const rows = (tags, from) => {
-      start = from;
-      return h("ul.rows.tag-list", { "aria-label": "Tags" }, tags.map(row));
-    };
-    const content = list.length ? await pager(list, 100, rows, Math.min(index, list.length - 1)) : nothing(fields);
-    if (list === latest) fill(results, content);
-    choose();
-  }
-
-  function choose(tag, checked) {
-    if (checked) chosen.add(tag);
-    else chosen.delete(tag);
-    mergeButton.disabled = chosen.size < 2;
-    mergeButton.lastChild.textContent = chosen.size < 2 ? "Merge" : `Merge ${chosen.size} tags`;
-  }
-
-  /** Asks, runs the operation that `method` starts to its end, and shows the list as it then is. */
-  async function change(title, body, options, method, fields) {
-    const act = async () => {
-      const { error, merging } = await follow(await write(method, fields()), () => {}, signal);
-      if (error) throw error;
-      if (Number(merging?.rejected_count)) {
-        toast(`Dropped ${counted(merging.rejected_count, "suggestion")} where another of the names had been rejected.`);
-      }
-    };
-    if (!(await dialog(title, body, { ...options, act }))) return;
-    chosen.clear();
-    announce("tags");
-    await refresh();
-  }
-
-  async function refresh() {
-    const top = results.firstChild.scrollTop;
-    await show(start);
-    results.firstChild.scrollTop = top;
-    filter.focus();
-  }
-
-  function rename(tag) {
-    const input = h("input", { type: "text", value: tag, required: true, maxlength: 256 });
-    const body = [field("New name", input), h("p.quiet", {}, "It changes on every photo of the library.")];
-    return change(`Rename ${quoted(tag)}`, body, { confirm: "Rename" }, "RenameTag", () => ({
-      tag,
-      new_tag: input.value,
-    }));
-  }
-
-  function merge() {
-    const tags = [...chosen];
-    const { input, element } = typeahead({ value: tags[0], required: true });
-    const advice = h("p", {}, `${tags.map(quoted).join(", ")} become one tag. This cannot be undone.`);
-    const options = { confirm: "Merge", danger: true };
-    return change("Merge tags", [advice, field("Into", element)], options, "MergeTags", () => ({
-      tags,
-      into: input.value,
-    }));
-  }
-
-  function block(tag = "") {
-    const { input, element } = typeahead({ value: tag, required: true });
-    const body = [!tag && field("Tag", element), h("p", {}, `${BLOCKING} People may still write it.`)];
-    const title = tag ? `Block ${quoted(tag)}?` : "Block a tag";
-    return change(title, body, { confirm: "Block" }, "BlockTag", () => ({ tag: input.value }));
-  }
-
-  async function unblock(tag) {
-    await call("UnblockTag", { tag });
-    toast(`The machine may give ${quoted(tag)} again.`);
-    await refresh();
-  }
+  const [typed, setTyped] = useState("");
+  const [order, setOrder] = useState("used");
+  const [chosen, setChosen] = useState([]);
+  const contains = useSettled(typed.trim(), 150);
+  const fields = { blocked_only, contains, most_used_first: order === "used" };
+  const reading = usePage(() => new PagedList(pagesOf("ListTags", fields, "tags")), 100, { inputs: [contains, order] });
+  const page = reading.data;
+  const changing = (action, tags) => async () => (await action(tags)) && setChosen([]);
 
   function row({ tag, photo_count, suggested_count, blocked }) {
-    const onchange = ({ target }) => choose(tag, target.checked);
-    return h(
-      "li",
-      {},
-      h("input.admin", { type: "checkbox", "aria-label": `Select ${tag}`, checked: chosen.has(tag), onchange }),
-      h("div.name", {}, h("a", { href: href("photos", { tag }) }, h("bdi", {}, tag))),
-      blocked && h("span.badge", { "data-state": "rejected" }, "blocked"),
-      suggested_count > 0 &&
-        h(
-          "a.badge",
-          { href: href("inbox", { tag }), "data-state": "suggested" },
-          `${number(suggested_count)} to review`,
-        ),
-      h("small.total", {}, counted(photo_count, "photo")),
-      admin(iconButton("rename", `Rename ${tag}`, () => rename(tag))),
-      admin(
-        blocked
-          ? iconButton("undo", `Unblock ${tag}`, () => unblock(tag))
-          : iconButton("block", `Block ${tag}`, () => block(tag)),
-      ),
-    );
+    const tick = ({ target }) => setChosen(target.checked ? [...chosen, tag] : chosen.filter((each) => each !== tag));
+    const [symbol, verb, toggle] = blocked ? ["undo", "Unblock", unblock] : ["block", "Block", block];
+    return html`
+      <li key=${tag}>
+        ${
+          may("admin") &&
+          html`<input type="checkbox" aria-label="Select ${tag}" checked=${chosen.includes(tag)} onChange=${tick} />`
+        }
+        <div class="name">
+          <a href=${href("photos", { tag })}><bdi>${tag}</bdi></a>
+        </div>
+        ${blocked && html`<${Badge} state="rejected">blocked<//>`}
+        ${
+          suggested_count > 0 &&
+          html`
+            <a class="badge" data-state="suggested" href=${href("inbox", { tag })}>
+              ${number(suggested_count)} to review
+            </a>
+          `
+        }
+        <small class="total">${counted(photo_count, "photo")}</small>
+        <${IconButton} needs="admin" symbol="rename" label="Rename ${tag}" run=${changing(rename, tag)} />
+        <${IconButton} needs="admin" symbol=${symbol} label="${verb} ${tag}" run=${changing(toggle, tag)} />
+      </li>
+    `;
   }
 
-  filter.oninput = debounced(() => show(), 150);
-  order.onchange = () => show();
-  await show();
+  function results() {
+    if (!page) return html`<${Pending} ...${reading} />`;
+    if (!page.items.length) return nothing(fields);
+    return html`
+      <${Pager} page=${page}>
+        <ul class="rows tag-list" aria-label="Tags">
+          ${page.items.map(row)}
+        </ul>
+      <//>
+    `;
+  }
   const lists = [
     ["All tags", href("tags"), !blocked_only],
     ["Blocklist", href("tags", { blocked: "yes" }), blocked_only],
   ];
-  return [
-    heading(
-      "Tags",
-      h("span.admin", {}, "Tick two or more to merge them."),
-      admin(mergeButton),
-      admin(button("Block a tag", () => block(), { symbol: "block" })),
-    ),
-    tabs("Lists", lists),
-    h("div.toolbar", {}, filter, order),
-    results,
-  ];
+  return html`
+    <${Heading} title="Tags" about=${may("admin") && "Tick two or more to merge them."}>
+      <${Button} needs="admin" symbol="merge" disabled=${chosen.length < 2} run=${changing(merge, chosen)}>
+        ${chosen.length < 2 ? "Merge" : `Merge ${chosen.length} tags`}
+      <//>
+      <${Button} needs="admin" symbol="block" run=${changing(block, "")}>Block a tag<//>
+    <//>
+    <${Tabs} label="Lists" links=${lists} />
+    <div class="toolbar">
+      <input
+        type="search"
+        maxlength="256"
+        aria-label="Filter tags"
+        placeholder="Filter tags"
+        onInput=${({ target }) => setTyped(target.value)}
+      />
+      <${Select}
+        aria-label="Order"
+        options=${ORDERS}
+        chosen="used"
+        onChange=${({ target }) => setOrder(target.value)}
+      />
+    </div>
+    <div class="results">${results()}</div>
+  `;
+}
+
+/** Asks, and runs the operation that `method` starts to its end. The body's fields join the request's. */
+function change(title, body, options, method, fields) {
+  async function act(values) {
+    const { error, merging } = await follow(await write(method, { user: session.user, ...fields, ...values }));
+    announce("change");
+    if (error) throw error;
+    if (Number(merging?.rejected_count)) {
+      toast(`Dropped ${counted(merging.rejected_count, "suggestion")} where another of the names had been rejected.`);
+    }
+  }
+  return ask(title, body, { ...options, act });
+}
+
+function rename(tag) {
+  const body = html`
+    <${Field} label="New name">
+      <input name="new_tag" required maxlength="256" autocomplete="off" defaultValue=${tag} />
+    <//>
+    <p class="quiet">It changes on every photo of the library.</p>
+  `;
+  return change(`Rename ${quoted(tag)}`, body, { confirm: "Rename" }, "RenameTag", { tag });
+}
+
+function merge(tags) {
+  const body = html`
+    <p>${tags.map(quoted).join(", ")} become one tag. This cannot be undone.</p>
+    <${TagField} label="Into" name="into" required defaultValue=${tags[0]} />
+  `;
+  return change("Merge tags", body, { confirm: "Merge", danger: true }, "MergeTags", { tags });
+}
+
+function block(tag) {
+  const body = html`
+    ${!tag && html`<${TagField} label="Tag" name="tag" required />`}
+    <p>
+      The machine will neither predict, recommend nor propagate it, and its waiting suggestions are withdrawn. People
+      may still write it.
+    </p>
+  `;
+  return change(tag ? `Block ${quoted(tag)}?` : "Block a tag", body, { confirm: "Block" }, "BlockTag", { tag });
+}
+
+async function unblock(tag) {
+  await write("UnblockTag", { tag });
+  toast(`The machine may give ${quoted(tag)} again.`);
 }
 
 function nothing({ contains, blocked_only }) {
+  const empty = (symbol, title, advice) => html`<${Empty} symbol=${symbol} title=${title} advice=${advice} />`;
   if (contains) return empty("search", "No such tag", `None contains ${quoted(contains)}.`);
   if (blocked_only) return empty("block", "Nothing is blocked", "Block a tag that the machine should never give.");
   return empty("tags", "No tags yet", "Open a photo, drag a box around something, and name it.");

@@ -1,76 +1,113 @@
 // Small parts that every view uses.
 
-import { h } from "../dom.js";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+
 import { icon } from "../icons.js";
+import { may } from "../session.js";
+import { html } from "../ui.js";
 
-/** Runs one action at a time, so that a double click does nothing twice. */
-function once(action) {
-  return async ({ currentTarget }) => {
-    if (currentTarget.ariaBusy) return;
-    currentTarget.ariaBusy = "true";
+/** Gives `action` as a function that does nothing while an earlier call is under way, and whether one is. */
+export function useOneAtATime(action) {
+  const running = useRef(false);
+  const [busy, setBusy] = useState(false);
+  async function run(...values) {
+    if (running.current) return;
+    setBusy((running.current = true));
     try {
-      await action();
+      await action(...values);
     } finally {
-      currentTarget.ariaBusy = null;
+      setBusy((running.current = false));
     }
-  };
+  }
+  return [run, busy];
 }
 
-export function button(label, action, { symbol, key, kind = "plain", name } = {}) {
-  const attributes = { type: "button", onclick: once(action), "aria-keyshortcuts": key, "aria-label": name };
-  return h(`button.button.${kind}`, attributes, symbol && icon(symbol), h("span", {}, label), key && keycap(key));
-}
-
-export function iconButton(symbol, label, action, attributes = {}) {
-  const named = { type: "button", title: label, "aria-label": label, onclick: once(action), ...attributes };
-  return h("button.icon-button", named, icon(symbol));
-}
-
-/** Marks a control that a read-only key has no use for. */
-export function writing(element) {
-  element.classList.add("writing");
-  return element;
-}
-
-/** Marks a control that needs the role admin. */
-export function admin(element) {
-  element.classList.add("admin");
-  return element;
-}
-
-export const keycap = (key) => h("kbd", { "aria-hidden": "true" }, key);
-
-export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
-
-/** `options` are pairs of a value and its words. */
-export function select(options, value, attributes = {}) {
-  const element = h(
-    "select",
-    attributes,
-    options.map(([each, words]) => h("option", { value: each }, words)),
+/** It is shown only if the key has the role that it `needs`. */
+function Pressable({ run, needs = "read", ...attributes }) {
+  const [press, busy] = useOneAtATime(run);
+  return (
+    may(needs) && html`<button type="button" aria-busy=${busy || null} onClick=${() => press()} ...${attributes} />`
   );
-  element.value = value;
-  return element;
 }
 
-export function heading(title, about, ...actions) {
-  const words = h("div.titles", {}, h("h1", {}, title), h("p", {}, about));
-  return h("header.heading", {}, words, h("div.actions", {}, actions));
+export const Button = ({ symbol, shortcut, kind = "plain", name, children, ...rest }) => html`
+  <${Pressable} class="button ${kind}" aria-keyshortcuts=${shortcut} aria-label=${name} ...${rest}>
+    ${symbol && icon(symbol)}
+    <span>${children}</span>
+    ${shortcut && keycap(shortcut)}
+  <//>
+`;
+
+export const IconButton = ({ symbol, label, ...rest }) => html`
+  <${Pressable} class="icon-button" title=${label} aria-label=${label} ...${rest}>${icon(symbol)}<//>
+`;
+
+const keycap = (key) => html`<kbd aria-hidden="true">${key}</kbd>`;
+
+/** `keys` has what each does. */
+export const Hint = ({ keys }) =>
+  may("tag") && html`<p class="hint">${Object.entries(keys).map(([key, does]) => [keycap(key), does])}</p>`;
+
+export const Field = ({ label, children }) => html`
+  <label class="field">
+    <span>${label}</span>
+    ${children}
+  </label>
+`;
+
+/** `options` are pairs of a value and its words. It starts at the `chosen` one. */
+export const Select = ({ options, chosen, ...rest }) => html`
+  <select ...${rest}>
+    ${options.map(
+      ([value, words]) => html`<option key=${value} value=${value} selected=${value === chosen}>${words}</option>`,
+    )}
+  </select>
+`;
+
+export function useTitle(title) {
+  useLayoutEffect(() => void (document.title = `${title} · tagweave`), [title]);
+}
+
+/** Its children are the view's actions. */
+export function Heading({ title, about, lead, children }) {
+  useTitle(title);
+  return html`
+    <header class="heading">
+      ${lead}
+      <div class="titles">
+        <h1>${title}</h1>
+        <p>${about}</p>
+      </div>
+      <div class="actions">${children}</div>
+    </header>
+  `;
 }
 
 /** `links` are triples of words, an address, and whether it is the present one. */
-export function tabs(label, links) {
-  const each = ([words, href, current]) => h("a", { href, "aria-current": current && "page" }, words);
-  return h("nav.tabs", { "aria-label": label }, links.map(each));
+export const Tabs = ({ label, links }) => html`
+  <nav class="tabs" aria-label=${label}>
+    ${links.map(([words, href, current]) => html`<a href=${href} aria-current=${current ? "page" : null}>${words}</a>`)}
+  </nav>
+`;
+
+export const Badge = ({ state, children }) => html`
+  <span class="badge" data-state=${state}>${children ?? state}</span>
+`;
+
+/** As a `ref`: puts the cursor in the element's first field. */
+export function focusOnce(element) {
+  const field = element?.querySelector("input");
+  field?.focus();
+  field?.select();
 }
 
-/** With no total, it shows only that work goes on. */
-export function progressBar(label, done, total) {
-  return h("progress", { "aria-label": label, max: Number(total) || null, value: Number(total) ? done : null });
-}
-
-export function picture(src, alt = "") {
-  const mark = (state) => (event) => event.target.classList.add(state);
-  const lazily = { loading: "lazy", decoding: "async", draggable: "false" };
-  return h("img.picture", { alt, ...lazily, onload: mark("loaded"), onerror: mark("broken"), src });
+/** Resolves with the files that the person picks, which are none if they cancel. */
+export function pickFiles(attributes) {
+  // It is on the page meanwhile, since a browser may otherwise collect it before it reports the choice.
+  const input = Object.assign(document.createElement("input"), { type: "file", hidden: true, ...attributes });
+  document.body.append(input);
+  return new Promise((resolve) => {
+    input.onchange = input.oncancel = () => resolve([...input.files]);
+    input.click();
+  }).finally(() => input.remove());
 }

@@ -1,47 +1,83 @@
 // Modal questions.
 
-import { h, uniqueId } from "../dom.js";
-import { button } from "./controls.js";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+
+import { html, redraw } from "../ui.js";
+import { Button, focusOnce, useOneAtATime } from "./controls.js";
 import { complain } from "./notices.js";
 
+const open = new Set();
+
 /**
- * Resolves with whether `act` was done. If that throws, the dialog stays open and shows why.
- * Closing it does not stop an `act` that has begun, so that is still awaited. With no `act`, it only informs.
+ * `act(values, report)` gets the values of the body's fields, and a function to show its progress with. If it throws,
+ * the dialog stays open and shows why. Resolves with its result, or true; or with false if it was not done.
+ * Closing the dialog does not stop an `act` that has begun. With no `act`, the dialog only informs.
  */
-export function dialog(title, body, { confirm, act, danger } = {}) {
-  const id = uniqueId();
-  const problem = h("p.problem", { role: "alert" });
-  const submit = act && h(`button.button.${danger ? "danger" : "primary"}`, {}, confirm);
-  const cancel = button(act ? "Cancel" : "Close", () => element.close());
-  let done = false;
-  async function attempt() {
-    [submit.ariaBusy, cancel.disabled] = ["true", true];
+export function ask(title, body, options = {}) {
+  return new Promise((resolve) => {
+    const question = { title, body, ...options, done: false };
+    question.close = () => {
+      open.delete(question);
+      redraw();
+      resolve(question.done);
+    };
+    open.add(question);
+    redraw();
+  });
+}
+
+export function closeDialogs() {
+  for (const question of open) question.close();
+}
+
+export const Dialogs = () => [...open].map((question) => html`<${Dialog} key=${question} question=${question} />`);
+
+function Dialog({ question }) {
+  const { title, body, confirm, act, danger, close } = question;
+  const [dialog, id] = [useRef(), useId()];
+  const [problem, setProblem] = useState("");
+  const [progress, report] = useState("");
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element.showModal();
+    focusOnce(element);
+    return () => element.close(); // which gives the focus back
+  }, []);
+
+  async function attempt(values) {
     try {
-      await act();
-      element.close();
-      return true;
+      return (await act(values, report)) ?? true;
     } catch (error) {
-      if (element.open) problem.textContent = error.message;
+      if (open.has(question)) setProblem(error.message);
       else complain(error);
       return false;
-    } finally {
-      [submit.ariaBusy, cancel.disabled] = [null, false];
     }
   }
-  const onsubmit = (event) => {
-    event.preventDefault();
-    if (!submit.ariaBusy) done = attempt();
-  };
-  const actions = h("div.actions", {}, cancel, submit);
-  const form = h("form", { onsubmit }, h("h2", { id }, title), body, problem, actions);
-  const element = h("dialog", { "aria-labelledby": id }, form);
-  document.body.append(element);
-  element.showModal();
-  element.querySelector("input")?.select();
-  return new Promise((resolve) => {
-    element.onclose = () => {
-      element.remove();
-      resolve(done);
-    };
+  const [confirmed, busy] = useOneAtATime(async (form) => {
+    question.done = attempt(Object.fromEntries(new FormData(form)));
+    if (await question.done) close();
   });
+  const submit = (event) => {
+    event.preventDefault();
+    confirmed(event.target);
+  };
+  return html`
+    <dialog ref=${dialog} aria-labelledby=${id} onClose=${close}>
+      <form onSubmit=${submit}>
+        <h2 id=${id}>${title}</h2>
+        ${body}
+        <p class="problem" role="alert">${problem}</p>
+        <div class="actions">
+          <small role="status">${busy && progress}</small>
+          <${Button} disabled=${busy} run=${close}>${act ? "Cancel" : "Close"}<//>
+          ${
+            act &&
+            html`
+              <button class="button ${danger ? "danger" : "primary"}" aria-busy=${busy || null}>${confirm}</button>
+            `
+          }
+        </div>
+      </form>
+    </dialog>
+  `;
 }

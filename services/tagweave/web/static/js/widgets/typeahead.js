@@ -1,66 +1,106 @@
 // A text field that offers the library's tags as one types.
 
+import { useId, useRef, useState } from "preact/hooks";
+
 import { call } from "../api.js";
-import { debounced, fill, h, uniqueId } from "../dom.js";
 import { icon } from "../icons.js";
+import { pause } from "../reading.js";
+import { html } from "../ui.js";
 import { counted } from "../words.js";
 
-/** `pick` is called with a tag that is chosen. Enter with none chosen submits the form, as in any field. */
-export function typeahead(attributes, pick = () => {}) {
-  const id = uniqueId();
-  const roles = { role: "combobox", "aria-autocomplete": "list", "aria-controls": id, "aria-expanded": "false" };
-  const input = h("input", { type: "text", autocomplete: "off", maxlength: 256, ...roles, ...attributes });
-  const menu = h("ul.menu", { id, role: "listbox", "aria-label": "Existing tags", hidden: true });
-  let offers = [];
-  let active = -1;
+const MOST = 8;
+const NONE = { tags: [], active: -1 };
 
-  function show(tags, index = -1) {
-    [offers, active] = [tags, index];
-    fill(menu, offers.map(option));
-    menu.hidden = !offers.length;
-    input.ariaExpanded = String(!menu.hidden);
-    if (active < 0) input.removeAttribute("aria-activedescendant");
-    else input.setAttribute("aria-activedescendant", `${id}-${active}`);
-  }
+/** Those that start with the text, then those that hold it. Typing works without them. */
+async function tagsLike(text) {
+  const list = (filter) => call("ListTags", { [filter]: text, most_used_first: true, page_size: MOST });
+  const pages = await Promise.all([list("prefix"), list("contains")]).catch(() => []);
+  return [...new Map(pages.flatMap((page) => page.tags).map((each) => [each.tag, each])).values()].slice(0, MOST);
+}
 
-  function option({ tag, photo_count }, index) {
-    const state = { id: `${id}-${index}`, role: "option", "aria-selected": String(index === active) };
-    const onclick = (event) => {
-      event.preventDefault();
-      choose(tag);
-    };
-    const count = h("small", {}, counted(photo_count, "photo"));
-    return h("li", { ...state, onclick }, icon("tags"), h("bdi", {}, tag), count);
+/**
+ * `pick` is called with a tag that is chosen. Enter with none chosen submits the form, as in any field.
+ * The offers have a row of their own, so they never cover or move a button. Only `floating` ones lie over the page.
+ */
+export function Typeahead({ input: given, pick, floating, ...attributes }) {
+  const [own, id] = [useRef(), useId()];
+  const input = given ?? own;
+  const [{ tags, active }, show] = useState(NONE);
+
+  async function lookUp({ target }) {
+    const typed = target.value;
+    const stands = () => target.value === typed && document.activeElement === target;
+    show({ tags, active: -1 });
+    await pause(100);
+    if (!stands()) return;
+    const found = typed.trim() ? await tagsLike(typed.trim()) : [];
+    if (stands()) show({ tags: found, active: -1 });
   }
 
   function choose(tag) {
-    input.value = tag;
-    show([]);
-    pick(tag);
+    input.current.value = tag;
+    show(NONE);
+    pick?.(tag);
   }
 
-  const lookUp = debounced(async (prefix) => {
-    const current = () => input.value === prefix && document.activeElement === input;
-    if (!current()) return;
-    const request = { prefix: prefix.trim(), most_used_first: true, page_size: 8 };
-    const found = request.prefix ? await call("ListTags", request).catch(() => null) : null; // typing works without
-    if (current()) show(found?.tags ?? []);
-  }, 100);
-
-  menu.onmousedown = (event) => event.preventDefault(); // the field keeps the focus
-  input.addEventListener("input", () => {
-    show(offers);
-    lookUp(input.value);
-  });
-  input.addEventListener("blur", () => show([]));
-  input.addEventListener("keydown", (event) => {
-    if (menu.hidden || event.isComposing) return;
-    if (event.key === "ArrowDown") show(offers, (active + 1) % offers.length);
-    else if (event.key === "ArrowUp") show(offers, (active < 1 ? offers.length : active) - 1);
-    else if (event.key === "Enter" && active >= 0) choose(offers[active].tag);
-    else if (event.key === "Escape") show([]);
-    else return event.key === "Enter" ? show([]) : undefined;
+  function press(event) {
+    if (!tags.length || event.isComposing) return;
+    if (event.key === "ArrowDown") show({ tags, active: (active + 1) % tags.length });
+    else if (event.key === "ArrowUp") show({ tags, active: (active < 1 ? tags.length : active) - 1 });
+    else if (event.key === "Enter" && active >= 0) choose(tags[active].tag);
+    else if (event.key === "Escape") show(NONE);
+    else return event.key === "Enter" ? show(NONE) : undefined;
     event.preventDefault();
-  });
-  return { input, element: h("div.typeahead", {}, input, menu) };
+  }
+
+  const option = ({ tag, photo_count }, index) => html`
+    <li
+      id="${id}-${index}"
+      role="option"
+      aria-selected=${index === active}
+      ref=${(element) => index === active && element?.scrollIntoView({ block: "nearest", inline: "nearest" })}
+      onClick=${() => choose(tag)}
+    >
+      ${icon("tags")}
+      <bdi>${tag}</bdi>
+      <small>${counted(photo_count, "photo")}</small>
+    </li>
+  `;
+  const keepFocus = (event) => event.preventDefault();
+  return html`
+    <div class="typeahead">
+      <input
+        ref=${input}
+        type="text"
+        autocomplete="off"
+        maxlength="256"
+        role="combobox"
+        aria-autocomplete="list"
+        aria-controls=${id}
+        aria-expanded=${tags.length > 0}
+        aria-activedescendant=${active < 0 ? null : `${id}-${active}`}
+        onInput=${lookUp}
+        onKeyDown=${press}
+        onBlur=${() => show(NONE)}
+        ...${attributes}
+      />
+      <ul
+        id=${id}
+        class=${floating ? "menu" : "offers"}
+        role="listbox"
+        aria-label="Existing tags"
+        onMouseDown=${keepFocus}
+      >
+        ${tags.map(option)}
+      </ul>
+    </div>
+  `;
 }
+
+/** A labelled field for a tag. */
+export const TagField = ({ label, ...attributes }) => html`
+  <div class="field">
+    <span>${label}</span>
+    <${Typeahead} aria-label=${label} ...${attributes} />
+  </div>
+`;
