@@ -108,7 +108,7 @@ class Importer:
 
         for result in self._client.interchange.import_tags(tags()):
             entry, keyword = waiting.popleft()
-            self.tags[result.outcome] += 1
+            self.tags[result.outcome] += not keyword.copy_of or result.outcome == pb.IMPORT_OUTCOME_ADDED
             if result.HasField("error"):
                 self._fail_tag(entry, keyword, result.error.message)
 
@@ -163,7 +163,7 @@ class Importer:
             return []
         for text in dict.fromkeys(reading.remarks):
             self._say(entry, text)
-        return reading.keywords
+        return reading.keywords + reading.copies
 
     def _fail_photo(self, photo_id: str, fault: str) -> Sent:
         first, *others = self._arrivals[photo_id].entries

@@ -19,6 +19,7 @@ def read_pair(file: Path, raws: Sequence[Path], neighbours: Neighbours, photo: P
         more = _in_raw(raw, neighbours.sidecars_of(raw.name), file, photo)
         new = [each for each in more.keywords if not any(_is_same_region(each, other) for other in reading.keywords)]
         reading.keywords = joined([*reading.keywords, *new])
+        reading.copies += more.copies
         reading.remarks += [f"{raw.name}: {text}" for text in more.remarks]
     return reading
 

@@ -28,6 +28,7 @@ class Keyword:
     predicted: bool = False
     by_machine: bool = False
     score: float | None = None
+    copy_of: str = ""
 
     @classmethod
     def of(cls, message: pb.Keyword) -> "Keyword":
@@ -51,6 +52,7 @@ class Keyword:
             suggested=self.suggested,
             predicted=self.predicted,
             score=self.score,
+            copy_of=self.copy_of,
         )
 
 

@@ -27,7 +27,7 @@ from tagweave.v1 import access_pb2 as tagweave_dot_v1_dot_access__pb2
 from tagweave.v1 import resources_pb2 as tagweave_dot_v1_dot_resources__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtagweave/v1/interchange.proto\x12\x0btagweave.v1\x1a\x17google/rpc/status.proto\x1a\x18tagweave/v1/access.proto\x1a\x1btagweave/v1/resources.proto\"\xd7\x01\n\x07Keyword\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\x1d\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x10.tagweave.v1.Box\x12%\n\x07parents\x18\x03 \x03(\x0b\x32\x14.tagweave.v1.Parents\x12\x10\n\x08\x62ox_kind\x18\x04 \x01(\t\x12\x0f\n\x07receipt\x18\x05 \x01(\t\x12\x11\n\tsuggested\x18\x06 \x01(\x08\x12\x11\n\tpredicted\x18\x07 \x01(\x08\x12\x12\n\nby_machine\x18\x08 \x01(\x08\x12\x12\n\x05score\x18\t \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_score\"\x18\n\x07Parents\x12\r\n\x05names\x18\x01 \x03(\t\"X\n\x0bImportedTag\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x02 \x01(\t\x12%\n\x07keyword\x18\x03 \x01(\x0b\x32\x14.tagweave.v1.Keyword\"]\n\x11ImportTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12&\n\x04tags\x18\x02 \x03(\x0b\x32\x18.tagweave.v1.ImportedTag\x12\x0c\n\x04user\x18\x03 \x01(\t\"^\n\x0cImportResult\x12+\n\x07outcome\x18\x01 \x01(\x0e\x32\x1a.tagweave.v1.ImportOutcome\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.google.rpc.Status\"@\n\x12ImportTagsResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.tagweave.v1.ImportResult\"\xf6\x01\n\x11\x45xportTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08\x61lbum_id\x18\x04 \x01(\t\x12:\n\x06labels\x18\x05 \x03(\x0b\x32*.tagweave.v1.ExportTagsRequest.LabelsEntry\x12\x16\n\x0ewith_suggested\x18\x06 \x01(\x08\x12\x11\n\tphoto_ids\x18\x07 \x03(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xd2\x01\n\rExportedPhoto\x12!\n\x05photo\x18\x01 \x01(\x0b\x32\x12.tagweave.v1.Photo\x12&\n\x08keywords\x18\x02 \x03(\x0b\x32\x14.tagweave.v1.Keyword\x12\x16\n\x0ereceipt_prefix\x18\x03 \x01(\t\x12\x1f\n\x17\x66ormer_receipt_prefixes\x18\x04 \x03(\t\x12&\n\x08left_out\x18\x05 \x03(\x0b\x32\x14.tagweave.v1.Keyword\x12\x15\n\robsolete_tags\x18\x06 \x03(\t\"Y\n\x12\x45xportTagsResponse\x12*\n\x06photos\x18\x01 \x03(\x0b\x32\x1a.tagweave.v1.ExportedPhoto\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*\xa2\x01\n\rImportOutcome\x12\x1e\n\x1aIMPORT_OUTCOME_UNSPECIFIED\x10\x00\x12\x18\n\x14IMPORT_OUTCOME_ADDED\x10\x01\x12\x1c\n\x18IMPORT_OUTCOME_UNCHANGED\x10\x02\x12\x1a\n\x16IMPORT_OUTCOME_REFUSED\x10\x03\x12\x1d\n\x19IMPORT_OUTCOME_UNREVIEWED\x10\x04\x32\xbe\x01\n\x12InterchangeService\x12S\n\nImportTags\x12\x1e.tagweave.v1.ImportTagsRequest\x1a\x1f.tagweave.v1.ImportTagsResponse\"\x04\x98\x84\x1c\x02\x12S\n\nExportTags\x12\x1e.tagweave.v1.ExportTagsRequest\x1a\x1f.tagweave.v1.ExportTagsResponse\"\x04\x98\x84\x1c\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dtagweave/v1/interchange.proto\x12\x0btagweave.v1\x1a\x17google/rpc/status.proto\x1a\x18tagweave/v1/access.proto\x1a\x1btagweave/v1/resources.proto\"\xe8\x01\n\x07Keyword\x12\x0b\n\x03tag\x18\x01 \x01(\t\x12\x1d\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x10.tagweave.v1.Box\x12%\n\x07parents\x18\x03 \x03(\x0b\x32\x14.tagweave.v1.Parents\x12\x10\n\x08\x62ox_kind\x18\x04 \x01(\t\x12\x0f\n\x07receipt\x18\x05 \x01(\t\x12\x11\n\tsuggested\x18\x06 \x01(\x08\x12\x11\n\tpredicted\x18\x07 \x01(\x08\x12\x12\n\nby_machine\x18\x08 \x01(\x08\x12\x12\n\x05score\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x63opy_of\x18\n \x01(\tB\x08\n\x06_score\"\x18\n\x07Parents\x12\r\n\x05names\x18\x01 \x03(\t\"X\n\x0bImportedTag\x12\x10\n\x08photo_id\x18\x01 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x02 \x01(\t\x12%\n\x07keyword\x18\x03 \x01(\x0b\x32\x14.tagweave.v1.Keyword\"]\n\x11ImportTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12&\n\x04tags\x18\x02 \x03(\x0b\x32\x18.tagweave.v1.ImportedTag\x12\x0c\n\x04user\x18\x03 \x01(\t\"^\n\x0cImportResult\x12+\n\x07outcome\x18\x01 \x01(\x0e\x32\x1a.tagweave.v1.ImportOutcome\x12!\n\x05\x65rror\x18\x02 \x01(\x0b\x32\x12.google.rpc.Status\"@\n\x12ImportTagsResponse\x12*\n\x07results\x18\x01 \x03(\x0b\x32\x19.tagweave.v1.ImportResult\"\xf6\x01\n\x11\x45xportTagsRequest\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08\x61lbum_id\x18\x04 \x01(\t\x12:\n\x06labels\x18\x05 \x03(\x0b\x32*.tagweave.v1.ExportTagsRequest.LabelsEntry\x12\x16\n\x0ewith_suggested\x18\x06 \x01(\x08\x12\x11\n\tphoto_ids\x18\x07 \x03(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xd2\x01\n\rExportedPhoto\x12!\n\x05photo\x18\x01 \x01(\x0b\x32\x12.tagweave.v1.Photo\x12&\n\x08keywords\x18\x02 \x03(\x0b\x32\x14.tagweave.v1.Keyword\x12\x16\n\x0ereceipt_prefix\x18\x03 \x01(\t\x12\x1f\n\x17\x66ormer_receipt_prefixes\x18\x04 \x03(\t\x12&\n\x08left_out\x18\x05 \x03(\x0b\x32\x14.tagweave.v1.Keyword\x12\x15\n\robsolete_tags\x18\x06 \x03(\t\"Y\n\x12\x45xportTagsResponse\x12*\n\x06photos\x18\x01 \x03(\x0b\x32\x1a.tagweave.v1.ExportedPhoto\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t*\xa2\x01\n\rImportOutcome\x12\x1e\n\x1aIMPORT_OUTCOME_UNSPECIFIED\x10\x00\x12\x18\n\x14IMPORT_OUTCOME_ADDED\x10\x01\x12\x1c\n\x18IMPORT_OUTCOME_UNCHANGED\x10\x02\x12\x1a\n\x16IMPORT_OUTCOME_REFUSED\x10\x03\x12\x1d\n\x19IMPORT_OUTCOME_UNREVIEWED\x10\x04\x32\xbe\x01\n\x12InterchangeService\x12S\n\nImportTags\x12\x1e.tagweave.v1.ImportTagsRequest\x1a\x1f.tagweave.v1.ImportTagsResponse\"\x04\x98\x84\x1c\x02\x12S\n\nExportTags\x12\x1e.tagweave.v1.ExportTagsRequest\x1a\x1f.tagweave.v1.ExportTagsResponse\"\x04\x98\x84\x1c\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,28 +40,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INTERCHANGESERVICE'].methods_by_name['ImportTags']._serialized_options = b'\230\204\034\002'
   _globals['_INTERCHANGESERVICE'].methods_by_name['ExportTags']._loaded_options = None
   _globals['_INTERCHANGESERVICE'].methods_by_name['ExportTags']._serialized_options = b'\230\204\034\001'
-  _globals['_IMPORTOUTCOME']._serialized_start=1271
-  _globals['_IMPORTOUTCOME']._serialized_end=1433
+  _globals['_IMPORTOUTCOME']._serialized_start=1288
+  _globals['_IMPORTOUTCOME']._serialized_end=1450
   _globals['_KEYWORD']._serialized_start=127
-  _globals['_KEYWORD']._serialized_end=342
-  _globals['_PARENTS']._serialized_start=344
-  _globals['_PARENTS']._serialized_end=368
-  _globals['_IMPORTEDTAG']._serialized_start=370
-  _globals['_IMPORTEDTAG']._serialized_end=458
-  _globals['_IMPORTTAGSREQUEST']._serialized_start=460
-  _globals['_IMPORTTAGSREQUEST']._serialized_end=553
-  _globals['_IMPORTRESULT']._serialized_start=555
-  _globals['_IMPORTRESULT']._serialized_end=649
-  _globals['_IMPORTTAGSRESPONSE']._serialized_start=651
-  _globals['_IMPORTTAGSRESPONSE']._serialized_end=715
-  _globals['_EXPORTTAGSREQUEST']._serialized_start=718
-  _globals['_EXPORTTAGSREQUEST']._serialized_end=964
-  _globals['_EXPORTTAGSREQUEST_LABELSENTRY']._serialized_start=919
-  _globals['_EXPORTTAGSREQUEST_LABELSENTRY']._serialized_end=964
-  _globals['_EXPORTEDPHOTO']._serialized_start=967
-  _globals['_EXPORTEDPHOTO']._serialized_end=1177
-  _globals['_EXPORTTAGSRESPONSE']._serialized_start=1179
-  _globals['_EXPORTTAGSRESPONSE']._serialized_end=1268
-  _globals['_INTERCHANGESERVICE']._serialized_start=1436
-  _globals['_INTERCHANGESERVICE']._serialized_end=1626
+  _globals['_KEYWORD']._serialized_end=359
+  _globals['_PARENTS']._serialized_start=361
+  _globals['_PARENTS']._serialized_end=385
+  _globals['_IMPORTEDTAG']._serialized_start=387
+  _globals['_IMPORTEDTAG']._serialized_end=475
+  _globals['_IMPORTTAGSREQUEST']._serialized_start=477
+  _globals['_IMPORTTAGSREQUEST']._serialized_end=570
+  _globals['_IMPORTRESULT']._serialized_start=572
+  _globals['_IMPORTRESULT']._serialized_end=666
+  _globals['_IMPORTTAGSRESPONSE']._serialized_start=668
+  _globals['_IMPORTTAGSRESPONSE']._serialized_end=732
+  _globals['_EXPORTTAGSREQUEST']._serialized_start=735
+  _globals['_EXPORTTAGSREQUEST']._serialized_end=981
+  _globals['_EXPORTTAGSREQUEST_LABELSENTRY']._serialized_start=936
+  _globals['_EXPORTTAGSREQUEST_LABELSENTRY']._serialized_end=981
+  _globals['_EXPORTEDPHOTO']._serialized_start=984
+  _globals['_EXPORTEDPHOTO']._serialized_end=1194
+  _globals['_EXPORTTAGSRESPONSE']._serialized_start=1196
+  _globals['_EXPORTTAGSRESPONSE']._serialized_end=1285
+  _globals['_INTERCHANGESERVICE']._serialized_start=1453
+  _globals['_INTERCHANGESERVICE']._serialized_end=1643
 # @@protoc_insertion_point(module_scope)

@@ -63,6 +63,7 @@ class Keyword(google.protobuf.message.Message):
     PREDICTED_FIELD_NUMBER: builtins.int
     BY_MACHINE_FIELD_NUMBER: builtins.int
     SCORE_FIELD_NUMBER: builtins.int
+    COPY_OF_FIELD_NUMBER: builtins.int
     tag: builtins.str
     """Up to 256 characters."""
     box_kind: builtins.str
@@ -84,6 +85,10 @@ class Keyword(google.protobuf.message.Message):
     score: builtins.float
     """From 0 to 1, on another program's prediction. ImportTags stores it as a suggestion, which teaches nothing until a
     person accepts it. Its box joins one that outlines the same object.
+    """
+    copy_of: builtins.str
+    """For import: a keyword in the photo's file that may be a copy of the exported one with this receipt. It is UNCHANGED
+    unless that was exported for another picture, whose sidecar has been left beside this one.
     """
     @property
     def box(self) -> tagweave.v1.resources_pb2.Box:
@@ -107,9 +112,10 @@ class Keyword(google.protobuf.message.Message):
         predicted: builtins.bool = ...,
         by_machine: builtins.bool = ...,
         score: builtins.float | None = ...,
+        copy_of: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_score", b"_score", "box", b"box", "score", b"score"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_score", b"_score", "box", b"box", "box_kind", b"box_kind", "by_machine", b"by_machine", "parents", b"parents", "predicted", b"predicted", "receipt", b"receipt", "score", b"score", "suggested", b"suggested", "tag", b"tag"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_score", b"_score", "box", b"box", "box_kind", b"box_kind", "by_machine", b"by_machine", "copy_of", b"copy_of", "parents", b"parents", "predicted", b"predicted", "receipt", b"receipt", "score", b"score", "suggested", b"suggested", "tag", b"tag"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_score", b"_score"]) -> typing.Literal["score"] | None: ...
 
 global___Keyword = Keyword

@@ -103,6 +103,7 @@ def _incoming(photo: records.Photo, keyword: pb.Keyword) -> importing.Incoming:
         keyword.receipt,
         keyword.predicted,
         keyword.score if keyword.HasField("score") else None,
+        keyword.copy_of,
     )
 
 

@@ -32,6 +32,7 @@ class Incoming:
     receipt: str
     predicted: bool = False  # and accepted by the machine alone
     score: float | None = None  # of another program's prediction
+    copy_of: str = ""  # a receipt
 
     @property
     def digest(self) -> str:
@@ -50,6 +51,11 @@ def receipt(tx: Transaction, photo: Photo, tagging_id: str) -> str:
 def take(tx: Transaction, photo: Photo, incoming: Incoming, user: str, vacated: Callable[[], Set[str]]) -> Outcome:
     """`vacated` gives `photos.former_prefixes`, which is seldom needed and reads every photo."""
     rows = taggings.on_photo(tx, photo.photo_id)
+    if incoming.copy_of and (
+        any(incoming.copy_of.endswith(f".{row.tagging_id}") for row in rows)
+        or not _is_of_another_picture(tx, photo, incoming.copy_of, vacated)
+    ):
+        return Outcome.UNCHANGED
     if own := next((row for row in rows if incoming.receipt.endswith(f".{row.tagging_id}")), None):
         return Outcome.UNCHANGED if own.state in LIVE_STATES else Outcome.REFUSED
     identity = tags.identity_of(tx, incoming.tag)

@@ -32,6 +32,8 @@ _MAX_SIDECAR_BYTES = 64 * 2**20
 class Reading:
     keywords: list[Keyword] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    # The file's own keywords that were taken for copies of a sidecar's. The library knows if that is another picture's.
+    copies: list[Keyword] = field(default_factory=list)
 
 
 def read_sidecar(path: Path) -> rdf.Packet:
@@ -69,7 +71,16 @@ def read_keywords(file: Path, sidecars: Sequence[Path], photo: Photo) -> Reading
         note = by_tag.get(tag_identity(name))
         keywords += [] if note and note.for_region else [_as_a_copy(Keyword(name), note)]
     reading.keywords = joined(_valid(keywords, reading.remarks))
+    if notes and sidecars and (embedded or older):
+        own = (each for each in read_keywords(file, (), photo).keywords if each == _bare(each))
+        noted = ((each, by_tag.get(tag_identity(each.tag))) for each in own)
+        reading.copies = [replace(each, copy_of=note.receipt) for each, note in noted if note and note.receipt]
     return reading
+
+
+def _bare(keyword: Keyword) -> Keyword:
+    """As it is if no note speaks of it."""
+    return Keyword(keyword.tag, parents=keyword.parents)
 
 
 def regions_in(packet: rdf.Packet, photo: Photo) -> list[tuple[Region, Frame | None]]:
