@@ -122,6 +122,28 @@ def test_a_file_object_is_read_once_as_it_is_handed_over_and_survives_a_retry(fl
     assert [name for name, _ in flaky.seen] == ["a", "b", "b", "c"]
 
 
+def test_a_file_object_that_would_fill_memory_fails_alone(flaky, monkeypatch):
+    monkeypatch.setattr(uploads, "_MAX_FILE_BYTES", 3 * uploads.CHUNK_BYTES)
+    flaky.heard.set()
+
+    async def later():  # as a web framework's upload has it
+        return b"a"
+
+    def limited(read):
+        turns = iter(range(10))
+        return SimpleNamespace(read=lambda size: read(size) if next(turns) < 9 else pytest.fail("it reads on"))
+
+    reads = {"awaited": lambda size: later(), "video": bytes, "unready": lambda size: None}
+    files = [*(PhotoFile(name, limited(read)) for name, read in reads.items()), PhotoFile("a", io.BytesIO(b"a"))]
+    with Client(flaky.address, "key") as client:
+        assert [str(each.error or each.outcome).rpartition(": ")[2] for each in client.photos.add_all(files)] == [
+            "it is asynchronous; await its bytes and pass those",
+            "it is over the limit of 3 MB",
+            "it must block until it has bytes",
+            "added",
+        ]
+
+
 def test_the_wheel_works_alone_on_the_oldest_grpcio_and_protobuf(stack, library, tmp_path):
     oldest = ["grpcio==1.74.0", "protobuf==6.31.1", "googleapis-common-protos==1.70.0"]
     pip = [

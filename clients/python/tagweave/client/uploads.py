@@ -4,7 +4,7 @@ import hashlib
 import io
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -17,6 +17,7 @@ from tagweave.v1 import groups_pb2, photos_pb2, resources_pb2
 CHUNK_BYTES = 2**20
 _FILES_A_STREAM = 250
 _HELD_BYTES = 64 * 2**20  # in memory for one stream
+_MAX_FILE_BYTES = 256 * 2**20  # that the gateway takes
 
 
 class Readable(Protocol):
@@ -106,13 +107,28 @@ def loaded(source: Source) -> Loaded:
     if isinstance(source, str | os.PathLike):
         return Path(source)
     try:
-        return b"".join(iter(lambda: source.read(CHUNK_BYTES) or b"", b""))
+        return _read(source)
     except OSError as error:
         return error
     except (TypeError, UnicodeDecodeError):
         return OSError("it must be opened in binary mode")
     except Exception as error:  # each storage library has its own
         return OSError(str(error))
+
+
+def _read(source: Readable) -> bytes:
+    held = io.BytesIO()
+    while True:
+        chunk: Any = source.read(CHUNK_BYTES)
+        if isinstance(chunk, Coroutine):
+            chunk.close()
+            raise OSError("it is asynchronous; await its bytes and pass those")
+        if chunk is None:  # what has come so far would pass for all of it
+            raise OSError("it must block until it has bytes")
+        if not held.write(chunk):
+            return held.getvalue()
+        if held.tell() > _MAX_FILE_BYTES:
+            raise OSError(f"it is over the limit of {_MAX_FILE_BYTES // 2**20} MB")
 
 
 def checksum_of(source: Source | Loaded | Stored) -> str:
