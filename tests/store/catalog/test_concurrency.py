@@ -151,6 +151,12 @@ def test_a_borrower_that_takes_up_a_share_during_a_training_hears_of_the_model(c
 
 
 @on_postgres
+def test_ending_a_share_that_was_never_given_does_not_wait_for_the_library_that_it_names(catalog, other, threads):
+    with catalog.writing("two"), pytest.raises(NotFound):
+        threads.submit(write, other, "one", shares.delete, "two").result(10)
+
+
+@on_postgres
 def test_of_two_libraries_that_share_with_each_other_at_once_one_is_told_to_try_again(catalog, other, threads):
     both_locked = threading.Barrier(2, timeout=60)
 

@@ -8,7 +8,7 @@ import sqlalchemy as sql
 
 from tagweave.domain.errors import InvalidArgument, NotFound
 from tagweave.store.catalog import upkeep
-from tagweave.store.catalog.database import Page, Query, Transaction, find_libraries, now, saving
+from tagweave.store.catalog.database import Condition, Page, Query, Transaction, find_libraries, now, saving
 from tagweave.store.catalog.records import Model, ModelFacts, Share
 from tagweave.store.catalog.schema import libraries, models, shares
 
@@ -74,7 +74,7 @@ def create(tx: Transaction, borrower_id: str) -> Share:
 
 
 def delete(tx: Transaction, borrower_id: str) -> None:
-    find_libraries(tx.db, libraries.c.library_id == borrower_id)  # locked before its use of the share is read
+    _lock_borrowers(tx, libraries.c.library_id == borrower_id)
     given = _given(tx, borrower_id)
     if not given:
         raise NotFound(f"borrower_library_id: library {tx.library.library_id!r} does not share with {borrower_id!r}")
@@ -121,9 +121,9 @@ def log_model(tx: Transaction, kind: str) -> None:
                 _log_model(borrower, kind)
 
 
-def _lock_borrowers(tx: Transaction) -> None:
+def _lock_borrowers(tx: Transaction, *which: Condition) -> None:
     """So that none takes up or drops a share between being looked at and being told."""
-    find_libraries(tx.db, libraries.c.uid.in_(sql.select(shares.c.borrower).where(tx.where(shares))))
+    find_libraries(tx.db, libraries.c.uid.in_(sql.select(shares.c.borrower).where(tx.where(shares))), *which)
 
 
 def _log_model(tx: Transaction, kind: str) -> None:
