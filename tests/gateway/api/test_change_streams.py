@@ -1,15 +1,20 @@
 """WatchChanges, as a follower meets it."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
 
 from tagweave.client import Client, InvalidArgument, ResourceExhausted, Unauthenticated, Unavailable
+from tagweave.gateway.api import change_streams
 from tagweave.gateway.api.change_streams import MAX_OF_A_KEY
+from tagweave.gateway.api.change_values import with_value
 from tagweave.store.catalog import albums, groups, vocabulary
 from tagweave.store.catalog.database import Catalog
 from tests.support.lone_gateway import OWNER_KEY, lone_gateway
 from tests.support.photo_rows import add_photo, propagate
+from tests.support.stack import until
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +123,31 @@ def test_followers_that_stop_reading_hold_nobody_up_and_miss_nothing(gateway):
         with gateway.client(gateway.key("read", library)) as other:
             assert len(so_far(other.libraries.watch())[0]) == 1 + len(names)
         assert [change.album.album_id for change in so_far(stalled[0])[0]] == names
+
+
+def test_backlogs_are_read_one_at_a_time_and_a_follower_that_is_up_to_date_waits_for_none(gateway, monkeypatch):
+    behind, present = gateway.library("behind-"), gateway.library("present-")
+    begun, released = [], threading.Event()
+
+    def held_up(entry):
+        if entry.library_id == behind:
+            begun.append(entry)
+            assert released.wait(60)
+        return with_value(entry)
+
+    monkeypatch.setattr(change_streams, "with_value", held_up)
+    with ThreadPoolExecutor(3) as threads, ExitStack() as stack:
+        late = stack.enter_context(gateway.client(gateway.prefix_key("read", "behind-")))
+        live = stack.enter_context(gateway.client(gateway.prefix_key("read", "present-"))).libraries.watch()
+        so_far(live)
+        stack.callback(released.set)
+        backlogs = [threads.submit(so_far, late.libraries.watch()) for _ in range(3)]
+        until(lambda: begun)
+        gateway.owner.albums.in_library(present).create("new")
+        assert [change.resource_id for change in next_changes(live)] == ["new"]
+        assert len(begun) == 1
+        released.set()
+        assert [len(each.result()[0]) for each in backlogs] == [1] * 3
 
 
 def test_a_follower_moves_between_gateways_on_postgresql(tmp_path, postgres):

@@ -16,6 +16,7 @@ from tagweave.gateway.api.paging import Seal
 from tagweave.gateway.auth.callers import Caller
 from tagweave.gateway.maintenance.sequencer import Sequencer
 from tagweave.runtime.rpc.calls import busy, stop_if_cancelled
+from tagweave.runtime.rpc.cores import Cores
 from tagweave.runtime.rpc.interceptors import MAX_CALLS
 from tagweave.store.catalog import feed, journal, keys, merged_feed, schema
 from tagweave.store.catalog.database import Catalog, give_way
@@ -37,6 +38,9 @@ class ChangeStreams:
         self._open: Counter[str] = Counter()
         self._lock = threading.Lock()
         self._closed = False
+        # However many followers read, other calls keep their share of the processor and of the catalog's connections.
+        # Those that are up to date have a queue of their own, so that they never wait for another's backlog.
+        self._live, self._backlogs = Cores(1), Cores(1)
         with catalog.changing() as db:
             self._secret = keys.paging_secret(db)
 
@@ -58,9 +62,10 @@ class ChangeStreams:
 
         with self._counted(caller):
             self._sequence_earlier_writes(caller)
-            heartbeat_at, was_caught_up = 0.0, False
+            heartbeat_at, was_caught_up, caught_up = 0.0, False, cursor is not None
             while not over():
-                changes, cursor, caught_up = self._read(caller, cursor)
+                with (self._live if caught_up else self._backlogs).turn_of(caller.key_id):
+                    changes, cursor, caught_up = self._read(caller, cursor)
                 if changes or (caught_up and not was_caught_up) or time.monotonic() >= heartbeat_at:
                     yield WatchChangesResponse(changes=changes, resume_token=_token(seal, cursor), caught_up=caught_up)
                     heartbeat_at, was_caught_up = time.monotonic() + silence, caught_up
