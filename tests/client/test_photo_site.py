@@ -7,10 +7,17 @@ import sys
 import uuid
 from contextlib import closing, suppress
 from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import pytest
 
+from clients.examples.photo_site import mirror
+from clients.examples.photo_site.database import Database
+from tagweave.store.catalog import journal
+from tagweave.store.catalog.database import Catalog, now
 from tests.docs.pages import ROOT, blocks
+from tests.support.lone_gateway import lone_gateway
+from tests.support.photo_rows import add_photo
 from tests.support.processes import reserved_port
 from tests.support.scenes import HERE, THERE, outline, scene
 from tests.support.stack import until
@@ -112,6 +119,49 @@ def test_from_signing_up_to_erasure(site, client):
 
 def test_the_guide_quotes_the_example():
     source = {line.strip() for file in (ROOT / "clients/examples/photo_site").glob("*.py") for line in file.open()}
-    quoted = [block for block in blocks(ROOT / "docs/guides/calling.md", "python") if "import " not in block]
+    quoted = blocks(ROOT / "docs/guides/calling.md", "python", "A photo site")
     lines = [line.partition("  # ")[0].strip() for block in quoted for line in block.splitlines()]
     assert lines and [line for line in lines if line not in source] == []
+
+
+class StopFollowing(Exception):
+    pass
+
+
+def test_the_mirror_starts_again_if_its_token_is_too_old_or_from_a_former_server(tmp_path, monkeypatch):
+    monkeypatch.setattr(mirror.logger, "exception", pytest.fail)
+    database = Database(tmp_path / "site.sqlite")
+
+    def mirrored(client):
+        """Once the mirror has followed as far as it can."""
+
+        def watch(token):
+            for response in client.libraries.watch(token):
+                yield response
+                if response.caught_up:
+                    raise StopFollowing
+
+        with pytest.raises(StopFollowing):
+            mirror.follow(SimpleNamespace(libraries=SimpleNamespace(watch=watch)), database)
+        with database.transaction() as db:
+            return [library for [library] in db.execute("SELECT library FROM photos ORDER BY library")]
+
+    def sign_up(gateway, catalog):
+        with catalog.writing(library := gateway.library("site-")) as tx:
+            add_photo(tx, "a")
+        return library
+
+    for server in ("former", "new"):
+        with (
+            lone_gateway(tmp_path / server) as gateway,
+            closing(Catalog(gateway.settings.catalog_location)) as catalog,
+            gateway.client(gateway.prefix_key("read", "site-")) as client,
+        ):
+            gone = sign_up(gateway, catalog)
+            assert mirrored(client) == [gone]
+            gateway.owner.libraries.delete(gone, force=True)
+            kept = sign_up(gateway, catalog)
+            with catalog.changing() as db:
+                journal.sequence(db)
+                journal.forget_deletions(db, now() + 1)
+            assert mirrored(client) == [kept]

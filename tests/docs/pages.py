@@ -12,5 +12,8 @@ def prose(page):
     return _FENCED.sub("", page.read_text(encoding="utf-8"))
 
 
-def blocks(page, language):
-    return [code for kind, code in _FENCED.findall(page.read_text(encoding="utf-8")) if kind == language]
+def blocks(page, language, section=None):
+    text = page.read_text(encoding="utf-8")
+    if section:
+        text = text.partition(f"\n## {section}\n")[2].partition("\n## ")[0]
+    return [code for kind, code in _FENCED.findall(text) if kind == language]

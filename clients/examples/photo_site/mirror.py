@@ -7,7 +7,7 @@ import time
 import unicodedata
 from typing import Any
 
-from tagweave.client import Client, OutOfRange, TagweaveError
+from tagweave.client import Client, InvalidArgument, OutOfRange, TagweaveError
 from tagweave.v1.libraries_pb2 import Change
 from tagweave.v1.resources_pb2 import Box
 from tagweave.v1.tags_pb2 import TAG_STATE_ACCEPTED, TAG_STATE_SUGGESTED
@@ -36,7 +36,7 @@ def _watch(client: Client, database: Database, token: str) -> None:
                 for change in response.changes:
                     apply(db, change)
                 db.execute("UPDATE stream SET resume_token = ?", [response.resume_token])
-    except OutOfRange:  # away for too long, so start again
+    except (OutOfRange, InvalidArgument):  # away for too long, or the libraries were restored on a new server
         with database.transaction() as db:
             db.execute("DELETE FROM photos")
             db.execute("DELETE FROM taggings")
