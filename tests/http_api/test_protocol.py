@@ -76,6 +76,7 @@ def test_an_error_has_its_details(caller):
         ((LIST, DEFAULT | {"lables": {"owner": "1"}}), {}, 400, "lables"),
         ((LIST, {"\ud800": 1}), {}, 400, "Unicode"),
         ((LIST, {"library_id": 1}), {}, 400, "library_id"),
+        ((method_named("UpdateLibrary"), DEFAULT | {"accept_above": 10**400}), {}, 400, "too large"),
         ((LIST, b"\xff", "application/proto"), {}, 400, "binary form"),
         ((LIST, DEFAULT), {"query": "labels.owner=1"}, 400, "query string"),
         ((LIST, DEFAULT), {"verb": "GET"}, 400, "no body"),
@@ -90,7 +91,7 @@ def test_an_error_has_its_details(caller):
         ((method_named("DeletePhoto"),), {"verb": "GET"}, 405, "takes POST"),
         ((method_named("FindObject"), b"x", "image/png"), {"query": "query.photo_id=a"}, 400, "along with a file"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_a_bad_request_is_told_its_cause(caller, request_, options, status, cause):
     got, _, message = refusal(caller.send(*request_, **options))

@@ -53,6 +53,8 @@ def from_json(fields: Mapping[str, Any], message: Message) -> Message:
         return json_format.ParseDict(dict(fields), message)
     except json_format.ParseError as error:
         raise InvalidArgument(str(error).splitlines()[0][:_MAX_ERROR_CHARACTERS]) from None
+    except OverflowError:
+        raise InvalidArgument("a number is too large for its field") from None
     except SystemError:  # how protobuf fails on half of a surrogate pair
         raise InvalidArgument("a field's name is not valid Unicode") from None
 
