@@ -41,7 +41,7 @@ SETTINGS = {
             "square of this. Photos keep the proposals that they have."
         ),
         "port": "The gateway's port on loopback.",
-        "http_port": "The HTTP API's port on loopback: 7480, or a free one if that is taken or the gateway's is 0.",
+        "http_port": "The HTTP API's port on loopback: 7480 if the gateway's is 7411, and else a free one.",
         "web_port": "The web page's port, by default the one after the gateway's.",
         "workers": "Photos or searches that a service works on at once, by default one for each core.",
         "detectors": "Detector processes under `up`, by default half the workers plus one, up to 8.",

@@ -284,6 +284,11 @@ def test_a_connection_that_brings_no_whole_request_is_closed_and_a_slow_answer_i
     until(lambda: "ended" in seen)
 
 
-def test_a_named_port_that_is_taken_is_reported():
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(FailedPrecondition, match="cannot listen"):
-        open_to_http(Settings(http_port=taken.getsockname()[1]), 0, []).__enter__()
+def test_the_usual_port_is_the_usual_gateways_alone_and_one_that_is_taken_is_reported(monkeypatch):
+    usual = reserved_port()
+    monkeypatch.setattr("tagweave.runtime.settings._USUAL_HTTP_PORT", usual)
+    with open_to_http(Settings(port=reserved_port()), 0, []) as second, open_to_http(Settings(), 0, []) as first:
+        assert first == usual != second
+        for settings in (Settings(), Settings(port=0, http_port=second)):
+            with pytest.raises(FailedPrecondition, match=r"\(TAGWEAVE_HTTP_PORT\) cannot listen"):
+                open_to_http(settings, 0, []).__enter__()

@@ -4,7 +4,7 @@ import asyncio
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import anyio.to_thread
@@ -52,14 +52,6 @@ def listener(host: str, port: int, server: str) -> socket.socket:
     # Inherited by each connection. Without it, a response's body waits for the acknowledgement of its headers.
     opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return opened
-
-
-def loopback_listener(port: int | None, usual: int, server: str) -> socket.socket:
-    """At `port`, or else at the `usual` one, or else at a free one."""
-    if port is None:
-        with suppress(FailedPrecondition):
-            return listener("127.0.0.1", usual, server)
-    return listener("127.0.0.1", port or 0, server)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from tagweave.domain.errors import FailedPrecondition
 from tagweave.runtime.client_settings import DEFAULT_DATA, DataFiles, secret_in
 
 SERVICES = ("features", "index", "detector", "matcher", "annotator", "gateway")
+_USUAL_PORT, _USUAL_HTTP_PORT = 7411, 7480
 
 HostAndPort = Annotated[str, Field(pattern=r"^\S+:\d{1,5}$")]
 
@@ -33,7 +34,7 @@ class Settings(BaseSettings, DataFiles):
     workers: int = Field(default_factory=usable_cores, ge=1)  # photos or searches worked on at once, per service
     detectors: int | None = Field(default=None, ge=1)  # processes of that service under `up`
     redis_url: str | None = None
-    port: int = Field(default=7411, ge=0, le=65535)  # of the gateway, on loopback
+    port: int = Field(default=_USUAL_PORT, ge=0, le=65535)  # of the gateway, on loopback
     http_port: int | None = Field(default=None, ge=0, le=65535)  # of the gateway's HTTP API, on loopback
     sockets: Path | None = None  # the folder of the services' private sockets
     web_port: int | None = Field(default=None, ge=0, le=65535)  # of the web page; by default, the one after `port`
@@ -131,6 +132,13 @@ class Settings(BaseSettings, DataFiles):
     @property
     def catalog_location(self) -> Path | str:
         return self.catalog_url.get_secret_value() if self.catalog_url else self.catalog_file
+
+    @property
+    def loopback_http_port(self) -> int:
+        """A second server on the machine leaves the usual one alone, or it would be sent the first one's keys."""
+        if self.http_port is not None:
+            return self.http_port
+        return _USUAL_HTTP_PORT if self.port == _USUAL_PORT else 0
 
     @property
     def http_address_file(self) -> Path:

@@ -3,6 +3,7 @@ import signal
 import stat
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import grpc
 import psutil
@@ -10,9 +11,11 @@ import pytest
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from tagweave.client import TagweaveError
+from tagweave.runtime.process.address_file import announced
+from tagweave.runtime.process.supervisor import Supervisor
 from tagweave.runtime.rpc import serving
 from tagweave.runtime.rpc.transport import TOKEN_HEADER
-from tagweave.runtime.settings import SERVICES
+from tagweave.runtime.settings import SERVICES, Settings
 from tests.support import needs
 from tests.support.lone_gateway import OWNER_KEY, lone_gateway
 from tests.support.scenes import HERE, add_copies, scene
@@ -74,6 +77,25 @@ def test_a_data_folder_or_port_in_use_is_refused(stack, tmp_path):
     clash = Stack(tmp_path).run("up", "--port", stack.address.rpartition(":")[2], check=False)
     assert clash.returncode == 1
     assert f"cannot listen on {stack.address}" in clash.stderr
+
+
+def test_a_gateway_is_restarted_on_the_ports_that_the_first_one_picked(tmp_path, monkeypatch):
+    settings, started = Settings(data=tmp_path, port=0), []
+    supervisor = Supervisor(settings, lambda _: None)
+    supervisor._group, supervisor._inherited = 0, []
+
+    def start(command, env, **_):
+        started.append((command[-1], env))
+        return Mock(poll=lambda: None)
+
+    monkeypatch.setattr("subprocess.Popen", start)
+    monkeypatch.setattr("tagweave.runtime.process.supervisor.Watchdog", lambda *_: None)
+    with announced(settings.address_file, 5001), announced(settings.http_address_file, 5002):
+        supervisor._start_up()
+    supervisor._children["gateway"].process = None
+    supervisor._restart_the_dead()
+    ports = [(env["TAGWEAVE_PORT"], env.get("TAGWEAVE_HTTP_PORT")) for name, env in started if name == "gateway"]
+    assert ports == [("0", None), ("5001", "5002")]
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,6 @@ _OPTIONS = [
     ("grpc.http2.bdp_probe", 0),
     ("grpc.http2.lookahead_bytes", 4 * 2**20),
 ]
-_USUAL_HTTP_PORT = 7480
 _WAITERS = 8  # for each call that runs: a full queue of searches drains in a few seconds
 # Refused here, a call has cost nothing. Each kind has its own queue, so that a flood of one leaves room for the others.
 _QUEUED = {
@@ -56,8 +55,8 @@ def open_to_http(settings: Settings, grpc_port: int, services: Sequence[str]) ->
             refuse_if_exposed(settings.http_public, settings)
             public = stack.enter_context(http.listener(*host_and_port(settings.http_public), "the HTTP API"))
             stack.enter_context(http.serving(app, public, settings.tls_cert, settings.tls_key))
-        usual = _USUAL_HTTP_PORT if settings.port else 0
-        local = stack.enter_context(http.loopback_listener(settings.http_port, usual, "the HTTP API"))
+        name = "the HTTP API (TAGWEAVE_HTTP_PORT)"
+        local = stack.enter_context(http.listener("127.0.0.1", settings.loopback_http_port, name))
         stack.enter_context(http.serving(app, local))
         yield local.getsockname()[1]
 
