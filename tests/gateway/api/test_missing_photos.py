@@ -20,6 +20,10 @@ def test_it_is_left_out_of_lists_and_keeps_its_tags(client, lines):
     for labels in ({}, {"owner": "me"}):
         album = client.albums.get("trip", labels=labels)
         assert (album.photo_count, album.cover_photo_id) == (1, "b")
+        for most_used_first in (False, True):
+            listed = client.tag_list.list(labels=labels, most_used_first=most_used_first)
+            assert [(each.tag, each.photo_count, each.accepted_count) for each in listed] == [("sky", 1, 1)]
+    assert client.libraries.get(client.libraries.library).photo_count == 1
     assert [each["photo"] for each in lines("photos", "list", "--missing", "--tag", "sky")] == ["a2"]
     assert [each.HasField("missing_time") for each in client.photos.files()] == [True, False]
     assert [each.tag for each in client.tags.list("a2")] == ["sky"]
@@ -29,6 +33,7 @@ def test_it_is_left_out_of_lists_and_keeps_its_tags(client, lines):
     [result] = client.photos.add_all([PhotoFile("a2", scene(1, (1, HERE)))])
     assert (result.outcome, result.photo.missing) == ("updated", False)
     assert ids(client.photos.list(tags=["sky"], album_id="trip")) == ["a2", "b"]
+    assert [each.photo_count for each in client.tag_list.list()] == [2]
 
 
 def test_objects_pass_over_it_until_it_is_back_and_take_no_tag_from_it(client, run, lines):

@@ -192,7 +192,8 @@ class Photo(google.protobuf.message.Message):
     """The file's EXIF orientation, 1 to 8."""
     missing: builtins.bool
     """Its file is gone. It keeps everything, and can be read, tagged and exported by its id. It is left out of lists of
-    photos and taggings, albums' counts, searches, propagation and prediction. An upload under its id brings it back.
+    photos and taggings, the counts of albums, tags and its library, searches, propagation and prediction. An upload
+    under its id brings it back.
     """
     capture_date: builtins.str
     """When it was taken, in ISO 8601, as exactly as is known: "2024-05-01T14:00:00+09:00", "2024-05-01T14:00:00" for a

@@ -52,7 +52,9 @@ class TagListServicer(tag_list_pb2_grpc.TagListServiceServicer):
 
     def UnblockTag(self, request: pb.UnblockTagRequest, context: grpc.ServicerContext) -> pb.Tag:
         tag = checked_tag(request.tag)
-        return write_idempotently(self._catalog, request, pb.Tag, lambda tx: _tag(retagging.unblock(tx, tag)))
+        return write_idempotently(
+            self._catalog, request, pb.Tag, lambda tx: _tag(tags.as_listed(tx, retagging.unblock(tx, tag)))
+        )
 
     def ListTagAliases(
         self, request: pb.ListTagAliasesRequest, context: grpc.ServicerContext
@@ -90,7 +92,7 @@ def _tag(row: records.Tag) -> pb.Tag:
 
 
 def present_tag(tx: Transaction, tag: str) -> pb.Tag:
-    return _tag(tags.get(tx, tag))
+    return _tag(tags.as_listed(tx, tags.get(tx, tag)))
 
 
 def present_alias(tx: Transaction, alias: str) -> pb.TagAlias | None:

@@ -14,6 +14,7 @@ from tagweave.store.catalog.schema import (
     group_photos,
     groups,
     libraries,
+    missing_photos,
     photos,
     requests,
 )
@@ -53,7 +54,7 @@ def change_settings(tx: Transaction, **settings: bool | float) -> None:
 
 
 def photo_count(tx: Transaction) -> int:
-    return tx.count(photos)
+    return tx.count(photos) - tx.count(missing_photos)
 
 
 def delete(tx: Transaction, *, force: bool) -> None:

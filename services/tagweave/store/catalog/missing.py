@@ -2,7 +2,7 @@
 
 import sqlalchemy as sql
 
-from tagweave.store.catalog.database import Condition, Transaction, now
+from tagweave.store.catalog.database import Condition, Query, Transaction, now
 from tagweave.store.catalog.schema import contents, missing_photos, photos
 
 
@@ -10,6 +10,10 @@ def holds(tx: Transaction, photo_id: sql.ColumnElement[str]) -> Condition:
     """The photo in a column is missing."""
     marks = missing_photos.alias()
     return sql.exists().where(tx.where(marks, photo_id=photo_id)).correlate_except(marks)
+
+
+def ids(tx: Transaction) -> Query:
+    return sql.select(missing_photos.c.photo_id).where(tx.where(missing_photos))
 
 
 def is_missing(tx: Transaction, photo_id: str) -> bool:
@@ -34,5 +38,5 @@ def keys(tx: Transaction) -> frozenset[int]:
     twin = photos.alias()
     shown = sql.exists().where(tx.where(twin, folder=photos.c.folder), ~holds(tx, twin.c.photo_id))
     key = sql.select(contents.c.key).where(tx.where(contents, folder=photos.c.folder)).scalar_subquery()
-    marked = photos.c.photo_id.in_(sql.select(missing_photos.c.photo_id).where(tx.where(missing_photos)))
+    marked = photos.c.photo_id.in_(ids(tx))
     return frozenset(tx.db.scalars(sql.select(key).select_from(photos).where(tx.where(photos), marked, ~shown)))

@@ -12,13 +12,14 @@ from tagweave.domain.errors import NotFound
 from tagweave.domain.tags.history import LIVE_STATES, State
 from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.tags.search_text import searchable
-from tagweave.store.catalog import aliases
+from tagweave.store.catalog import aliases, missing
 from tagweave.store.catalog.database import Condition, Page, Query, Transaction
 from tagweave.store.catalog.label_scopes import labelled
 from tagweave.store.catalog.records import Tag
 from tagweave.store.catalog.schema import (
     TAG_COUNTS,
     group_photos,
+    missing_photos,
     renamings,
     standing_objects,
     taggings,
@@ -75,7 +76,7 @@ def get(tx: Transaction, tag: str, field: str = "tag") -> Tag:
 
 
 def listed(tx: Transaction, page: Page, wanted: Filter, *, most_used_first: bool) -> list[Tag]:
-    query = _counted_within(tx, wanted.labels) if wanted.labels else tx.select(tags)
+    query = _counted_within(tx, wanted.labels) if wanted.labels else _counted(tx)
     counts = query.selected_columns
     used = counts.accepted_count + counts.suggested_count > 0
     query = query.where(tags.c.blocked if wanted.blocked_only else sql.or_(tags.c.blocked, used))
@@ -93,19 +94,35 @@ def listed(tx: Transaction, page: Page, wanted: Filter, *, most_used_first: bool
     return Tag.all(page.read(tx.db, query.add_columns(rank), rank, tags.c.identity))
 
 
-def _uses_within(tx: Transaction, labels: Mapping[str, str]) -> Query:
-    live = tx.where(taggings), taggings.c.state.in_(LIVE_STATES)
-    return sql.select(taggings.c.identity).where(*live, *labelled(tx, taggings.c.photo_id, labels))
+def as_listed(tx: Transaction, row: Tag) -> Tag:
+    """With counts that leave out missing photos. The stored ones include them."""
+    found = Tag.all(tx.rows(_counted(tx).where(tags.c.identity == row.identity)))
+    return found[0] if found else row  # which has just been dropped
 
 
-def _counted_within(tx: Transaction, labels: Mapping[str, str]) -> Query:
-    """The tags of the photos with these labels, counted on those photos alone."""
+def _uses(tx: Transaction, *where: Condition) -> sql.Subquery:
+    """Each tag's counts on some of the photos."""
     accepted, suggested = (taggings.c.state == state for state in (State.ACCEPTED, State.SUGGESTED))
     count = sql.func.count
     photos, automatic = count(taggings.c.photo_id.distinct()), count().filter(suggested, taggings.c.automatic)
     counts = count().filter(accepted), count().filter(suggested), photos.filter(accepted), automatic
     named = (each.label(name) for each, name in zip(counts, TAG_COUNTS, strict=True))
-    uses = _uses_within(tx, labels).add_columns(*named).group_by(taggings.c.identity).subquery()
+    live = tx.where(taggings), taggings.c.state.in_(LIVE_STATES)
+    return sql.select(taggings.c.identity, *named).where(*live, *where).group_by(taggings.c.identity).subquery()
+
+
+def _counted(tx: Transaction) -> Query:
+    if not tx.first(missing_photos):
+        return tx.select(tags)
+    unseen = _uses(tx, taggings.c.photo_id.in_(missing.ids(tx)))
+    counts = ((tags.c[name] - sql.func.coalesce(unseen.c[name], 0)).label(name) for name in TAG_COUNTS)
+    query = sql.select(tags.c.identity, tags.c.tag, tags.c.blocked, *counts).where(tx.where(tags))
+    return query.outerjoin_from(tags, unseen, unseen.c.identity == tags.c.identity)
+
+
+def _counted_within(tx: Transaction, labels: Mapping[str, str]) -> Query:
+    """The tags of the photos with these labels, counted on those photos alone."""
+    uses = _uses(tx, *labelled(tx, taggings.c.photo_id, labels), ~missing.holds(tx, taggings.c.photo_id))
     columns = tags.c.identity, tags.c.tag, tags.c.blocked, *(uses.c[name] for name in TAG_COUNTS)
     return sql.select(*columns).join_from(uses, tags, tx.where(tags, identity=uses.c.identity))
 
