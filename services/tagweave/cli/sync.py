@@ -19,6 +19,7 @@ from tagweave.cli.interruptions import Interruptions
 from tagweave.cli.output import remark, show
 from tagweave.cli.standing_objects import catch_up
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument
+from tagweave.interchange.folders import is_walked
 from tagweave.interchange.sync.events import Action, Event
 from tagweave.interchange.sync.state import State
 from tagweave.runtime.client_settings import ClientSettings
@@ -108,6 +109,8 @@ def state_of(top: Path, *, dry_run: bool) -> Iterator[State]:
     from filelock import FileLock, Timeout
 
     settings = ClientSettings()
+    if is_walked(settings.data.resolve(), top.resolve()):  # each photo that is stored would be taken in again
+        raise InvalidArgument(str(top), f"holds tagweave's data folder, {settings.data}; sync a folder that does not")
     name = hashlib.sha256(os.fsencode(f"{settings.library}\0{top.resolve()}")).hexdigest()[:32]
     file = settings.data / "sync" / f"{name}.sqlite"
     with ExitStack() as held:
@@ -137,7 +140,7 @@ def _run_once(client: api.Client, syncing: "Sync", log: _Log, *, pruning: bool) 
 
 
 def _watch(syncing: "Sync", top: Path, poll_seconds: float, log: _Log) -> None:
-    """Ends only with a signal, or an error that waiting cannot mend."""
+    """Ends only with a signal, or when the key is refused."""
     from tagweave.interchange.sync.watching import ticks
 
     looks = ticks(top, poll_seconds, syncing.is_own, log.warn)
@@ -146,7 +149,9 @@ def _watch(syncing: "Sync", top: Path, poll_seconds: float, log: _Log) -> None:
             with connect() as client:  # anew, since a server that has restarted may have another port
                 for look in looks:
                     syncing.run(client, look=look)
-        except (api.Unavailable, api.DeadlineExceeded, api.ResourceExhausted, api.Aborted, api.Cancelled) as error:
+        except (api.Unauthenticated, api.PermissionDenied):
+            raise
+        except api.TagweaveError as error:  # also where someone has changed a photo in the middle of a pass
             log.warn(f"Waiting for the server: {error}")
         except OSError as error:  # a share has gone in the middle of a pass
             log.warn(f"Waiting for the files: {error}")

@@ -14,6 +14,8 @@ SYSTEM_NAMES = {"@eaDir", "@Recycle", "@Recently-Snapshot", "#recycle", "#snapsh
 SYSTEM_NAMES |= {"System Volume Information", "lost+found"}
 # Lightroom's, Apple's and Capture One's. They hold previews of every photo, and no sidecar belongs in them.
 MANAGED_SUFFIXES = {".lrdata", ".lrlibrary", ".photoslibrary", ".photolibrary", ".aplibrary", ".cocatalog"}
+NOT_UTF8 = "its name is not valid UTF-8; rename it"
+OTHER_FORM = "another file has this name in the other Unicode form; rename one"
 
 
 @dataclass
@@ -42,6 +44,16 @@ def is_managed(folder_name: str) -> bool:
     return PurePosixPath(folder_name).suffix.lower() in MANAGED_SUFFIXES
 
 
+def is_walked(path: Path, top: Path) -> bool:
+    """Whether a walk from the top comes to it by its own name. Both are resolved paths."""
+    return path.is_relative_to(top) and not any(is_hidden(n) or is_managed(n) for n in path.relative_to(top).parts)
+
+
+def shown(name: str) -> str:
+    """Equal to the name only if that is valid UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
+
+
 def leads_back(folder: Path, above: Iterable[Path]) -> bool:
     """Whether a walk that entered a folder would come again to one that it is in. All are resolved paths."""
     return any(each.is_relative_to(folder) for each in above)
@@ -66,10 +78,10 @@ def list_photos(root: Path) -> Listing:
                 elif (kind := kind_of(path)) not in (Kind.PHOTO, Kind.RAW):
                     if kind is not Kind.SIDECAR:  # read with its photo
                         listing.skipped[kind] += 1
-                elif (shown := os.fsencode(name).decode(errors="replace")) != name:
-                    listing.failures[shown] = "its name is not valid UTF-8; rename it"
+                elif shown(name) != name:
+                    listing.failures[shown(name)] = NOT_UTF8
                 elif ids.setdefault(unicodedata.normalize("NFC", name), name) != name:
-                    listing.failures[name] = "another file has this name in the other Unicode form; rename one"
+                    listing.failures[name] = OTHER_FORM
                 else:
                     listing.photos[name] = path
             except OSError as error:

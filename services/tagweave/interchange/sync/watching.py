@@ -1,5 +1,6 @@
 """Says when a folder may have changed."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -39,7 +40,7 @@ def ticks(
                 if time.monotonic() >= end:
                     break
         except (OSError, RuntimeError) as error:
-            if top.is_dir():  # else the next pass reports it
+            if os.path.isdir(top):  # noqa: PTH112  Path's raises for a dead share, which the next pass reports
                 warn(f"Changes are noticed only every {poll_seconds:g} s, since the folder cannot be watched: {error}")
             while is_first or time.monotonic() < end:
                 time.sleep(min(_TICK_SECONDS, poll_seconds))
