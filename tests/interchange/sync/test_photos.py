@@ -21,6 +21,12 @@ def ids(client, **which):
     return [each.photo_id for each in client.photos.list(**which)]
 
 
+def refusing(path, listed=os.scandir):  # permissions do not stop root
+    if str(path).endswith("locked"):
+        raise PermissionError(13, "Permission denied")
+    return listed(path)
+
+
 def test_a_dry_run_gives_the_plan_that_a_run_then_follows(client, folder, sync):
     save(folder, {"a.jpg": A, "b.jpg": B, "gone.jpg": A + b"1", "k.jpg": A + b"2", "k.jpg.xmp": subjects("old")})
     assert sync("--dry-run") == [(f"{name}.jpg", "added") for name in ("a", "b", "gone", "k")] and ids(client) == []
@@ -53,7 +59,7 @@ def test_a_photo_that_another_picture_displaces_waits_with_its_tags_for_its_file
     client.tags.create("a.jpg", "first")
     sync()
     save(folder, {"a.jpg": B})
-    assert [each[:2] for each in sync()] == [("a.jpg", "added"), ("a.jpg", "set aside")]
+    assert [each[:2] for each in sync("--prune")] == [("a.jpg", "added"), ("a.jpg", "set aside")]
     [aside] = ids(client, missing=True)
     assert (accepted(client, aside), accepted(client, "a.jpg"), keywords(folder / "a.jpg.xmp")) == (
         {"first"},
@@ -86,17 +92,12 @@ def test_an_empty_unreadable_or_unmounted_place_removes_nothing(client, folder, 
     save(folder, {name: A + name.encode() for name in names})
     (folder / "link").rename(tmp_path / "far")
     (folder / "link").symlink_to(tmp_path / "far")
-    listed, snapshot = os.scandir, passes.Snapshot
+    snapshot = passes.Snapshot
 
     def with_a_mount(top):
         taken = snapshot(top)
         taken.folders["drive/"].is_mount = True
         return taken
-
-    def refusing(path):  # permissions do not stop root
-        if str(path).endswith("locked"):
-            raise PermissionError(13, "Permission denied")
-        return listed(path)
 
     with monkeypatch.context() as patch:
         patch.setattr(passes, "Snapshot", with_a_mount)
@@ -121,6 +122,36 @@ def test_an_empty_unreadable_or_unmounted_place_removes_nothing(client, folder, 
         ("locked/", "failed"),
     ]
     assert ids(client) == [name for name in names if name != "deleted/a.jpg"]
+
+
+def test_a_photo_is_not_pruned_while_its_file_may_be_one_that_was_refused(client, folder, sync, monkeypatch):
+    names = {"a.jpg": os.fsdecode(b"caf\xe9.jpg"), "b.jpg": "two\nlines.jpg", "c.jpg": "locked/c.jpg"}
+    save(folder, {name: A + name.encode() for name in (*names, "gone.jpg", "stays.jpg")})
+    sync()
+    (folder / "locked").mkdir()
+    (folder / "gone.jpg").unlink()
+    for old, new in names.items():
+        (folder / old).rename(folder / new)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", refusing)
+        events = sync("--prune", check=False)
+    assert ("caf\ufffd.jpg", "failed", "its name is not valid UTF-8; rename it") in events
+    assert ids(client, missing=True) == [*names, "gone.jpg"]
+    sync("--prune", check=False)
+    assert ids(client, missing=True) == ["a.jpg", "b.jpg"] and ids(client) == ["locked/c.jpg", "stays.jpg"]
+
+
+def test_a_file_that_links_also_lead_to_is_one_photo_and_its_sidecar_comes_to_rest(client, folder, sync, run):
+    save(folder, {"2024/a.jpg": A, ".store/b.jpg": B, "best/notes.txt": ""})
+    (folder / "latest").symlink_to("2024")
+    (folder / "b.jpg").symlink_to(".store/b.jpg")
+    run("import", folder)
+    for name in ("a.jpg", "a.jpg.xmp"):
+        (folder / "best" / name).symlink_to(f"../2024/{name}")
+    client.tags.create("2024/a.jpg", "sky")
+    assert sync("--prune", written=True) == [("2024/a.jpg", "written")]
+    assert sync("--prune", written=True) == [] and keywords(folder / "2024/a.jpg.xmp") == {"sky"}
+    assert ids(client) == ["2024/a.jpg", "b.jpg", "latest/a.jpg"]
 
 
 def test_a_subfolder_keeps_its_ids_and_touches_no_other_photo(client, folder, sync, run):

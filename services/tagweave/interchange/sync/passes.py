@@ -102,7 +102,11 @@ class Sync:
         is_unsure = self._set_aside(photos, start, gone, look=bool(findings))
         # A file that is arriving may be a missing photo's.
         if findings and may_prune and options.prune_seconds is not None and not self.delays.waiting:
-            photos.prune(lambda photo_id: any(map(survey.is_gone, _paths_of([photo_id], start))), options.prune_seconds)
+            unsent = [file for path, file in findings.refused.items() if path not in findings.hidden]
+            unsent += [each.file for each in changed if start + each.path not in sent and not options.dry_run]
+            photos.prune(
+                lambda photo_id: any(map(survey.is_gone, _paths_of([photo_id], start))), options.prune_seconds, unsent
+            )
         survey.conclude([*(each.path for each in present), *gone])
         return is_unsure or keywords.wants_look
 

@@ -1,5 +1,6 @@
 """Sends changed files, and sets aside or deletes the photos whose files are gone."""
 
+import re
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,6 +19,7 @@ from tagweave.interchange.sync.keywords import forget_files_of
 from tagweave.interchange.sync.state import State
 from tagweave.v1.photos_pb2 import StoredFile
 
+_DISPLACED = re.compile(r"\.replaced-[0-9a-f]{8}$")
 _FOREIGN = "the library has another picture under this id, which did not come from this folder; rename one of them"
 
 
@@ -63,12 +65,25 @@ class PhotoSync:
             self._set_aside(photo_id)
         self._report(Event(photo_id, Action.SET_ASIDE))
 
-    def prune(self, is_gone: Callable[[str], bool], seconds: float) -> None:
-        """Deletes the photos that have been missing for so long."""
+    def prune(self, is_gone: Callable[[str], bool], seconds: float, unsent: Sequence[Path]) -> None:
+        """Deletes the photos that have been missing for so long, unless they may have moved to what is `unsent`."""
         photo_ids = sorted({each.photo_id for each in self._client.photos.list(missing=True)} | self._lost)
-        for each in stored_files(self._client, photo_ids):
-            is_due = not seconds or each.missing_time.ToSeconds() < time.time() - seconds
-            if is_due and self._is_ours(each) and each.photo_id not in self._found and is_gone(each.photo_id):
+        # The picture that displaced a photo may be an edit of it which the server could not recognise.
+        photo_ids = [each for each in photo_ids if each not in self._found and not _DISPLACED.search(each)]
+        due = [
+            each
+            for each in stored_files(self._client, photo_ids)
+            if self._is_ours(each)
+            and (not seconds or each.missing_time.ToSeconds() < time.time() - seconds)
+            and is_gone(each.photo_id)
+        ]
+        try:
+            still_here = {checksum_of(file) for file in unsent} if due else set()
+        except OSError as error:
+            self._report(Event(str(self._root), Action.NOTED, f"nothing is pruned until {error.filename} can be read"))
+            return
+        for each in due:
+            if each.checksum not in still_here:
                 if not self._dry_run:
                     self._delete(each.photo_id)
                 self._report(Event(each.photo_id, Action.PRUNED))

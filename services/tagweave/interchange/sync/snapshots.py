@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tagweave.interchange.folders import is_hidden, is_managed, leads_back
+from tagweave.interchange.folders import is_hidden, is_managed, is_walked, leads_back
 from tagweave.interchange.kinds import IMAGE_SUFFIXES, RAW_SUFFIXES
 
 # What browsers and copying programs call a file until it is whole.
@@ -110,6 +110,10 @@ class Snapshot:
                 continue
             self._visit(f"{path}{name}/", status.st_dev, [*above, real])
 
+    def _is_second_name(self, link: Path) -> bool:
+        """Two photos with one sidecar would take each other's tags out of it for ever."""
+        return link.suffix.lower() != ".xmp" and is_walked(link.resolve(), self.top.resolve())
+
     def _listed(self, folder: Folder) -> Folder:
         try:
             with os.scandir(self.top / folder.path) as entries:
@@ -124,7 +128,9 @@ class Snapshot:
                         elif not isinstance(error, FileNotFoundError):
                             folder.unread[name] = error.strerror or ""
                         continue
-                    if stat.S_ISREG(status.st_mode):
+                    if entry.is_symlink() and self._is_second_name(Path(entry.path)):
+                        folder.unread[name] = ""  # so a photo that was imported under it is not gone
+                    elif stat.S_ISREG(status.st_mode):
                         folder.stamps[name] = stamp_of(status)
                     elif stat.S_ISDIR(status.st_mode) and not is_managed(name):
                         folder.subfolders.append(name)

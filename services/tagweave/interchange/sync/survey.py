@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tagweave.interchange.folders import is_photo
+from tagweave.interchange.folders import NOT_UTF8, OTHER_FORM, is_photo, shown
 from tagweave.interchange.pairs import Pairs
 from tagweave.interchange.sidecars import Neighbours
 from tagweave.interchange.sync.companions import Companions
@@ -27,6 +27,10 @@ class Findings:
     hidden: set[str] = field(default_factory=set)  # the places that may hide known files
     is_empty: bool = False  # the whole folder holds no photos, or is not mounted
     failures: dict[str, str] = field(default_factory=dict)  # the cause, by path
+    refused: dict[str, Path] = field(default_factory=dict)  # the files and folders that those are
+
+    def fail(self, path: str, file: Path, cause: str) -> None:
+        self.failures[path], self.refused[path] = cause, file
 
 
 class Survey:
@@ -43,9 +47,9 @@ class Survey:
         findings, digests = Findings(hidden=set(self._unmounted)), self._state.digests()
         findings.is_empty = not self._snapshot.has_photos or "" in self._unmounted
         for path, folder in self._snapshot.folders.items():
-            findings.failures |= {
-                path + name: f"cannot be read: {cause}" for name, cause in folder.unread.items() if cause
-            }
+            for name, cause in folder.unread.items():
+                if cause:
+                    findings.fail(path + name, self._snapshot.top / folder.path / name, f"cannot be read: {cause}")
             if digests.pop(path, None) != folder.digest and not path.startswith(self._unmounted):
                 self._compare(path, findings)
         for path in digests:
@@ -88,7 +92,7 @@ class Survey:
         for name in sorted(name for name in listed.stamps if not name.lower().endswith(".xmp")):
             files = self._files(folder, name)
             if files.path in paths:
-                findings.failures[files.path] = "another file has this name in the other Unicode form; rename one"
+                findings.fail(files.path, files.file, OTHER_FORM)
                 in_step = False
             elif known.pop(files.path, None) != files.stamps:
                 try:
@@ -96,11 +100,15 @@ class Survey:
                     if any(files.file in self.pairs.raws_of(jpeg) for jpeg in jpegs) or not is_photo(files.file):
                         self._state.record_file(files.path, files.stamps)
                         self._records[folder][files.path] = files.stamps
+                    elif shown(files.path) != files.path:
+                        findings.fail(shown(files.path), files.file, NOT_UTF8)
+                        in_step = False
                     else:
                         findings.changed.append(files)
                         in_step = False
                 except OSError as error:
-                    findings.failures[files.path], in_step = f"cannot be read: {error.strerror}", False
+                    findings.fail(files.path, files.file, f"cannot be read: {error.strerror}")
+                    in_step = False
             paths.add(files.path)
         is_whole = not self._find_gone(known, findings)
         self._state.set_digest(folder, listed.digest if in_step and is_whole else "")
