@@ -6,7 +6,7 @@ import { fileName, quoted } from "../words.js";
 import { offerAfterRedrawing, offerAfterRenaming, offerRemoval, withdrawOffer } from "./corrections.js";
 import { described, etagsOf, idsOf, takeBack } from "./decisions.js";
 import { learn } from "./known.js";
-import { current, send, write } from "./outbox.js";
+import { send, write } from "./outbox.js";
 import { confirm, forget, lastStep, undoable } from "./undo.js";
 
 const GONE = { state: REMOVED };
@@ -22,35 +22,41 @@ function sendBoxDeletion(box_id, taggings) {
   return send("DeleteBox", { user: session.user, box_id, etags: etagsOf(taggings) }, expected);
 }
 
-/** Takes back the writing of a tag. Where the tagging was there before, that was a review of it. */
+/**
+ * Takes back the writing of a tag. Where the tagging was there before, that was a review of it. It goes by the etag
+ * that the writing gave, so it is refused if someone has decided on the tag or moved its box since.
+ */
 export function unwrite(written) {
-  return written.review_time ? takeBack([written]) : sendDeletion(current(written));
+  return written.review_time ? takeBack([written]) : sendDeletion(written);
 }
 
-const wasVouchedFor = ({ tagging_id }, before) =>
+/** Whether a writing changed nothing, since a person had given the tag: in what was shown `before`, or unseen. */
+export const wasVouchedFor = ({ tagging_id, review_time, reviewer, user: author }, user, before = []) =>
+  (review_time ? reviewer : author) !== user ||
   before.some((each) => each.tagging_id === tagging_id && standing(each) === "accepted");
 
 /** On a region of a photo: a stored box, a box that was just drawn, or the whole photo. Says whether it was stored. */
 export async function addTag(photo_id, { box_id, box, taggings, saving }, tag) {
   const place = box_id ? { box_id } : box && { box, as_drawn: true };
-  const writing = send("CreateTagging", { user: session.user, photo_id, tag, ...place });
+  const { user } = session;
+  const writing = send("CreateTagging", { user, photo_id, tag, ...place });
   const revert = async () => {
     const written = await writing;
-    if (!written || wasVouchedFor(written, taggings)) return false;
+    if (!written || wasVouchedFor(written, user, taggings)) return false;
     const alone = place?.as_drawn && !saving.length && !written.review_time;
-    return alone ? sendBoxDeletion(written.box_id, [current(written)]) : unwrite(written);
+    return alone ? sendBoxDeletion(written.box_id, [written]) : unwrite(written);
   };
   const step = undoable({ what: `Tagged ${fileName(photo_id)} with ${quoted(tag.trim())}`, revert });
   const written = await writing;
-  if (written && !wasVouchedFor(written, taggings)) confirm(step);
+  if (written && !wasVouchedFor(written, user, taggings)) confirm(step);
   else forget(step);
   return Boolean(written);
 }
 
 /** `beside` are the taggings in the same place. */
 export async function renameTag(tagging, tag, beside) {
-  const { tagging_id, etag } = tagging;
-  const renamed = await write("RenameTagging", { user: session.user, tagging_id, etag, tag });
+  const [{ tagging_id, etag }, { user }] = [tagging, session];
+  const renamed = await write("RenameTagging", { user, tagging_id, etag, tag });
   learn(renamed);
   if (renamed.tagging_id === tagging_id) return; // only respelled
   learn({ ...tagging, ...GONE });
@@ -58,7 +64,7 @@ export async function renameTag(tagging, tag, beside) {
   const revert = async () => {
     withdrawOffer(renamed);
     const restored = await takeBack([{ tagging_id, etag: "" }], [tagging]);
-    return restored && (wasVouchedFor(renamed, beside) || unwrite(renamed));
+    return restored && (wasVouchedFor(renamed, user, beside) || unwrite(renamed));
   };
   confirm(undoable({ what: `Renamed ${described([tagging])}`, revert }));
 }

@@ -1,7 +1,7 @@
 // Tagging, moving and deleting many photos at once. Each resolves with whether it was done.
 
 import { call } from "../api.js";
-import { unwrite } from "../changes/edits.js";
+import { unwrite, wasVouchedFor } from "../changes/edits.js";
 import { allStored, write } from "../changes/outbox.js";
 import { confirm, undoable } from "../changes/undo.js";
 import { everything, inCalls, pagesOf } from "../pages.js";
@@ -40,9 +40,10 @@ export function tagPhotos(photos) {
       before.filter((each) => !each.box_id && standing(each) === "accepted").map((each) => each.photo_id),
     );
     const lacking = photos.filter(({ photo_id }) => !had.has(photo_id));
-    await forEach(lacking, report, async (photo_id) =>
-      written.push(await call("CreateTagging", { ...by, photo_id, tag })),
-    );
+    await forEach(lacking, report, async (photo_id) => {
+      const tagging = await call("CreateTagging", { ...by, photo_id, tag });
+      if (!wasVouchedFor(tagging, by.user)) written.push(tagging);
+    });
     if (!written.length) return toast(`They all have ${quoted(tag)} already.`);
     const revert = async () => (await Promise.all(written.map(unwrite))).some(Boolean);
     confirm(undoable({ what: `Tagged ${named(written)} with ${quoted(written[0].tag)}`, revert }));
