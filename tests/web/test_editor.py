@@ -115,6 +115,14 @@ def test_a_move_and_a_decision_on_top_of_it_outlast_a_cut_and_a_reload(editor, c
     editor.unroute("**/RedrawBox")
     until(lambda: catch_up(editor) or stored(client) == [("..", "cup", "accepted")])
     assert boxed(client) == {"cup": Box(30, 30, 150, 150)}
+
+    other = client.libraries.create(f"{library}-2", auto_predict=False).library_id
+    client.photos.in_library(other).add("..", scene(1, (1, HERE)))
+    editor.route("**/CreateTagging", lambda route: route.abort())
+    drag(editor, THERE[:2], THERE[2:])
+    editor.keyboard.type("waiting\n")
+    visit(editor, "photo", id="..", library=other)
+    expect(editor.get_by_text("Click an object, or drag across it.")).to_be_visible()  # it has no box
     excused.append("Failed to load resource")
 
 
@@ -134,15 +142,45 @@ def test_a_zoomed_photo_is_panned_and_drawn_on_in_its_own_pixels(editor, client)
     keys(editor, "Escape", "0")
     assert on_screen(editor, (60, 60)) == pytest.approx(point, abs=1)
 
+    drag(editor, THERE[:2], THERE[2:])
+    editor.keyboard.type("meant for the old picture")
+    client.photos.add("..", scene(1), replace=True)
+    catch_up(editor)
+    expect(editor.get_by_role("heading", name="Whole photo")).to_be_visible()
+    editor.get_by_label("Add a tag").press_sequentially("new\n")
+    assert until(lambda: stored(client, tag="new"))
+    assert not stored(client, tag="meant for the old picture")
 
-def test_a_tag_that_was_added_unseen_is_not_deleted_with_its_box(editor, client, library, excused):
+
+def test_no_deletion_or_undo_erases_what_another_person_did(editor, client, library, excused):
+    ann = client.tags.in_library(library, "ann")
     boat = client.tags.create("..", "boat", THERE)
     visit(editor, "photo", id="..", box=boat.box_id)
-    expect(editor.get_by_role("button", name="Remove boat")).to_be_visible()
+    entry = editor.get_by_label("Add a tag")
+    entry.press_sequentially("sail\n")
+    ann.review(reject=until(lambda: list(ann.list(tag="sail"))))
+    catch_up(editor)
+    expect(editor.get_by_text("rejected by ann")).to_be_visible()
+    entry.blur()
+    keys(editor, "z")
+    expect(notices(editor)).to_contain_text("Not saved. 'sail' stays, because 'ann' has rejected it")
+
     editor.route("**/ListBoxes", lambda route: None)
     editor.route("**/ListTaggings", lambda route: None)
-    client.tags.in_library(library, "ann").create("..", "ship", box_id=boat.box_id)
+    ann.create("..", "ship", box_id=boat.box_id)
+    entry.press_sequentially("ship\n")
+    expect(editor.get_by_role("button", name="Remove ship")).to_be_visible()
+    entry.blur()
+    keys(editor, "z")
+    expect(notices(editor)).to_contain_text("Nothing to undo")
+
+    ann.create("..", "yacht", box_id=boat.box_id)
     press(editor, "Delete the box")
-    expect(notices(editor)).to_contain_text("Not saved. 'ship' stays, because 'ann' wrote it")
-    assert stored(client) == [("..", "boat", "accepted"), ("..", "ship", "accepted")]
+    expect(notices(editor)).to_contain_text("Not saved. 'yacht' stays, because 'ann' wrote it")
+    assert [each[1:] for each in stored(client)] == [
+        ("boat", "accepted"),
+        ("sail", "rejected"),
+        ("ship", "accepted"),
+        ("yacht", "accepted"),
+    ]
     excused.append("Failed to load resource")

@@ -20,7 +20,7 @@ export function useEditing(read, box_id) {
   const regions = regionsOf(read, chosen);
   const { selected, whole } = regions;
   const entry = useRef();
-  const latest = useRef({ library: session.library, left: false }).current;
+  const latest = useRef({ library: session.library, address: location.hash, left: false }).current;
   latest.selected = selected;
 
   useLayoutEffect(() => {
@@ -48,7 +48,7 @@ export function useEditing(read, box_id) {
   useLayoutEffect(
     () => () => {
       latest.left = true;
-      leave();
+      if (location.hash !== latest.address) leave(); // or else the photo was replaced or deleted while they typed
     },
     [],
   );

@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { learn, learnedSince, now } from "../changes/known.js";
 import { current, unsent } from "../changes/outbox.js";
 import { everything, pagesOf } from "../pages.js";
-import { may } from "../session.js";
+import { may, session } from "../session.js";
 import { ACCEPTED, isLive, REMOVED, STATES, taggingPages } from "../taggings.js";
 import { edges } from "./geometry.js";
 
@@ -41,7 +41,8 @@ export function regionsOf({ photo: { photo_id }, boxes, taggings: read, asked },
   const later = learnedSince(asked).filter((item) => item.tagging_id && item.photo_id === photo_id);
   const byId = new Map([...read, ...later].map((each) => [each.tagging_id, current(each)]));
   const taggings = [...byId.values()].filter((each) => each.state !== REMOVED);
-  const writes = unsent.filter(({ method, fields }) => method === "CreateTagging" && fields.photo_id === photo_id);
+  const isHere = (fields) => fields.library_id === session.library && fields.photo_id === photo_id;
+  const writes = unsent.filter(({ method, fields }) => method === "CreateTagging" && isHere(fields));
   const placeOf = ({ box_id, box }) => box_id || edges(box);
   const saving = (place) =>
     writes.filter(({ fields }) => placeOf(fields) === placeOf(place)).map(({ fields }) => fields.tag);
