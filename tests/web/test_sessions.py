@@ -9,7 +9,7 @@ from tagweave.client import Client
 from tagweave.web import sessions
 from tagweave.web.links import fresh_link
 from tagweave.web.server import serving
-from tests.support.browsing import cells, confirm, drag, drop, keys, press, section, sign_in, states, visit
+from tests.support.browsing import catch_up, cells, confirm, drag, drop, keys, press, section, sign_in, states, visit
 from tests.support.scenes import HERE, scene
 from tests.support.stack import until
 
@@ -38,7 +38,7 @@ def test_a_link_signs_one_browser_in_and_leaves_no_token(visitor, stack, excused
 def test_an_expired_session_loses_neither_decision_nor_place_and_tabs_share_a_name(
     visitor, client, waiting, tmp_path, monkeypatch, excused
 ):
-    excused.append("401")
+    excused.append("Failed to load resource")
     with serving(lambda: client, tmp_path, 0, 0) as links:
         sign_in(visitor, links.issue(), "ann")
         visit(visitor, "inbox", least=1)
@@ -56,13 +56,19 @@ def test_an_expired_session_loses_neither_decision_nor_place_and_tabs_share_a_na
         expect(second).to_have_url(place)
         until(lambda: states(client) == "rssss")
         press(second, "Preferences of ann")
-        second.get_by_label("Your name").fill("bob")
+        second.get_by_label("Your name").fill("Zoe\u0308")
         confirm(second, "Save")
-        expect(visitor.get_by_role("button", name="Preferences of bob")).to_be_visible()
+        expect(visitor.get_by_role("button", name="Preferences of Zoë")).to_be_visible()
         cells(visitor).last.click()
         keys(visitor, "a")
-        until(lambda: [each.reviewer for each in client.tags.list(latest_review_first=True)] == ["bob", "ann"])
-        visitor.context.close()
+        until(lambda: [each.reviewer for each in client.tags.list(latest_review_first=True)] == ["Zoë", "ann"])
+
+        visitor.route("**/ReviewTaggings", lambda route: route.abort())
+        keys(visitor, "Home", "ArrowRight", "r", "ArrowLeft", "a")
+        expect(visitor.get_by_role("alert")).to_contain_text("2 changes not saved yet")
+        visitor.close()
+        until(lambda: catch_up(second) or states(client) == "rassa")  # the tab that stays open sends them
+        second.context.close()
 
 
 def test_a_read_only_key_is_offered_no_change(visitor, stack, client, library, tmp_path):

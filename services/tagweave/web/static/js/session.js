@@ -36,7 +36,8 @@ export function updateSession(values) {
 
 export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
 
-export function setUser(user) {
+export function setUser(typed) {
+  const user = typed.trim().normalize(); // as the gateway records it, so that the page knows the person's own work
   chosenUser.set(user);
   updateSession({ user });
 }

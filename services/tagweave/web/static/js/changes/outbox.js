@@ -4,7 +4,7 @@
 
 import { call } from "../api.js";
 import { failure, mayPass, UNREACHABLE } from "../errors.js";
-import { announce, may, READ_ONLY, session } from "../session.js";
+import { announce, may, news, READ_ONLY, session } from "../session.js";
 import { redraw } from "../ui.js";
 import { nextAnswer } from "../watch.js";
 import { absorb, reportRefusal } from "./answers.js";
@@ -109,8 +109,14 @@ export async function write(method, fields) {
 /** Each tab holds a lock for as long as it lives. Whichever gets the lock next sends what that tab left. */
 export function resumeOutboxes() {
   navigator.locks.request(OWN, () => new Promise(() => {}));
+  takeOver({}); // it waits, since the page before a reload may still hold its lock
+  news.addEventListener("answer", () => document.hidden || takeOver({ ifAvailable: true }));
+}
+
+function takeOver(options) {
   for (const name of Object.keys(localStorage).filter((each) => each.startsWith(PREFIX))) {
-    navigator.locks.request(name, () => {
+    navigator.locks.request(name, options, (lock) => {
+      if (!lock) return;
       unsent.push(...JSON.parse(localStorage.getItem(name) ?? "[]"));
       keep();
       localStorage.removeItem(name);

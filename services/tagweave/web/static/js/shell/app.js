@@ -51,7 +51,7 @@ const Failed = () => html`
 function Naming() {
   const submit = (event) => {
     event.preventDefault();
-    setUser(new FormData(event.target).get("user").trim());
+    setUser(new FormData(event.target).get("user"));
   };
   return html`
     <${Door} title="Who is tagging?">

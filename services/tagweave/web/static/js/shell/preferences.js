@@ -28,7 +28,7 @@ export function editPreferences() {
     <div><${Button} run=${signOut}>Sign out<//></div>
   `;
   const act = ({ user = "", theme }) => {
-    setUser(user.trim());
+    setUser(user);
     chosenTheme.set(theme);
     applyTheme();
   };
