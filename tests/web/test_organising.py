@@ -219,6 +219,12 @@ def test_many_photos_are_tagged_moved_and_deleted_and_albums_come_and_go(page, c
     assert [each.album_id for each in client.albums.list()] == ["best", "later"]
     assert albums_by_photo(client) == {"a": [], "c": ["best"], "d": ["best"]}
 
+    page.route(
+        "**/ListAlbums", lambda route: route.continue_(post_data=route.request.post_data_json | {"page_size": 1})
+    )
+    section(page, "Inbox")
+    expect(page.get_by_label("Album").locator("option")).to_have_text(["Any", "best", "later"])
+
     name = f"{client.photos.library}-2"
     press(page, "New library")
     page.keyboard.type("My Photos\n")

@@ -4,7 +4,7 @@ import { useRef, useState } from "preact/hooks";
 
 import { call } from "../api.js";
 import { taggingWork, titleOf } from "../operations.js";
-import { PagedList } from "../pages.js";
+import { everything, PagedList, pagesOf } from "../pages.js";
 import { useData } from "../reading.js";
 import { amend, go, href } from "../routes.js";
 import { ACCEPTED, REJECTED, REMOVED, SUGGESTED, taggingPages, waitingList } from "../taggings.js";
@@ -74,9 +74,9 @@ function requestOf({ tag, user, operation, album, least, most, state, reviewer, 
 }
 
 async function readOptions() {
-  const [{ operations }, { albums }] = await Promise.all([
+  const [{ operations }, albums] = await Promise.all([
     call("ListOperations", { page_size: 100 }),
-    call("ListAlbums", { page_size: 1000 }),
+    everything(pagesOf("ListAlbums", {}, "albums")),
   ]);
   const runs = operations.filter(taggingWork);
   return {
