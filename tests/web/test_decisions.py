@@ -142,14 +142,16 @@ def test_two_reviewers_on_postgresql_see_each_other_and_find_a_slip(new_visitor,
     ):
         client = gateway.owner
         client.libraries.update("default", auto_predict=False)
+        ann, bob = new_visitor(), new_visitor()
+        for page, name in ((ann, "ann"), (bob, "bob")):
+            sign_in(page, links.issue(), name)
+            # The photos have no pictures. Not before signing in, since a route holds up each of the page's files.
+            page.route("**/thumbnail?*", lambda route: route.fulfill(body=scene(1)))
         with catalog.writing("default") as tx:
             for name in "abcde":
                 photo_rows.add_photo(tx, name)
         suggest(catalog, "default", {name: f"tag {name}" for name in "abcde"}, photo_rows.BOX)
-        ann, bob = new_visitor(), new_visitor()
-        for page, name in ((ann, "ann"), (bob, "bob")):
-            page.route("**/thumbnail?*", lambda route: route.fulfill(body=scene(1)))  # these photos have no pictures
-            sign_in(page, links.issue(), name)
+        for page in (ann, bob):
             section(page, "Inbox")
             expect(cells(page)).to_have_count(5)
 
@@ -162,7 +164,6 @@ def test_two_reviewers_on_postgresql_see_each_other_and_find_a_slip(new_visitor,
         expect(cells(ann).last).to_contain_text("accepted by bob")
         assert states(client) == "rraaa"
 
-        ann.reload()
         ann.get_by_role("link", name="Latest decisions").click()
         expect(cells(ann).locator(".badge")).to_have_text(["accepted by bob"] * 3 + ["rejected by ann"] * 2)
         expect(cells(ann).last.locator(".source")).to_have_text(re.compile(r"\d:\d\d.* · a$"))
