@@ -27,7 +27,7 @@ from tagweave.detector.geometry.scene import FREE_MATCHES
 from tagweave.detector.regression import Regression, Routes
 
 LIKELY = 0.5  # a copy that scores less is not worth comparing closely, nor learning from
-SURE_TAUGHT = 0.8
+SURE_TAUGHT = 0.9
 # Even odds, but `same` is fitted on far more near misses than a library holds, and a wrong one counts double.
 _SURE_SAME = 0.5
 _WHOLE = 0.9  # the share of a copy that must be in its picture, since what is cut off cannot be compared
