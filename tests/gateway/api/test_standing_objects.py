@@ -194,6 +194,16 @@ def test_correcting_where_a_propagation_began_offers_to_correct_the_rest(client)
     assert [each.tag for each in client.standing_objects.list()] == ["badge"]
 
 
+def test_a_copy_that_was_rejected_under_a_mistyped_tag_is_asked_about_again(client):
+    client.photos.add("2", scene(2, (1, THERE)))
+    stand(client, "bagde")
+    [seed], [copy] = client.tags.list("seed"), client.tags.list("2")
+    client.tags.review(reject=[copy])
+    for each in client.objects.correct(client.tags.rename(seed, "badge", overrule=True).correction).operations:
+        client.operations.wait(each)
+    assert ("badge", "suggested") in states(client, "2")
+
+
 def test_bad_requests_name_the_field(client):
     client.photos.add("a", scene(1))
     client.tags.create("a", "on the whole photo")

@@ -11,6 +11,7 @@ from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.auth.callers import OWNER, current_caller
 from tagweave.gateway.tags import blocking, outlines
+from tagweave.gateway.tags.corrected_propagations import was_rejected_under_another_name
 from tagweave.store.catalog import blocks, boxes, taggings, tags
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.records import Authority, BareTagging, Tagging
@@ -110,6 +111,8 @@ def tag_by_machine(
     if live and _swallows_better([row for row in same_tag if row is not live], box, claim):
         claim = replace(claim, box=None)
     if tx.library.suggest_only or (not covering and _was_refused_near(tx, photo_id, identity, box, known)):
+        claim = replace(claim, action=Action.SUGGESTED)
+    if target and claim.action == Action.TAGGED and was_rejected_under_another_name(tx, photo_id, target.box_id, claim):
         claim = replace(claim, action=Action.SUGGESTED)
     accepted = claim.action == Action.TAGGED or (known and known.state == State.ACCEPTED)
     tagging_id = known.tagging_id if known else ""
