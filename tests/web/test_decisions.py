@@ -12,6 +12,7 @@ from tests.support import photo_rows
 from tests.support.browsing import (
     catch_up,
     cells,
+    expect_pictures,
     keys,
     notices,
     press,
@@ -107,12 +108,14 @@ def test_decisions_outlast_an_outage_a_reload_a_switch_of_libraries_and_the_tab(
           location.assign("about:blank");
         }"""
     )
+    inbox.wait_for_url("about:blank")  # a browser that is closed with its question unanswered hangs
     until(lambda: states(client) == "raara")
 
 
 def test_a_batch_is_stored_but_for_what_changed_after_it_was_selected(inbox, client, library):
     keys(inbox, "Control+a")
     expect(inbox.get_by_text("5 selected")).to_be_visible()
+    expect_pictures(cells(inbox).locator("img"))  # before one of their photos is deleted
     [rejected], [redrawn] = (client.tags.list(photo) for photo in "ab")
     client.tags.in_library(library, "ann").review(reject=[rejected])
     client.tags.redraw_box(redrawn.box_id, THERE)

@@ -25,6 +25,7 @@ from tagweave.store.catalog import (
     photos,
     prediction_states,
     reviews,
+    schema,
     taggings,
 )
 from tagweave.store.catalog.audiences import Audience
@@ -143,6 +144,7 @@ def test_the_change_log_says_what_to_predict_and_when_to_learn(tx):
     start = prediction_states.get(tx).cursor
     photo_writes.store(tx, photo_writes.NewPhoto("q", {}, [], False), content(tx, "q"), None)
     unasked(tx, {"dog": 0.9})
+    tx.db.execute(schema.libraries.update().values(change_number=tx.library.change_number))  # as a commit would
     assert prediction_states.libraries_behind(tx.db, sql.true()) == [tx.library.uid]
     assert [row.resource_id for row in prediction_states.photo_changes(tx, start, 9)] == ["q"]
     assert prediction_states.photo_change_count(tx, start, tx.library.change_number, {"owner": "a"}) == 0

@@ -103,7 +103,8 @@ def _working_copy(
 ) -> WorkingCopy:
     """`size` is the photo's full one. With `turned`, it and the picture are upright already."""
     profile, (width, height) = picture.info.get("icc_profile"), size
-    picture = colour.srgb(shrunk(picture, fitted(width, height, min(max(picture.size), WORKING_SIDE))), profile, nclx)
+    side = max(picture.size) if _AMPLE_SIDE <= max(picture.size) <= WORKING_SIDE else WORKING_SIDE
+    picture = colour.srgb(shrunk(picture, fitted(width, height, side)), profile, nclx)
     if not turned:
         picture = turned_upright(picture, orientation)
         if orientation > 4:

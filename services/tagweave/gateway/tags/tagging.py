@@ -112,7 +112,7 @@ def tag_by_machine(
         claim = replace(claim, box=None)
     if tx.library.suggest_only or (not covering and _was_refused_near(tx, photo_id, identity, box, known)):
         claim = replace(claim, action=Action.SUGGESTED)
-    if target and claim.action == Action.TAGGED and was_rejected_under_another_name(tx, photo_id, target.box_id, claim):
+    if claim.action == Action.TAGGED and was_rejected_under_another_name(tx, photo_id, box, claim):
         claim = replace(claim, action=Action.SUGGESTED)
     accepted = claim.action == Action.TAGGED or (known and known.state == State.ACCEPTED)
     tagging_id = known.tagging_id if known else ""
