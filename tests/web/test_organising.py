@@ -105,6 +105,8 @@ def test_a_second_file_of_a_name_is_kept_and_replaces_the_first_only_on_request(
     drop(page, file)
     expect(tray).to_contain_text("1 already here")
 
+    expect(cells(page)).to_have_count(2)
+    expect_pictures(cells(page).locator("img"))  # before one of their photos is deleted
     client.photos.delete("IMG_0001 (2).jpg")
     drop(page, file)
     press(page, "Replace…")
