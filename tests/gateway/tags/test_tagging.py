@@ -24,6 +24,14 @@ def test_certain_matches_are_accepted_and_others_wait(tx):
     assert state(tx, machine(tx, BESIDE, certain=False)) == ("suggested", "machine")
 
 
+def test_a_second_look_that_scores_about_the_same_adds_no_history(tx):
+    placed = machine(tx, score=0.9)
+    machine(tx, score=0.91)
+    assert len(taggings.history(tx, placed.tagging_id)) == 1
+    machine(tx, score=0.99)
+    assert len(taggings.history(tx, placed.tagging_id)) == 2
+
+
 def test_a_match_on_a_persons_box_merges_tags_and_keeps_the_outline(tx):
     own = person(tx, tag="mug")
     assert taggings.get(tx, machine(tx, NEAR).tagging_id).box_id == own.box_id

@@ -19,7 +19,7 @@ from tagweave.v1.access_pb2 import ROLE_ADMIN
 
 _MODEL_VERSION = f"tagweave-{version('tagweave')}"  # the detector learns nothing, so the release fixes it
 
-# A revised claim that is this close to the last adds nothing to a tagging's history.
+# A claim that is this close to the last adds nothing to a tagging's history.
 _SAME_SCORE = 0.05
 _SAME_OUTLINE = 0.8
 
@@ -88,7 +88,7 @@ def tag_by_machine(
 ) -> Placement:
     """Tag a match. On a box that is there, the tags merge (Ivanov et al. 2010, 3.2.5).
 
-    An operation's earlier claim there gives way to a stronger one, and with `revising` to any that differs enough.
+    An operation's earlier claim there gives way to one that differs enough: a stronger one, or any with `revising`.
     """
     identity, claim = tags.identity_of(tx, tag), replace(claim, box=box)
     same_tag = taggings.of_tag_on(tx, photo_id, identity)
@@ -224,7 +224,7 @@ def _has_claimed(tx: Transaction, row: Tagging, claim: Event, *, revising: bool)
     """Whether the operation has said as much already: a photo may be looked at twice."""
     claims = status_after(taggings.events(tx, row.tagging_id)).claims
     own = (each for each in claims if each.operation_id == claim.operation_id)
-    return any(_is_close(each, claim) if revising else each.strength >= claim.strength for each in own)
+    return any(_is_close(each, claim) or (not revising and each.strength >= claim.strength) for each in own)
 
 
 def _is_close(old: Event, new: Event) -> bool:
