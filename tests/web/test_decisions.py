@@ -77,6 +77,8 @@ def test_decisions_outlast_an_outage_a_reload_a_switch_of_libraries_and_the_tab(
     inbox.route("**/ReviewTaggings", lambda route: (route.fetch(), route.abort()))  # stored, and the answer is lost
     until(lambda: catch_up(inbox) or states(client) == "rssss")
     inbox.unroute_all(behavior="ignoreErrors")
+    outage = []  # a route that is added just before a request can miss it, so this one is there from the reload on
+    inbox.route("**/ReviewTaggings", lambda route: route.abort() if outage else route.continue_())
     inbox.reload()
     expect_saved(inbox)
     assert states(client) == "rasss"
@@ -91,7 +93,7 @@ def test_decisions_outlast_an_outage_a_reload_a_switch_of_libraries_and_the_tab(
 
     section(inbox, "Inbox")
     expect(cells(inbox)).to_have_count(3)
-    inbox.route("**/ReviewTaggings", lambda route: route.abort())
+    outage.append(True)
     keys(inbox, "a")
     expect(inbox.get_by_role("alert")).to_contain_text("1 change not saved yet")
     inbox.get_by_label("Library", exact=True).select_option("default")
