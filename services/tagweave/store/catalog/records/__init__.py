@@ -1,0 +1,81 @@
+"""What the catalog's queries return. Times are microseconds since 1970, UTC. `schema/` explains the columns."""
+
+from tagweave.store.catalog.records.library_records import Garbage, IndexLogEntry, LogEntry
+from tagweave.store.catalog.records.model_records import (
+    FeaturesFile,
+    Group,
+    GroupPhoto,
+    Model,
+    ModelFacts,
+    ModelState,
+    PredictionState,
+    Share,
+    Upkeep,
+    VocabularyTag,
+)
+from tagweave.store.catalog.records.object_records import (
+    Authority,
+    BareObject,
+    ExampleFile,
+    ListedExample,
+    PropagationMatch,
+    StandingObject,
+    StandingPropagation,
+)
+from tagweave.store.catalog.records.photo_records import Album, Content, Indexed, Photo, Picture, Stored
+from tagweave.store.catalog.records.record import Record, Row
+from tagweave.store.catalog.records.tag_records import Alias, Renaming, Tag
+from tagweave.store.catalog.records.tagging_records import (
+    BareTagging,
+    Block,
+    BlockOnPicture,
+    Claim,
+    HistoryEntry,
+    ImportedTag,
+    PhotoBox,
+    Placed,
+    Tagging,
+)
+
+__all__ = [
+    "Album",
+    "Alias",
+    "Authority",
+    "BareObject",
+    "BareTagging",
+    "Block",
+    "BlockOnPicture",
+    "Claim",
+    "Content",
+    "ExampleFile",
+    "FeaturesFile",
+    "Garbage",
+    "Group",
+    "GroupPhoto",
+    "HistoryEntry",
+    "ImportedTag",
+    "IndexLogEntry",
+    "Indexed",
+    "ListedExample",
+    "LogEntry",
+    "Model",
+    "ModelFacts",
+    "ModelState",
+    "Photo",
+    "PhotoBox",
+    "Picture",
+    "Placed",
+    "PredictionState",
+    "PropagationMatch",
+    "Record",
+    "Renaming",
+    "Row",
+    "Share",
+    "StandingObject",
+    "StandingPropagation",
+    "Stored",
+    "Tag",
+    "Tagging",
+    "Upkeep",
+    "VocabularyTag",
+]
