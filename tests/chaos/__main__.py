@@ -29,7 +29,7 @@ def main():
     asked = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the services and mounts go too
     began, folder = time.monotonic(), Path(tempfile.mkdtemp(prefix="tagweave-chaos-"))
-    print(f"Seed {asked.seed}. If it fails, the services' log stays in {folder}.", flush=True)
+    print(f"Seed {asked.seed}. If it fails, the services' log and data stay in {folder}.", flush=True)
 
     def say(step):
         print(f"{time.monotonic() - began:5.0f} s  {step}", file=sys.stderr, flush=True)

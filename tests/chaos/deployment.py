@@ -1,6 +1,7 @@
 """The six services as processes. The suite restarts them itself, since `up` holds back one that keeps dying."""
 
 import json
+import shutil
 import socket
 import sqlite3
 import subprocess
@@ -55,6 +56,11 @@ class Deployment(Stack):
 
     def stop(self):
         self._held.close()
+
+    def keep_data(self):
+        """Kills the services and copies their data folder, whose disks are unmounted at the end."""
+        self.kill(*self._processes)
+        return shutil.copytree(self.data, self.data.with_name("kept"))
 
     def service(self, name):
         return psutil.Process(self._processes[name].pid)

@@ -170,6 +170,7 @@ class Library:
         return write
 
     def _found(self, photo_id):
+        """One row, however often the photo is searched: each search is certain of a planted copy, and of its box."""
         return Tagging(self.planted[photo_id], accepted=True, by_person=False, events=1)
 
     def _begun(self, operation):

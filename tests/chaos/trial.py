@@ -44,4 +44,10 @@ class Trial:
 @contextmanager
 def running_trial(folder, seed):
     with Deployment(folder) as deployment, ExitStack() as held:
-        yield Trial(deployment, seed, held)
+        try:
+            yield Trial(deployment, seed, held)
+        except BaseException as error:
+            error.add_note(
+                f"The data folder is kept in {deployment.keep_data()}, and the log in {deployment.log_file}."
+            )
+            raise

@@ -9,10 +9,12 @@ from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.matches import Hit
 from tagweave.gateway.backends.object_search import ExampleHit
 from tagweave.gateway.objects import corrections, propagation, teaching
+from tagweave.gateway.objects.claims import Claims
 from tagweave.gateway.objects.relearning import RelearningWorker
 from tagweave.gateway.operations.runner import Runner
 from tagweave.gateway.photos import photo_writes
 from tagweave.gateway.tags import merging, tagging, undo
+from tagweave.gateway.tags.trust import Trusts
 from tagweave.store.catalog import boxes, examples, object_searches, photos, standing_objects, taggings, tags
 from tagweave.store.catalog.parameters import PropagationParameters, UndoParameters
 from tests.gateway.objects.test_arrivals import BOX, ELSEWHERE, MINE, add
@@ -101,6 +103,26 @@ def test_an_answer_accepts_demotes_withdraws_and_adds_and_spares_what_a_person_d
     )
     world.undo(world.first)
     assert [state for state, _ in world.tags("abcdef")] == ["accepted", *["removed"] * 5]
+
+
+@pytest.mark.parametrize("scores", [(0.91, 0.99), (0.99, 0.91)])
+@pytest.mark.parametrize("arrival_first", [True, False])
+def test_a_photo_that_is_searched_on_arrival_and_after_an_answer_is_accepted_once(world, arrival_first, scores):
+    """After a gateway is killed, the two searches wait for leases of their own, so either may come first."""
+
+    def arrival(score):
+        with world.catalog.writing("one") as tx:
+            hit = ExampleHit(Hit(photos.get(tx, "f").key, BOX, score, True), None)
+            Claims(tx, standing_objects.get(tx, world.object_id), Trusts(tx)).add("f", [hit])
+
+    def relearning(score):
+        world.review("a")
+        world.verdict = FIRST | {"f": score}
+        world.settle()
+
+    for search, score in zip((arrival, relearning) if arrival_first else (relearning, arrival), scores, strict=True):
+        search(score)
+        assert world.tags("f") == [("accepted", 1)]
 
 
 def test_a_burst_of_answers_is_one_search_which_waits_for_a_pause_and_outlives_its_gateway(world):

@@ -24,12 +24,20 @@ def test_certain_matches_are_accepted_and_others_wait(tx):
     assert state(tx, machine(tx, BESIDE, certain=False)) == ("suggested", "machine")
 
 
-def test_a_second_look_that_scores_about_the_same_adds_no_history(tx):
-    placed = machine(tx, score=0.9)
-    machine(tx, score=0.91)
-    assert len(taggings.history(tx, placed.tagging_id)) == 1
-    machine(tx, score=0.99)
-    assert len(taggings.history(tx, placed.tagging_id)) == 2
+@pytest.mark.parametrize(
+    ("first", "second", "rows"),
+    [
+        ({"score": 0.7}, {"score": 0.99}, 1),
+        ({"score": 0.7}, {"score": 0.99, "box": WIDE}, 2),
+        ({"certain": False, "score": 0.6}, {"certain": False, "score": 0.61}, 1),
+        ({"certain": False, "score": 0.6}, {"certain": False, "score": 0.7}, 2),
+        ({"certain": False, "score": 0.7}, {"score": 0.7}, 2),
+    ],
+)
+def test_a_second_look_adds_history_only_if_it_has_news(tx, first, second, rows):
+    placed = machine(tx, **first)
+    machine(tx, **second)
+    assert len(taggings.history(tx, placed.tagging_id)) == rows
 
 
 def test_a_match_on_a_persons_box_merges_tags_and_keeps_the_outline(tx):

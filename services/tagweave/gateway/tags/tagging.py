@@ -228,8 +228,10 @@ def _has_claimed(tx: Transaction, row: Tagging, claim: Event, *, revising: bool)
 
 
 def _is_close(old: Event, new: Event) -> bool:
+    """A score orders suggestions. That of a certain match varies with the example that found it, and is no news."""
     moved = old.box and new.box and old.box.overlap(new.box) < _SAME_OUTLINE
-    return old.action == new.action and abs(old.score - new.score) < _SAME_SCORE and not moved
+    rescored = new.action == Action.SUGGESTED and abs(old.score - new.score) >= _SAME_SCORE
+    return old.action == new.action and not (moved or rescored)
 
 
 def _present(tx: Transaction, tagging_id: str) -> Tagging:
