@@ -11,7 +11,8 @@ from tagweave.cli import options
 from tagweave.cli.batches import batches_of_album, batches_of_files
 from tagweave.cli.connection import connect
 from tagweave.cli.imports import photos_below
-from tagweave.cli.output import Record, counted, edges, progress_bar, remark, show
+from tagweave.cli.output import Record, counted, edges, remark, show
+from tagweave.cli.progress import progress_bar
 from tagweave.domain.errors import InvalidArgument
 from tagweave.interchange.folders import album_of, is_photo
 from tagweave.interchange.tables import read_table

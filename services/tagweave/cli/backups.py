@@ -8,7 +8,8 @@ import typer
 
 from tagweave.cli import options
 from tagweave.cli.connection import connect
-from tagweave.cli.output import Record, counted, progress_bar, remark, show
+from tagweave.cli.output import Record, counted, remark, show
+from tagweave.cli.progress import progress_bar
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument
 from tagweave.store.blobs import archive
 from tagweave.v1.backups_pb2 import BackupSummary
@@ -28,9 +29,9 @@ def backup(
     """Write the server's libraries and keys to one file, while it serves."""
     if file.exists() and not force:
         raise InvalidArgument("FILE", f"{file} exists; give --force to replace it")
-    with connect() as client, progress_bar("Backing up (MB)") as update:
+    with connect() as client, progress_bar("Backing up pictures") as update:
         summary = client.backups.save(
-            file, only or (), features=features, progress=lambda done: update(completed=done // _MEGABYTE)
+            file, only or (), features=features, pictures=lambda done, total: update(completed=done, total=total)
         )
     _report(f"Backed up to {file}", summary)
 
@@ -79,7 +80,7 @@ def _verify_server(library_ids: list[str], *, repair: bool, as_json: bool) -> No
         nonlocal pictures, found, left
         with connect() as client, progress_bar("Checking pictures") as update:
             for response in client.backups.verify(library_ids, repair=repair):
-                update(completed=(pictures := response.picture_count))
+                update(completed=(pictures := response.picture_count), total=response.total_picture_count)
                 for fault in response.faults:
                     found, left = found + 1, left + (not fault.repaired)
                     named = {"library": fault.library_id, "subject": fault.subject}

@@ -12,7 +12,8 @@ import typer
 from tagweave.cli import options
 from tagweave.cli.connection import connect
 from tagweave.cli.interruptions import Interruptions
-from tagweave.cli.output import Record, progress_bar, remark, show
+from tagweave.cli.output import Record, remark, show
+from tagweave.cli.progress import progress_bar
 from tagweave.client import Client
 from tagweave.domain.errors import InvalidArgument
 from tagweave.evaluation import trial

@@ -10,7 +10,8 @@ import typer
 
 from tagweave.cli import options
 from tagweave.cli.connection import connect
-from tagweave.cli.output import counted, progress_bar, remark, show, tally
+from tagweave.cli.output import counted, remark, show, tally
+from tagweave.cli.progress import progress_bar
 from tagweave.domain.errors import InvalidArgument
 from tagweave.interchange.photo_tables import write_photo_table
 from tagweave.interchange.records import Exported
@@ -61,6 +62,9 @@ def export(
     photos = []
     with connect() as client, progress_bar("Reading") as update:
         labels = options.labels_from(label)
+        if not labels:  # the library does not count the photos that have some
+            whole = client.albums.get(album) if album else client.libraries.get(client.libraries.library)
+            update(total=whole.photo_count)
         for message in client.interchange.export_tags(album_id=album, labels=labels, with_suggested=suggested):
             photos.append(Exported.of(message))
             update(advance=1)
@@ -121,6 +125,6 @@ def _to_sidecars(folder: Path, photos: Sequence[Exported], *, force: bool, as_js
             if as_json:
                 record = {"photo": each.photo_id, "outcome": each.outcome, "remarks": each.remarks}
                 show([{**record, "sidecar": each.sidecar and str(each.sidecar)}], [], as_json=True)
-            update(advance=1)
+            update(advance=1, skipped=each.outcome != "written")
     remark(tally(outcomes, "photo"))
     return outcomes["failed"]

@@ -9,7 +9,8 @@ import typer
 
 from tagweave.cli import options
 from tagweave.cli.connection import connect
-from tagweave.cli.output import Record, counted, progress_bar, remark, show
+from tagweave.cli.output import Record, counted, remark, show
+from tagweave.cli.progress import progress_bar
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.tags.identity import checked_text
 from tagweave.interchange.flickr.api import Flickr, FlickrGroup

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,8 @@ import typer
 
 from tagweave.cli import options
 from tagweave.cli.connection import connect
-from tagweave.cli.output import counted, progress_bar, remark, show, tally
+from tagweave.cli.output import counted, remark, show, tally
+from tagweave.cli.progress import progress_bar
 from tagweave.cli.standing_objects import catch_up
 from tagweave.client import Client, GroupPhoto, UploadResult
 from tagweave.client.uploads import checksum_of
@@ -85,7 +87,7 @@ def import_photos(
         with progress_bar("Reading tags", len(importer)) as update:
             importer.send_tags(with_metadata=keywords, progress=lambda: update(advance=1))
         if importer.tags:
-            remark(tally({_TAG_OUTCOMES[outcome]: count for outcome, count in importer.tags.items()}, "tag"))
+            remark(tally({_TAG_OUTCOMES[outcome]: number for outcome, number in importer.tags.items()}, "tag"))
         if importer.failures:
             _save_failures(importer.failures, failures, source)
         catch_up(client)
@@ -227,7 +229,7 @@ def photos_below(folder: Path) -> Listing:
 def _listed(folder: Path) -> Listing:
     listing = list_photos(folder)
     if listing.skipped:
-        kinds = ", ".join(counted(count, kind) for kind, count in listing.skipped.most_common())
+        kinds = ", ".join(counted(number, kind) for kind, number in listing.skipped.most_common())
         remark(f"Skipped {counted(listing.skipped.total(), 'item')}: {kinds}.")
     if listing.paired:
         remark(f"Paired {counted(len(listing.paired), 'RAW file')} with the JPEG of the same shot.")
@@ -239,9 +241,9 @@ def _listed(folder: Path) -> Listing:
 def _report(send: Callable[..., Iterable[Sent]], total: int, *, as_json: bool) -> int:
     """`send(checked=)` may first read every file, and says so for each. Returns the number of photos that failed."""
     outcomes: Counter[str] = Counter()
-    dropped = 0
+    dropped, read = 0, count(1)
     with progress_bar("Sending", total) as update:
-        for number, each in enumerate(send(checked=lambda: update(advance=1)), 1):
+        for number, each in enumerate(send(checked=lambda: update(stage="Comparing", completed=next(read))), 1):
             outcomes["edited" if each.edited and not each.former_id else each.outcome] += 1
             dropped += each.dropped_tag_count
             if each.dropped_tag_count:
@@ -250,7 +252,7 @@ def _report(send: Callable[..., Iterable[Sent]], total: int, *, as_json: bool) -
                 record = {"photo": each.name, "outcome": each.outcome, "error": each.error or None}
                 changes = {"edited": each.edited, "moved_from": each.former_id, "dropped_tags": each.dropped_tag_count}
                 show([record | {name: value for name, value in changes.items() if value}], [], as_json=True)
-            update(completed=number)
+            update(stage="Sending", completed=number, skipped=each.outcome in ("unchanged", "updated", "moved"))
     remark(
         tally(outcomes, "photo") + (f" {counted(dropped, 'tag')} dropped with replaced pictures." if dropped else "")
     )

@@ -8,7 +8,8 @@ import typer
 
 from tagweave.cli import options
 from tagweave.cli.connection import connect
-from tagweave.cli.output import Record, counted, progress_bar, remark, show, word
+from tagweave.cli.output import Record, counted, remark, show, word
+from tagweave.cli.progress import progress_bar
 from tagweave.client import Client
 from tagweave.v1.operations_pb2 import Operation, Training
 

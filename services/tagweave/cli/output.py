@@ -2,8 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tagweave.v1.resources_pb2 import Box
@@ -75,18 +74,3 @@ def _cell(value: Any, column: str = "") -> str:
         case dict() if value:
             return ", ".join(f"{name}={text}" for name, text in sorted(value.items()))
     return "".join(c if c >= " " else "?" for c in str(value)) if value or value == 0 else "-"
-
-
-@contextmanager
-def progress_bar(title: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """Yields `update(completed=, total=, advance=)`. The bar is drawn on a terminal only."""
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
-
-    console = Console(stderr=True, soft_wrap=True)
-    columns = (title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn())
-    with Progress(
-        *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task(title, total=total)
-        yield lambda **values: bar.update(task, **values)

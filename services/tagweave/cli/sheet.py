@@ -8,7 +8,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from tagweave.cli.output import counted, progress_bar, remark
+from tagweave.cli.output import counted, remark
+from tagweave.cli.progress import progress_bar
 from tagweave.client import Client
 from tagweave.v1.resources_pb2 import Box
 from tagweave.v1.tags_pb2 import TAG_STATE_ACCEPTED, Tagging

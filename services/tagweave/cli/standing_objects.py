@@ -7,7 +7,8 @@ import typer
 
 from tagweave.cli import options
 from tagweave.cli.connection import connect
-from tagweave.cli.output import Record, edges, progress_bar, remark, show, word
+from tagweave.cli.output import Record, edges, remark, show, word
+from tagweave.cli.progress import progress_bar
 from tagweave.cli.tags import OnlyTag
 from tagweave.client import Client
 from tagweave.v1.standing_objects_pb2 import StandingObject

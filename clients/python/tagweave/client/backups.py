@@ -31,8 +31,12 @@ class Backups(Part):
         *,
         features: bool = True,
         progress: Progress = lambda done: None,
+        pictures: Callable[[int, int], None] = lambda done, total: None,
     ) -> pb.BackupSummary:
-        """Back up these libraries, or else all. The file is its owner's alone, and appears only once it is whole."""
+        """Back up these libraries, or else all. The file is its owner's alone, and appears only once it is whole.
+
+        The file's size is not known beforehand, so `pictures` is given those written so far and their total.
+        """
         file = Path(file).resolve()
         if not file.parent.is_dir() or (file.exists() and not file.is_file()):
             raise OSError(f"{file} must name a plain file in a folder that exists")
@@ -45,6 +49,8 @@ class Backups(Part):
                     written.write(last.data)
                     checksum.update(last.data)
                     progress(written.tell())
+                    if last.data:
+                        pictures(last.picture_count, last.total_picture_count)
                 written.flush()
                 os.fsync(descriptor)
             if last.checksum != checksum.hexdigest():

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from tagweave.v1 import access_pb2 as tagweave_dot_v1_dot_access__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19tagweave/v1/backups.proto\x12\x0btagweave.v1\x1a\x18tagweave/v1/access.proto\"A\n\x13\x43reateBackupRequest\x12\x13\n\x0blibrary_ids\x18\x01 \x03(\t\x12\x15\n\romit_features\x18\x02 \x01(\x08\"c\n\x14\x43reateBackupResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12+\n\x07summary\x18\x02 \x01(\x0b\x32\x1a.tagweave.v1.BackupSummary\x12\x10\n\x08\x63hecksum\x18\x03 \x01(\t\"O\n\x14RestoreBackupRequest\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x13\n\x0blibrary_ids\x18\x02 \x03(\t\x12\x14\n\x0crestore_keys\x18\x03 \x01(\x08\"D\n\x15RestoreBackupResponse\x12+\n\x07summary\x18\x01 \x01(\x0b\x32\x1a.tagweave.v1.BackupSummary\"j\n\rBackupSummary\x12\x13\n\x0blibrary_ids\x18\x01 \x03(\t\x12\x15\n\rpicture_count\x18\x02 \x01(\x03\x12\x12\n\nlost_count\x18\x03 \x01(\x03\x12\x19\n\x11omitted_key_count\x18\x04 \x01(\x03\":\n\x13VerifyServerRequest\x12\x13\n\x0blibrary_ids\x18\x01 \x03(\t\x12\x0e\n\x06repair\x18\x02 \x01(\x08\"Q\n\x14VerifyServerResponse\x12\"\n\x06\x66\x61ults\x18\x01 \x03(\x0b\x32\x12.tagweave.v1.Fault\x12\x15\n\rpicture_count\x18\x02 \x01(\x03\"S\n\x05\x46\x61ult\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x10\n\x08repaired\x18\x04 \x01(\x08\x32\xab\x02\n\rBackupService\x12[\n\x0c\x43reateBackup\x12 .tagweave.v1.CreateBackupRequest\x1a!.tagweave.v1.CreateBackupResponse\"\x04\x98\x84\x1c\x04\x30\x01\x12`\n\rRestoreBackup\x12!.tagweave.v1.RestoreBackupRequest\x1a\".tagweave.v1.RestoreBackupResponse\"\x04\x98\x84\x1c\x04(\x01\x30\x01\x12[\n\x0cVerifyServer\x12 .tagweave.v1.VerifyServerRequest\x1a!.tagweave.v1.VerifyServerResponse\"\x04\x98\x84\x1c\x04\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19tagweave/v1/backups.proto\x12\x0btagweave.v1\x1a\x18tagweave/v1/access.proto\"A\n\x13\x43reateBackupRequest\x12\x13\n\x0blibrary_ids\x18\x01 \x03(\t\x12\x15\n\romit_features\x18\x02 \x01(\x08\"\x97\x01\n\x14\x43reateBackupResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12+\n\x07summary\x18\x02 \x01(\x0b\x32\x1a.tagweave.v1.BackupSummary\x12\x10\n\x08\x63hecksum\x18\x03 \x01(\t\x12\x15\n\rpicture_count\x18\x04 \x01(\x03\x12\x1b\n\x13total_picture_count\x18\x05 \x01(\x03\"O\n\x14RestoreBackupRequest\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x13\n\x0blibrary_ids\x18\x02 \x03(\t\x12\x14\n\x0crestore_keys\x18\x03 \x01(\x08\"D\n\x15RestoreBackupResponse\x12+\n\x07summary\x18\x01 \x01(\x0b\x32\x1a.tagweave.v1.BackupSummary\"j\n\rBackupSummary\x12\x13\n\x0blibrary_ids\x18\x01 \x03(\t\x12\x15\n\rpicture_count\x18\x02 \x01(\x03\x12\x12\n\nlost_count\x18\x03 \x01(\x03\x12\x19\n\x11omitted_key_count\x18\x04 \x01(\x03\":\n\x13VerifyServerRequest\x12\x13\n\x0blibrary_ids\x18\x01 \x03(\t\x12\x0e\n\x06repair\x18\x02 \x01(\x08\"n\n\x14VerifyServerResponse\x12\"\n\x06\x66\x61ults\x18\x01 \x03(\x0b\x32\x12.tagweave.v1.Fault\x12\x15\n\rpicture_count\x18\x02 \x01(\x03\x12\x1b\n\x13total_picture_count\x18\x03 \x01(\x03\"S\n\x05\x46\x61ult\x12\x12\n\nlibrary_id\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x10\n\x08repaired\x18\x04 \x01(\x08\x32\xab\x02\n\rBackupService\x12[\n\x0c\x43reateBackup\x12 .tagweave.v1.CreateBackupRequest\x1a!.tagweave.v1.CreateBackupResponse\"\x04\x98\x84\x1c\x04\x30\x01\x12`\n\rRestoreBackup\x12!.tagweave.v1.RestoreBackupRequest\x1a\".tagweave.v1.RestoreBackupResponse\"\x04\x98\x84\x1c\x04(\x01\x30\x01\x12[\n\x0cVerifyServer\x12 .tagweave.v1.VerifyServerRequest\x1a!.tagweave.v1.VerifyServerResponse\"\x04\x98\x84\x1c\x04\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,20 +40,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BACKUPSERVICE'].methods_by_name['VerifyServer']._serialized_options = b'\230\204\034\004'
   _globals['_CREATEBACKUPREQUEST']._serialized_start=68
   _globals['_CREATEBACKUPREQUEST']._serialized_end=133
-  _globals['_CREATEBACKUPRESPONSE']._serialized_start=135
-  _globals['_CREATEBACKUPRESPONSE']._serialized_end=234
-  _globals['_RESTOREBACKUPREQUEST']._serialized_start=236
-  _globals['_RESTOREBACKUPREQUEST']._serialized_end=315
-  _globals['_RESTOREBACKUPRESPONSE']._serialized_start=317
-  _globals['_RESTOREBACKUPRESPONSE']._serialized_end=385
-  _globals['_BACKUPSUMMARY']._serialized_start=387
-  _globals['_BACKUPSUMMARY']._serialized_end=493
-  _globals['_VERIFYSERVERREQUEST']._serialized_start=495
-  _globals['_VERIFYSERVERREQUEST']._serialized_end=553
-  _globals['_VERIFYSERVERRESPONSE']._serialized_start=555
-  _globals['_VERIFYSERVERRESPONSE']._serialized_end=636
-  _globals['_FAULT']._serialized_start=638
-  _globals['_FAULT']._serialized_end=721
-  _globals['_BACKUPSERVICE']._serialized_start=724
-  _globals['_BACKUPSERVICE']._serialized_end=1023
+  _globals['_CREATEBACKUPRESPONSE']._serialized_start=136
+  _globals['_CREATEBACKUPRESPONSE']._serialized_end=287
+  _globals['_RESTOREBACKUPREQUEST']._serialized_start=289
+  _globals['_RESTOREBACKUPREQUEST']._serialized_end=368
+  _globals['_RESTOREBACKUPRESPONSE']._serialized_start=370
+  _globals['_RESTOREBACKUPRESPONSE']._serialized_end=438
+  _globals['_BACKUPSUMMARY']._serialized_start=440
+  _globals['_BACKUPSUMMARY']._serialized_end=546
+  _globals['_VERIFYSERVERREQUEST']._serialized_start=548
+  _globals['_VERIFYSERVERREQUEST']._serialized_end=606
+  _globals['_VERIFYSERVERRESPONSE']._serialized_start=608
+  _globals['_VERIFYSERVERRESPONSE']._serialized_end=718
+  _globals['_FAULT']._serialized_start=720
+  _globals['_FAULT']._serialized_end=803
+  _globals['_BACKUPSERVICE']._serialized_start=806
+  _globals['_BACKUPSERVICE']._serialized_end=1105
 # @@protoc_insertion_point(module_scope)

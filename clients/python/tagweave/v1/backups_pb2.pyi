@@ -41,10 +41,15 @@ class CreateBackupResponse(google.protobuf.message.Message):
     DATA_FIELD_NUMBER: builtins.int
     SUMMARY_FIELD_NUMBER: builtins.int
     CHECKSUM_FIELD_NUMBER: builtins.int
+    PICTURE_COUNT_FIELD_NUMBER: builtins.int
+    TOTAL_PICTURE_COUNT_FIELD_NUMBER: builtins.int
     data: builtins.bytes
     """The next part of the file, up to 1 MiB."""
     checksum: builtins.str
     """In the last message: the SHA-256 of the whole file, in hex."""
+    picture_count: builtins.int
+    """With each part: the pictures written so far, and those that there are."""
+    total_picture_count: builtins.int
     @property
     def summary(self) -> global___BackupSummary:
         """In the last message."""
@@ -55,9 +60,11 @@ class CreateBackupResponse(google.protobuf.message.Message):
         data: builtins.bytes = ...,
         summary: global___BackupSummary | None = ...,
         checksum: builtins.str = ...,
+        picture_count: builtins.int = ...,
+        total_picture_count: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["summary", b"summary"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["checksum", b"checksum", "data", b"data", "summary", b"summary"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["checksum", b"checksum", "data", b"data", "picture_count", b"picture_count", "summary", b"summary", "total_picture_count", b"total_picture_count"]) -> None: ...
 
 global___CreateBackupResponse = CreateBackupResponse
 
@@ -162,8 +169,10 @@ class VerifyServerResponse(google.protobuf.message.Message):
 
     FAULTS_FIELD_NUMBER: builtins.int
     PICTURE_COUNT_FIELD_NUMBER: builtins.int
+    TOTAL_PICTURE_COUNT_FIELD_NUMBER: builtins.int
     picture_count: builtins.int
-    """The pictures checked so far."""
+    """The pictures checked so far, and those that there were at the start."""
+    total_picture_count: builtins.int
     @property
     def faults(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Fault]: ...
     def __init__(
@@ -171,8 +180,9 @@ class VerifyServerResponse(google.protobuf.message.Message):
         *,
         faults: collections.abc.Iterable[global___Fault] | None = ...,
         picture_count: builtins.int = ...,
+        total_picture_count: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["faults", b"faults", "picture_count", b"picture_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["faults", b"faults", "picture_count", b"picture_count", "total_picture_count", b"total_picture_count"]) -> None: ...
 
 global___VerifyServerResponse = VerifyServerResponse
 

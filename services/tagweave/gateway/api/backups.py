@@ -43,7 +43,11 @@ class BackupServicer(backups_pb2_grpc.BackupServiceServicer):
             for part in parts:
                 checksum.update(part)
                 for start in range(0, len(part), _PART_BYTES):
-                    yield pb.CreateBackupResponse(data=part[start : start + _PART_BYTES])
+                    yield pb.CreateBackupResponse(
+                        data=part[start : start + _PART_BYTES],
+                        picture_count=backup.pictures,
+                        total_picture_count=backup.total_pictures,
+                    )
         self._collect_garbage()
         logger.info("a backup of %d libraries was made", len(backup.libraries))
         yield pb.CreateBackupResponse(summary=_summary(backup), checksum=checksum.hexdigest())
@@ -75,7 +79,9 @@ class BackupServicer(backups_pb2_grpc.BackupServiceServicer):
         verification = Verification(self._backends, repair=request.repair)
         for faults in verification.run(set(request.library_ids)):
             yield pb.VerifyServerResponse(
-                faults=[pb.Fault(**vars(fault)) for fault in faults], picture_count=verification.pictures
+                faults=[pb.Fault(**vars(fault)) for fault in faults],
+                picture_count=verification.pictures,
+                total_picture_count=verification.total_pictures,
             )
 
     def _collect_garbage(self) -> None:

@@ -31,7 +31,7 @@ class Backup:
         self._features = features
         self._writer = Writer()
         self.libraries: dict[str, str] = {}
-        self.pictures = 0
+        self.pictures = self.total_pictures = 0
         self.lost = 0
 
     def parts(self) -> Generator[bytes, None, None]:
@@ -69,6 +69,7 @@ class Backup:
                 rows.write(self._writer.rows(table.name, some))
                 if table is schema.contents:
                     folders.writelines(f"{row['folder']}\n" for row in some)
+                    self.total_pictures += len(some)
         rows.seek(0)
         folders.seek(0)
 

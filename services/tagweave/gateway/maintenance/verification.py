@@ -30,7 +30,7 @@ from tagweave.runtime.rpc.wire import stored_image_message
 from tagweave.store.blobs.arrays import DamagedArrays, unpacked
 from tagweave.store.blobs.storage import MissingBlob
 from tagweave.store.catalog import backfills, integrity, libraries, schema, transfer
-from tagweave.store.catalog.database import Library, Page
+from tagweave.store.catalog.database import Library, Page, Transaction
 from tagweave.store.catalog.records import Content, Indexed
 
 _PICTURES_AT_ONCE = 100
@@ -66,13 +66,14 @@ class Verification:
         self._backends = backends
         self._catalog = backends.catalog
         self._repair = repair
-        self.pictures = 0
+        self.pictures = self.total_pictures = 0
 
     def run(self, library_ids: Collection[str]) -> Iterator[list[Fault]]:
         """Yields faults as it goes, and often none."""
         with self._catalog.snapshot() as db:
             chosen = [libraries.by_uid(db, uid) for uid in transfer.chosen(db, library_ids)]
             faults = [Fault("", *finding) for finding in integrity.in_file(db)]
+            self.total_pictures = sum(Transaction(db, library).count(schema.contents) for library in chosen)
         yield faults
         for library in chosen:
             try:
