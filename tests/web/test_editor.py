@@ -184,3 +184,18 @@ def test_no_deletion_or_undo_erases_what_another_person_did(editor, client, libr
         ("yacht", "accepted"),
     ]
     excused.append("Failed to load resource")
+
+
+def test_what_waits_out_an_outage_does_not_land_on_a_picture_that_took_the_photos_place(editor, client, excused):
+    excused.append("Failed to load resource")
+    outage = [True]
+    editor.route("**/CreateTagging", lambda route: route.abort() if outage else route.continue_())
+    visit(editor, "photo", id="..")
+    drag(editor, (40, 40), (120, 120))
+    editor.keyboard.type("emblem\n")
+    expect(editor.get_by_role("alert")).to_contain_text("1 change not saved yet")
+    client.photos.add("..", scene(2), replace=True)
+    outage.clear()
+    catch_up(editor)
+    expect(notices(editor)).to_contain_text("Not saved: “emblem”. '..' holds a different file now")
+    assert (stored(client), list(client.tags.boxes())) == ([], [])

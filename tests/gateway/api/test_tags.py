@@ -1,6 +1,6 @@
 import pytest
 
-from tagweave.client import InvalidArgument, NotFound
+from tagweave.client import FailedPrecondition, InvalidArgument, NotFound
 from tagweave.v1 import tags_pb2 as pb
 from tests.support.scenes import HERE, THERE, outline, scene
 
@@ -20,6 +20,18 @@ def test_a_tag_is_stored_once_and_shown_as_first_typed(client):
     assert (first.tag, first.user, first.HasField("box")) == ("Paris", "tester", False)
     assert client.tags.create("a", "PARIS", HERE, imported=True).source == pb.TAG_SOURCE_IMPORTED
     assert shown(client, tag="paris") == ["Paris", "Paris"]
+
+
+def test_what_was_meant_for_one_picture_is_refused_once_another_has_its_id(client):
+    seen = client.photos.get("a").checksum
+    client.tags.create("a", "sky", checksum=seen.upper())
+    client.photos.add("a", scene(2), replace=True)
+    for box in (None, HERE):
+        with pytest.raises(FailedPrecondition, match="replaced or edited"):
+            client.tags.create("a", "cup", box, checksum=seen)
+    with pytest.raises(FailedPrecondition, match="replaced or edited"):
+        client.tags.create_box("a", HERE, checksum=seen)
+    assert (shown(client), list(client.tags.boxes())) == ([], [])
 
 
 def test_a_box_is_drawn_redrawn_and_deleted_with_its_tags(client):

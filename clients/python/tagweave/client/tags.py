@@ -21,8 +21,10 @@ class Tags(Part):
     def _stub(self) -> TagServiceStub:
         return TagServiceStub(self._connection.channel)
 
-    def create_box(self, photo_id: str, box: BoxLike) -> pb.PhotoBox:
-        request = pb.CreateBoxRequest(library_id=self._library, photo_id=photo_id, box=box_message(box))
+    def create_box(self, photo_id: str, box: BoxLike, *, checksum: str = "") -> pb.PhotoBox:
+        request = pb.CreateBoxRequest(
+            library_id=self._library, photo_id=photo_id, box=box_message(box), checksum=checksum
+        )
         return self._call(self._stub.CreateBox, request)
 
     def get_box(self, box_id: str) -> pb.PhotoBox:
@@ -54,7 +56,9 @@ class Tags(Part):
         box_id: str | None = None,
         imported: bool = False,
         as_drawn: bool = False,
+        checksum: str = "",
     ) -> pb.Tagging:
+        """With the `checksum` of the photo as it was shown, it is refused if the photo has another file by now."""
         request = pb.CreateTaggingRequest(
             library_id=self._library,
             photo_id=photo_id,
@@ -63,6 +67,7 @@ class Tags(Part):
             user=self._user,
             imported=imported,
             as_drawn=as_drawn,
+            checksum=checksum,
         )
         if box_id is not None:
             request.box_id = box_id

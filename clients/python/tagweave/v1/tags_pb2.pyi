@@ -352,9 +352,12 @@ class CreateBoxRequest(google.protobuf.message.Message):
     PHOTO_ID_FIELD_NUMBER: builtins.int
     BOX_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    CHECKSUM_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     photo_id: builtins.str
     request_id: builtins.str
+    checksum: builtins.str
+    """If set, the photo's checksum when it was shown. FAILED_PRECONDITION if it has been replaced or edited since."""
     @property
     def box(self) -> tagweave.v1.resources_pb2.Box: ...
     def __init__(
@@ -364,9 +367,10 @@ class CreateBoxRequest(google.protobuf.message.Message):
         photo_id: builtins.str = ...,
         box: tagweave.v1.resources_pb2.Box | None = ...,
         request_id: builtins.str = ...,
+        checksum: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "library_id", b"library_id", "photo_id", b"photo_id", "request_id", b"request_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "checksum", b"checksum", "library_id", b"library_id", "photo_id", b"photo_id", "request_id", b"request_id"]) -> None: ...
 
 global___CreateBoxRequest = CreateBoxRequest
 
@@ -527,6 +531,7 @@ class CreateTaggingRequest(google.protobuf.message.Message):
     IMPORTED_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     AS_DRAWN_FIELD_NUMBER: builtins.int
+    CHECKSUM_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     photo_id: builtins.str
     tag: builtins.str
@@ -539,6 +544,8 @@ class CreateTaggingRequest(google.protobuf.message.Message):
     """`box` joins only a box with the same edges. If the machine has drawn a box for this tag that is about the same, or
     lies loosely round it, that tagging moves to `box`.
     """
+    checksum: builtins.str
+    """If set, the photo's checksum when it was shown. FAILED_PRECONDITION if it has been replaced or edited since."""
     @property
     def box(self) -> tagweave.v1.resources_pb2.Box:
         """Joins a box that it overlaps with an intersection over union above 0.5, or else makes a new one. A person's
@@ -557,9 +564,10 @@ class CreateTaggingRequest(google.protobuf.message.Message):
         imported: builtins.bool = ...,
         request_id: builtins.str = ...,
         as_drawn: builtins.bool = ...,
+        checksum: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box", "box_id", b"box_id", "place", b"place"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["as_drawn", b"as_drawn", "box", b"box", "box_id", b"box_id", "imported", b"imported", "library_id", b"library_id", "photo_id", b"photo_id", "place", b"place", "request_id", b"request_id", "tag", b"tag", "user", b"user"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["as_drawn", b"as_drawn", "box", b"box", "box_id", b"box_id", "checksum", b"checksum", "imported", b"imported", "library_id", b"library_id", "photo_id", b"photo_id", "place", b"place", "request_id", b"request_id", "tag", b"tag", "user", b"user"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["place", b"place"]) -> typing.Literal["box", "box_id"] | None: ...
 
 global___CreateTaggingRequest = CreateTaggingRequest

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Protocol
 
-from tagweave.domain.errors import InvalidArgument
+from tagweave.domain.errors import FailedPrecondition, InvalidArgument
 from tagweave.domain.tags.identity import checked_text
 from tagweave.domain.vision.box import Box, checked_box
 from tagweave.gateway.auth.request_limits import at_most as at_most
@@ -55,6 +55,13 @@ def box(message: resources_pb2.Box) -> Box:
 
 def box_in(photo: records.Photo, message: resources_pb2.Box) -> Box:
     return checked_box(box(message), photo.width, photo.height)
+
+
+def as_seen(photo: records.Photo, checksum: str) -> records.Photo:
+    """What was meant for one picture must not go on another that has taken its id."""
+    if checksum.lower() not in ("", photo.checksum):
+        raise FailedPrecondition(f"checksum: {photo.photo_id!r} holds a different file now; it was replaced or edited")
+    return photo
 
 
 def box_of(tx: Transaction, photo: records.Photo, box_id: str) -> records.PhotoBox:

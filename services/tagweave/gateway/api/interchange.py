@@ -74,9 +74,7 @@ def _imported(
     user: str,
 ) -> pb.ImportResult:
     try:
-        photo = photo_with(fields.named(sent.photo_id, "photo_id"))
-        if sent.checksum.lower() not in ("", photo.checksum):
-            raise FailedPrecondition(f"checksum: {sent.photo_id!r} holds a different file")
+        photo = fields.as_seen(photo_with(fields.named(sent.photo_id, "photo_id")), sent.checksum)
         incoming = _incoming(photo, sent.keyword)
     except (InvalidArgument, NotFound, FailedPrecondition) as error:
         return pb.ImportResult(error=status_of(error))

@@ -44,7 +44,7 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
 
     def CreateBox(self, request: pb.CreateBoxRequest, context: grpc.ServicerContext) -> pb.PhotoBox:
         def write(tx: Transaction) -> pb.PhotoBox:
-            photo = photos.get(tx, fields.named(request.photo_id, "photo_id"))
+            photo = _photo_as_seen(tx, request)
             return _box(boxes.get(tx, boxes.add(tx, photo.photo_id, fields.box_in(photo, request.box), by_person=True)))
 
         return write_idempotently(self._catalog, request, pb.PhotoBox, write)
@@ -92,7 +92,7 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
         tag, source = checked_tag(request.tag), Source.IMPORTED if request.imported else Source.PERSON
 
         def write(tx: Transaction) -> pb.Tagging:
-            photo, box_id = photos.get(tx, fields.named(request.photo_id, "photo_id")), None
+            photo, box_id = _photo_as_seen(tx, request), None
             if request.HasField("box") and request.as_drawn:
                 box_id = tagging.box_as_drawn(tx, photo.photo_id, fields.box_in(photo, request.box), tag)
             elif request.HasField("box"):
@@ -231,6 +231,10 @@ class TagServicer(tags_pb2_grpc.TagServiceServicer):
         response = write_idempotently(self._catalog, request, kind, write)
         block_spreading.spread_now(self._catalog, self._comparer, request.library_id)
         return response
+
+
+def _photo_as_seen(tx: Transaction, request: pb.CreateBoxRequest | pb.CreateTaggingRequest) -> records.Photo:
+    return fields.as_seen(photos.get(tx, fields.named(request.photo_id, "photo_id")), request.checksum)
 
 
 def _check_ids(ids: Sequence[str], field: str) -> None:

@@ -37,4 +37,7 @@ function described({ tagging_id, tagging, reason }) {
   return `${which}, as ${tagging ? reason : "its photo has been deleted or replaced"}.`;
 }
 
-export const reportRefusal = ({ message }) => toast(`Not saved. ${message}`, { kind: "error", lasting: true });
+/** A refused tag is named, since it may have been typed long ago. */
+export function reportRefusal({ message }, { tag }) {
+  toast(`Not saved${tag ? `: ${quoted(tag.trim())}` : ""}. ${message}`, { kind: "error", lasting: true });
+}

@@ -36,14 +36,15 @@ export const wasVouchedFor = ({ tagging_id, review_time, reviewer, user: author 
   before.some((each) => each.tagging_id === tagging_id && standing(each) === "accepted");
 
 /** On a region of a photo: a stored box, a box that was just drawn, or the whole photo. Says whether it was stored. */
-export async function addTag(photo_id, { box_id, box, taggings, saving }, tag) {
-  const place = box_id ? { box_id } : box && { box, as_drawn: true };
+export async function addTag({ photo_id, checksum }, { box_id, box, taggings, saving }, tag) {
+  // It may be sent much later. A stored box belongs to one picture, but a photo's id may pass to another.
+  const place = box_id ? { box_id } : { checksum, ...(box && { box, as_drawn: true }) };
   const { user } = session;
   const writing = send("CreateTagging", { user, photo_id, tag, ...place });
   const revert = async () => {
     const written = await writing;
     if (!written || wasVouchedFor(written, user, taggings)) return false;
-    const alone = place?.as_drawn && !saving.length && !written.review_time;
+    const alone = place.as_drawn && !saving.length && !written.review_time;
     return alone ? sendBoxDeletion(written.box_id, [written]) : unwrite(written);
   };
   const step = undoable({ what: `Tagged ${fileName(photo_id)} with ${quoted(tag.trim())}`, revert });

@@ -72,7 +72,7 @@ async function sendAll() {
         await nextAnswer();
         continue;
       }
-      reportRefusal(error);
+      reportRefusal(error, change.fields);
     }
     outbox.stalled = false;
     unsent.shift();

@@ -42,7 +42,7 @@ export function useEditing(read, box_id) {
   function leave() {
     const text = takeTyped();
     const chose = session.stage === "signed-in" && latest.library === session.library; // and was not interrupted
-    if (text.trim() && latest.selected && chose) addTag(photo_id, latest.selected, text);
+    if (text.trim() && latest.selected && chose) addTag(read.photo, latest.selected, text);
   }
 
   useLayoutEffect(
@@ -99,7 +99,7 @@ export function useEditing(read, box_id) {
       const typed = takeTyped();
       const tag = given ?? typed;
       type();
-      if (!tag.trim() || (await addTag(photo_id, selected ?? whole, tag))) return;
+      if (!tag.trim() || (await addTag(read.photo, selected ?? whole, tag))) return;
       if (entry.current && latest.selected?.key === selected?.key) entry.current.value ||= tag;
     },
     deleteBox() {

@@ -37,11 +37,12 @@ function region({ box_id, box }, taggings, saving) {
 }
 
 /** `chosen` names the selected box by its `box_id`, or by its `box` if it was drawn just now. */
-export function regionsOf({ photo: { photo_id }, boxes, taggings: read, asked }, chosen) {
+export function regionsOf({ photo: { photo_id, checksum }, boxes, taggings: read, asked }, chosen) {
   const later = learnedSince(asked).filter((item) => item.tagging_id && item.photo_id === photo_id);
   const byId = new Map([...read, ...later].map((each) => [each.tagging_id, current(each)]));
   const taggings = [...byId.values()].filter((each) => each.state !== REMOVED);
-  const isHere = (fields) => fields.library_id === session.library && fields.photo_id === photo_id;
+  const isHere = (fields) =>
+    fields.library_id === session.library && fields.photo_id === photo_id && (fields.checksum ?? checksum) === checksum;
   const writes = unsent.filter(({ method, fields }) => method === "CreateTagging" && isHere(fields));
   const placeOf = ({ box_id, box }) => box_id || edges(box);
   const saving = (place) =>
