@@ -36,7 +36,7 @@ def _watch(client: Client, database: Database, token: str) -> None:
                 for change in response.changes:
                     apply(db, change)
                 db.execute("UPDATE stream SET resume_token = ?", [response.resume_token])
-    except (OutOfRange, InvalidArgument):  # away for too long, or the libraries were restored on a new server
+    except (OutOfRange, InvalidArgument):  # away for too long, or the server was restored from a backup
         with database.transaction() as db:
             db.execute("DELETE FROM photos")
             db.execute("DELETE FROM taggings")

@@ -83,7 +83,7 @@ def test_a_stream_tells_of_libraries_that_come_and_go_and_of_no_others(gateway):
         assert so_far(stream)[0] == []
         gateway.library("lively")
         beats = [next(stream) for _ in range(2)]
-        assert [(list(beat.changes), len(beat.resume_token)) for beat in beats] == [([], 76)] * 2
+        assert [(list(beat.changes), len(beat.resume_token)) for beat in beats] == [([], 108)] * 2
         site.libraries.create("live-ann", auto_predict=False)
         assert [(each.library_id, each.reset) for each in next_changes(stream)] == [("live-ann", True)]
         site.albums.create("trip")

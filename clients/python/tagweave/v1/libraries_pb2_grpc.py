@@ -117,7 +117,7 @@ class LibraryServiceServicer(object):
         """Every change to a library, in the order of commit, to keep another database in step.
 
         Changes older than 30 days, by default, are compacted to one for each thing that still exists. OUT_OF_RANGE if the
-        token is from before that: empty your copy, and read again with no token.
+        token is from before that, or the database has been rolled back: empty your copy, and read again with no token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -128,8 +128,9 @@ class LibraryServiceServicer(object):
         library come in the order of commit. The stream never ends by itself: when it breaks, call again with the last
         token, at any gateway. It goes at the reader's pace, and drops nothing.
 
-        OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten:
-        empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the key has 16 streams open at this gateway.
+        OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten,
+        or if the database has been rolled back: empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the
+        key has 16 streams open at this gateway.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

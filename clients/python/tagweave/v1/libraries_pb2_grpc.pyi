@@ -62,7 +62,7 @@ class LibraryServiceStub:
     """Every change to a library, in the order of commit, to keep another database in step.
 
     Changes older than 30 days, by default, are compacted to one for each thing that still exists. OUT_OF_RANGE if the
-    token is from before that: empty your copy, and read again with no token.
+    token is from before that, or the database has been rolled back: empty your copy, and read again with no token.
     """
 
     WatchChanges: grpc.UnaryStreamMultiCallable[
@@ -73,8 +73,9 @@ class LibraryServiceStub:
     library come in the order of commit. The stream never ends by itself: when it breaks, call again with the last
     token, at any gateway. It goes at the reader's pace, and drops nothing.
 
-    OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten:
-    empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the key has 16 streams open at this gateway.
+    OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten,
+    or if the database has been rolled back: empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the
+    key has 16 streams open at this gateway.
     """
 
 class LibraryServiceAsyncStub:
@@ -120,7 +121,7 @@ class LibraryServiceAsyncStub:
     """Every change to a library, in the order of commit, to keep another database in step.
 
     Changes older than 30 days, by default, are compacted to one for each thing that still exists. OUT_OF_RANGE if the
-    token is from before that: empty your copy, and read again with no token.
+    token is from before that, or the database has been rolled back: empty your copy, and read again with no token.
     """
 
     WatchChanges: grpc.aio.UnaryStreamMultiCallable[
@@ -131,8 +132,9 @@ class LibraryServiceAsyncStub:
     library come in the order of commit. The stream never ends by itself: when it breaks, call again with the last
     token, at any gateway. It goes at the reader's pace, and drops nothing.
 
-    OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten:
-    empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the key has 16 streams open at this gateway.
+    OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten,
+    or if the database has been rolled back: empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the
+    key has 16 streams open at this gateway.
     """
 
 class LibraryServiceServicer(metaclass=abc.ABCMeta):
@@ -190,7 +192,7 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         """Every change to a library, in the order of commit, to keep another database in step.
 
         Changes older than 30 days, by default, are compacted to one for each thing that still exists. OUT_OF_RANGE if the
-        token is from before that: empty your copy, and read again with no token.
+        token is from before that, or the database has been rolled back: empty your copy, and read again with no token.
         """
 
     @abc.abstractmethod
@@ -203,8 +205,9 @@ class LibraryServiceServicer(metaclass=abc.ABCMeta):
         library come in the order of commit. The stream never ends by itself: when it breaks, call again with the last
         token, at any gateway. It goes at the reader's pace, and drops nothing.
 
-        OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten:
-        empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the key has 16 streams open at this gateway.
+        OUT_OF_RANGE if the token is so old (over 30 days, by default) that a library's deletion may have been forgotten,
+        or if the database has been rolled back: empty your copy, and call again with no token. RESOURCE_EXHAUSTED if the
+        key has 16 streams open at this gateway.
         """
 
 def add_LibraryServiceServicer_to_server(servicer: LibraryServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

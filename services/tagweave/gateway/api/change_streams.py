@@ -21,6 +21,7 @@ from tagweave.runtime.rpc.interceptors import MAX_CALLS
 from tagweave.store.catalog import feed, journal, keys, merged_feed, schema
 from tagweave.store.catalog.database import Catalog, give_way
 from tagweave.store.catalog.merged_feed import Cursor
+from tagweave.store.catalog.rollbacks import JournalMark
 from tagweave.v1.libraries_pb2 import Change, WatchChangesRequest, WatchChangesResponse
 
 MAX_OF_A_KEY = 16
@@ -29,7 +30,7 @@ _CHANGES_AT_ONCE = 200
 _BYTES_AT_ONCE = 2**20
 _HEARTBEAT_SECONDS = 15
 # Of one length and never twice the same, so that a token shows nothing of how busy other libraries are.
-_TOKEN = struct.Struct(">qq?qq8s")
+_TOKEN = struct.Struct(">qq?qqq8sq8s")
 
 
 class ChangeStreams:
@@ -125,13 +126,14 @@ def _heartbeat_seconds(request: WatchChangesRequest) -> float:
 
 
 def _token(seal: Seal, cursor: Cursor) -> str:
+    assert cursor.mark
     within = cursor.within or feed.Position(0)
     numbers = cursor.position, cursor.start, cursor.within is not None, within.after, within.start
-    return seal.close(_TOKEN.pack(*numbers, secrets.token_bytes(8)))
+    return seal.close(_TOKEN.pack(*numbers, *cursor.mark, secrets.token_bytes(8)))
 
 
 def _cursor(seal: Seal, token: str) -> Cursor:
     if (packed := seal.open(token)) is None:
         raise InvalidArgument("resume_token", "did not come from this server, for this key or its prefix")
-    position, start, is_within, after, within_start, _ = _TOKEN.unpack(packed)
-    return Cursor(position, start, feed.Position(after, within_start) if is_within else None)
+    position, start, is_within, after, within_start, *mark, _ = _TOKEN.unpack(packed)
+    return Cursor(position, start, feed.Position(after, within_start) if is_within else None, JournalMark(*mark))

@@ -13,7 +13,7 @@ from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.auth.callers import current_caller
 from tagweave.gateway.maintenance.blob_gc import BlobCollector
 from tagweave.gateway.operations.idempotency import idempotently, write_idempotently
-from tagweave.store.catalog import feed, keys, libraries, schema
+from tagweave.store.catalog import feed, keys, libraries, rollbacks, schema
 from tagweave.store.catalog.database import Catalog, Transaction, find_library
 from tagweave.v1 import libraries_pb2 as pb
 from tagweave.v1 import libraries_pb2_grpc
@@ -85,9 +85,11 @@ class LibraryServicer(libraries_pb2_grpc.LibraryServiceServicer):
     def ListChanges(self, request: pb.ListChangesRequest, context: grpc.ServicerContext) -> pb.ListChangesResponse:
         with self._catalog.reading(request.library_id) as tx:
             page = RequestedPage(request, tx.library.uid)
-            position = feed.Position(*page.after) if page.after else feed.beginning(tx)
+            position = feed.Position(*page.after[:2]) if page.after else feed.beginning(tx)
+            if page.after:  # release 0.1.0's token is one number
+                rollbacks.check_log(tx, rollbacks.LogMark(*page.after[2:] or page.after[:1]))
             found, position = feed.read(tx, position, fields.labels(request.labels), page.size)
-        page.after = [position.after, position.start]
+            page.after = [position.after, position.start, *rollbacks.mark_log(tx)]
         more = position.after < tx.library.change_number
         return pb.ListChangesResponse(changes=map(messages.change, found), next_page_token=page.token, more=more)
 

@@ -31,7 +31,7 @@ class Sequencer:
                 journal.sequence(db)
                 head = journal.head(db)
         with self._moved:
-            if head.position > self._position:
+            if head.position != self._position:  # lower after a rollback, when followers would never wait
                 self._position = head.position
                 self._moved.notify_all()
 

@@ -12,26 +12,25 @@ _PAGE_SIZE = 1000
 @dataclass
 class News:
     token: str
-    number: int  # of the last change
     changed: set[str] = field(default_factory=set)
     renamed: set[str] = field(default_factory=set)  # the ids that photos have left
+    restored: bool = False
 
     def save_token(self, state: State) -> None:
-        state.set_fact("feed", [self.token, self.number])
+        state.set_fact("token", self.token)
 
 
-def read_news(client: api.Client, state: State, *, check_library: bool) -> News:
-    """With `check_library`, it also notices a library that was restored from a backup."""
-    token, number = state.fact("feed", ["", 0])
+def read_news(client: api.Client, state: State) -> News:
+    """A library that was restored from a backup may lack photos, so all files are then offered to it again."""
     try:
-        if not (check_library and client.libraries.get(client.libraries.library).change_number < number):
-            return _since(client, News(token, number))
-    except api.OutOfRange:  # the feed has been compacted
-        return _since(client, News("", 0))
+        return _since(client, News(state.fact("token", "")))
+    except api.OutOfRange as error:
+        if "rolled back" not in str(error):  # the feed has only been compacted
+            return _since(client, News(""))
     except api.InvalidArgument:  # the token is another library's, which had this name
         pass
     state.forget_files()
-    return _since(client, News("", 0))
+    return _since(client, News("", restored=True))
 
 
 def _since(client: api.Client, news: News) -> News:
@@ -39,7 +38,6 @@ def _since(client: api.Client, news: News) -> News:
     for page in client.libraries.changes(news.token, _PAGE_SIZE):
         news.token = page.next_page_token
         for change in page.changes:
-            news.number = change.number
             if change.resource == Change.RESOURCE_PHOTO and change.new_id:
                 news.renamed.add(change.resource_id)
             elif change.resource == Change.RESOURCE_PHOTO and not change.deleted:

@@ -47,10 +47,10 @@ class Sync:
         """Says whether there was work. Without `look`, it only follows the library, unless a look is due."""
         state = self._state
         look, self.wants_look = look or self.wants_look or self.delays.is_any_due(), True  # should this pass fail
-        news = read_news(client, state, check_library=look)
+        news = read_news(client, state)
         for path in _paths_of(news.renamed, state.fact("start", "")):
             state.forget_file(path)  # if the file is still there, its photo gets that id again
-        look, has_work = look or bool(news.renamed), bool(news.changed)
+        look, has_work = look or news.restored or bool(news.renamed), bool(news.changed)
         if look:
             self.delays.begin_look()
             self._snapshot, self._own_stamps = Snapshot(self._top), {}

@@ -18,6 +18,12 @@ FEW = 1000  # libraries, that one query may name
 _PENDING = journal.c.position.is_(None)
 _PENDING_KEYS = sql.select(journal.c.uid, journal.c.after_number).where(_PENDING)
 _HEAD = sql.select(journal_head)
+_LAST_RUN = (
+    sql.select(journal)
+    .where(journal.c.position <= sql.bindparam("position"))
+    .order_by(journal.c.position.desc())
+    .limit(1)
+)
 _CHANGED = sql.union(
     sql.select(journal.c.uid).where(_PENDING),
     sql.select(journal.c.uid).where(journal.c.position > sql.bindparam("position")),
@@ -112,6 +118,12 @@ def _set_head(db: sql.Connection, new: Head) -> None:
 def runs_from(db: sql.Connection, position: int, limit: int, *which: sql.ColumnElement[bool]) -> list[Run]:
     query = sql.select(journal).where(journal.c.position >= position, *which).order_by(journal.c.position)
     return [Run(**row._asdict()) for row in db.execute(query.limit(limit))]
+
+
+def last_run(db: sql.Connection, position: int) -> Run | None:
+    """Of those that are left up to a position."""
+    row = db.execute(_LAST_RUN, {"position": position}).first()
+    return Run(**row._asdict()) if row else None
 
 
 def changed_after(db: sql.Connection, position: int | None) -> set[str] | None:

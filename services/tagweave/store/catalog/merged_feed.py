@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sql
 
 from tagweave.domain.errors import OutOfRange
-from tagweave.store.catalog import feed, journal, libraries
+from tagweave.store.catalog import feed, journal, libraries, rollbacks
 from tagweave.store.catalog.database import Condition, Transaction
 
 _RUNS_AT_ONCE = 100
@@ -17,6 +17,7 @@ class Cursor:
     position: int  # of the run to read next
     start: int  # the journal's head when the reader began: it never heard of the libraries deleted up to there
     within: feed.Position | None = None  # that run, if a part of it has been read
+    mark: rollbacks.JournalMark | None = None  # as of the last reading
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Reading:
         """`which` are conditions on the journal."""
         self._db, self._left, self._which = db, limit, which
         self._head = head = journal.head(db)
-        self.cursor = cursor
+        if cursor.mark:
+            rollbacks.check_journal(db, cursor.mark)
+        self.cursor = replace(cursor, mark=rollbacks.mark_journal(db))
         if not head.forgotten_position <= max(cursor.position - 1, cursor.start) <= head.position:
             raise OutOfRange(
                 "resume_token: the feed no longer goes back to this token, so deletions may be missing; "
@@ -49,17 +52,20 @@ class Reading:
         runs = journal.runs_from(self._db, self.cursor.position, _RUNS_AT_ONCE, *self._which)
         for run in runs:
             if run.position != self.cursor.position:
-                self.cursor = Cursor(run.position, self.cursor.start)
+                self._go_to(run.position)
             if self._left <= 0:
                 return
             yield from self._deletion(run) if run.deleted else self._changes(run)
             if self.cursor.position == run.position:
                 return
         if len(runs) < _RUNS_AT_ONCE:
-            self.cursor = Cursor(self._head.position + 1, self.cursor.start)
+            self._go_to(self._head.position + 1)
+
+    def _go_to(self, position: int) -> None:
+        self.cursor = replace(self.cursor, position=position, within=None)
 
     def _deletion(self, run: journal.Run) -> Iterator[Entry]:
-        self.cursor = Cursor(run.position + 1, self.cursor.start)
+        self._go_to(run.position + 1)
         if run.position > self.cursor.start:
             self._left -= 1
             yield Entry(run.library_id, _of_library(run), None)
@@ -78,7 +84,7 @@ class Reading:
             self.cursor, self._left = replace(self.cursor, within=replace(within, after=change.number)), self._left - 1
             yield Entry(run.library_id, change, tx)
         if after.after >= run.through_number:
-            self.cursor = Cursor(run.position + 1, self.cursor.start)
+            self._go_to(run.position + 1)
 
 
 def beginning(db: sql.Connection) -> Cursor:
