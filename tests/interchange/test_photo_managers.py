@@ -154,17 +154,28 @@ def test_a_sidecar_of_release_0_1_0_is_mended(shot):
     assert not {"RegionInfo", "KeywordInfo", "Warning"} & shown(shot.sidecar)[0].keys()
 
 
-def test_darktable_s_sidecar_never_has_a_list_of_ten_structures(shot):
-    """darktable 4.2 could not save such a sidecar."""
-    theirs = f'<rdf:Description rdf:about="" xmlns:dt="{rdf.NAMESPACES["darktable"]}" dt:xmp_version="5"/></rdf:RDF>'
-    shot.sidecar.write_text(EARLIER.replace("</rdf:RDF>", theirs))
-    boxed = [Keyword(f"tin {number}", Box(number, 0, 40, 20)) for number in range(10)]
-    [written] = write_sidecars(shot.file.parent, [tagged("a.jpg", *EARLIER_TAGS, *boxed, file=shot.file)])
-    [read] = shown(shot.sidecar)
-    assert ["some boxes were left out" in each for each in written.remarks] == [True]
-    assert (len(read["ImageRegion"]), {type(each) for each in read["Written"]}) == (9, {str})
-    assert {each.tag for each in boxed} < {tag for tag, _, _ in shot.imported()}
-    assert shot.export(*EARLIER_TAGS, *boxed) == "unchanged"
+@pytest.mark.parametrize(("kind", "saved", "listed"), [("", False, 9), ("face", True, 9), ("face", False, 11)])
+def test_boxes_that_would_keep_darktable_from_saving_are_held_by_notes(shot, kind, saved, listed):
+    """darktable 4.2 cannot save a sidecar with a list of ten structures. Other programs show faces, so those wait."""
+    if saved:
+        shot.sidecar.write_bytes(packet(attributes=f'xmlns:dt="{rdf.NAMESPACES["darktable"]}" dt:xmp_version="5"'))
+    boxed = [Keyword(f"tin {number}", Box(number, 0, 40, 20), box_kind=kind) for number in range(11)]
+
+    def regions():
+        [read] = shown(shot.sidecar)
+        assert {type(each) for each in read["Written"]} == {str}
+        return read["RegionInfo"]["RegionList"] if kind else read["ImageRegion"]
+
+    def imported():
+        keywords = read_keywords(shot.file, [shot.sidecar], tagged("").photo).keywords
+        return {(each.tag, each.box, each.box_kind) for each in keywords}
+
+    [written] = write_sidecars(shot.file.parent, [tagged("a.jpg", *boxed, file=shot.file)])
+    assert (len(regions()), ["further boxes" in each for each in written.remarks]) == (listed, [True] * (listed < 11))
+    assert imported() == {(each.tag, each.box, kind) for each in boxed}
+    assert shot.export(*boxed) == "unchanged"
+    assert shot.export(*boxed[2:], removed=boxed[:2]) == "written"
+    assert (len(regions()), imported()) == (9, {(each.tag, each.box, kind) for each in boxed[2:]})
 
 
 def test_mending_brings_back_nothing_that_was_removed_from_another_program_s_sidecar(shot):
@@ -193,3 +204,13 @@ def test_the_guide_s_line_copies_the_keywords_into_jpegs_and_no_tag_comes_back_a
     assert shot.imported() == kept
     exiftool("-overwrite_original", "-TagsList+=engine", shot.sidecar)
     assert shot.imported() == kept | {("engine", False, False)}
+
+
+def test_a_files_own_keywords_are_offered_as_copies_on_request_from_one_reading(shot, monkeypatch):
+    shot.export("sky")
+    shot.save(bag("dc:subject", "sky", "sea"))
+    opened, real = [], Path.open
+    monkeypatch.setattr(Path, "open", lambda path, *a, **k: opened.append(path) or real(path, *a, **k))
+    [copy] = read_keywords(shot.file, [shot.sidecar], tagged("").photo, with_copies=True).copies
+    assert (copy.tag, bool(copy.copy_of), opened.count(shot.file)) == ("sky", True, 1)
+    assert read_keywords(shot.file, [shot.sidecar], tagged("").photo).copies == []

@@ -157,7 +157,7 @@ class Importer:
         try:
             if file.parent not in self._folders:
                 self._folders[file.parent] = Neighbours(file.parent)
-            reading = read_pair(file, self._pairs.raws_of(file), self._folders[file.parent], photo)
+            reading = read_pair(file, self._pairs.raws_of(file), self._folders[file.parent], photo, with_copies=True)
         except OSError as error:
             self._fail(entry, f"its keywords cannot be read: {error.strerror}")
             return []

@@ -12,11 +12,13 @@ from tagweave.interchange.sidecars import Neighbours
 from tagweave.v1.resources_pb2 import Photo
 
 
-def read_pair(file: Path, raws: Sequence[Path], neighbours: Neighbours, photo: Photo) -> Reading:
+def read_pair(
+    file: Path, raws: Sequence[Path], neighbours: Neighbours, photo: Photo, *, with_copies: bool = False
+) -> Reading:
     """Those of all the files and their sidecars."""
-    reading = read_keywords(file, neighbours.sidecars_of(file.name), photo)
+    reading = read_keywords(file, neighbours.sidecars_of(file.name), photo, with_copies=with_copies)
     for raw in raws:
-        more = _in_raw(raw, neighbours.sidecars_of(raw.name), file, photo)
+        more = _in_raw(raw, neighbours.sidecars_of(raw.name), file, photo, with_copies=with_copies)
         new = [each for each in more.keywords if not any(_is_same_region(each, other) for other in reading.keywords)]
         reading.keywords = joined([*reading.keywords, *new])
         reading.copies += more.copies
@@ -24,12 +26,12 @@ def read_pair(file: Path, raws: Sequence[Path], neighbours: Neighbours, photo: P
     return reading
 
 
-def _in_raw(raw: Path, sidecars: Sequence[Path], file: Path, photo: Photo) -> Reading:
-    reading = read_keywords(raw, sidecars, photo)
+def _in_raw(raw: Path, sidecars: Sequence[Path], file: Path, photo: Photo, *, with_copies: bool) -> Reading:
+    reading = read_keywords(raw, sidecars, photo, with_copies=with_copies)
     if not (reading.remarks or any(each.box for each in reading.keywords)):
         return reading  # it has no regions, so its frame does not matter
     if turned := as_in_raw(photo, file, raw):
-        return read_keywords(raw, sidecars, turned)
+        return read_keywords(raw, sidecars, turned, with_copies=with_copies)
     return replace(reading, keywords=[replace(each, box=None, box_kind="") for each in reading.keywords])
 
 

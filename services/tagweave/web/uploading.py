@@ -70,10 +70,10 @@ def add(client: Client, dropped: Dropped) -> dict[str, Any]:
         return {"outcome": "failed", "code": result.error.code.name, "message": str(result.error)}
     photo = result.photo
     assert photo
-    reading = read_keywords(dropped.path, dropped.sidecars, photo)
+    reading = read_keywords(dropped.path, dropped.sidecars, photo, with_copies=True)
     tags = [
         ImportedTag(photo_id=photo.photo_id, checksum=photo.checksum, keyword=each.message())
-        for each in reading.keywords
+        for each in (*reading.keywords, *reading.copies)
     ]
     results = client.interchange.in_library(dropped.library, dropped.user).import_tags(tags) if tags else ()
     refusals = [each.error.message for each in results if each.HasField("error")]

@@ -38,13 +38,13 @@ def merge(
     theirs = [
         path for path in (*(path for _, path in in_packet), *hidden.keywords) if name_of(path[-1]) not in unwanted
     ]
-    unboxed: dict[str, str] = {}
-    regions = list(add_regions(packet, exported, unboxed))
+    unboxed, remarks = set[str](), list[str]()
+    regions = list(add_regions(packet, exported, unboxed, remarks))
     keywords = list(add_keywords(packet, exported.keywords, theirs if ours or exported.keywords else (), unboxed))
     add_notes(packet, [*keywords, *regions, *lingering])
     if earlier or exported.keywords or ours:
         record_origin(packet, ours=ours)
-    return _digests(packet) != before, list(dict.fromkeys(unboxed.values()))
+    return _digests(packet) != before, list(dict.fromkeys(remarks))
 
 
 def _take_back(packet: rdf.Packet, exported: Exported) -> list[Note]:

@@ -10,6 +10,7 @@ from tagweave.interchange.metadata import rdf
 NOTES = "tagweave:Written"
 REGIONS, IMAGE_REGIONS, NESTED = "mwg-rs:Regions", "Iptc4xmpExt:ImageRegion", "mwg-kw:Keywords"
 ELSEWHERE = "elsewhere"  # in place of a property: a tag that was taken back, of which another program keeps a copy
+UNLISTED = "unlisted"  # in place of a property: a region that only its note holds, since its list was full
 
 
 @dataclass(frozen=True)

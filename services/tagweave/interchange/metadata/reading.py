@@ -8,10 +8,10 @@ from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.tags.identity import checked_tag, tag_identity
 from tagweave.interchange.frames import Frame, size_in
 from tagweave.interchange.metadata import rdf
-from tagweave.interchange.metadata.containers import blocks_in
+from tagweave.interchange.metadata.containers import Blocks, blocks_in
 from tagweave.interchange.metadata.image_regions import image_regions_in
 from tagweave.interchange.metadata.keyword_lists import SUBJECT, WRITTEN, as_read, paths_in, without_bookkeeping
-from tagweave.interchange.metadata.notes import ELSEWHERE, IMAGE_REGIONS, REGIONS, Note, notes_in
+from tagweave.interchange.metadata.notes import ELSEWHERE, IMAGE_REGIONS, REGIONS, UNLISTED, Note, notes_in
 from tagweave.interchange.metadata.older_formats import older_keywords
 from tagweave.interchange.metadata.regions import (
     REGION_LIST,
@@ -19,6 +19,7 @@ from tagweave.interchange.metadata.regions import (
     applied_size,
     frame_of,
     region_in,
+    sensible,
     windows_region_in,
 )
 from tagweave.interchange.metadata.written import listed_parents
@@ -45,37 +46,45 @@ def read_sidecar(path: Path) -> rdf.Packet:
         raise rdf.Unreadable(error.strerror) from None
 
 
-def read_keywords(file: Path, sidecars: Sequence[Path], photo: Photo) -> Reading:
+def read_keywords(file: Path, sidecars: Sequence[Path], photo: Photo, *, with_copies: bool = False) -> Reading:
     """What cannot be read becomes a remark, and costs nothing else. Later sidecars count as later edits."""
-    blocks = blocks_in(file)
-    reading, packets = Reading(remarks=blocks.faults), []
+    blocks, embedded, beside = blocks_in(file), [], []
+    reading = Reading(remarks=blocks.faults)
     for data in blocks.xmp:
         try:
-            packets.append(rdf.Packet(data))
+            embedded.append(rdf.Packet(data))
         except rdf.Unreadable as error:
             reading.remarks.append(f"its XMP was not read: {error}")
-    embedded = len(packets)
     for sidecar in sidecars:
         try:
-            packets.append(read_sidecar(sidecar))
+            beside.append(read_sidecar(sidecar))
         except rdf.Unreadable as error:
             reading.remarks.append(f"{sidecar.name} was not read: {error}")
-    older = older_keywords(blocks, packets[:embedded], packets[embedded:])
-    notes = [note for packet in packets for note, _ in notes_in(packet) if not note.area]
+    reading.keywords = _keywords(blocks, embedded, beside, photo, reading.remarks)
+    if with_copies and beside and (by_tag := _by_tag(_notes_on_keywords([*embedded, *beside]))):
+        own = (each for each in _keywords(blocks, embedded, (), photo, []) if each == _bare(each))
+        noted = ((each, by_tag.get(tag_identity(each.tag))) for each in own)
+        reading.copies = [replace(each, copy_of=note.receipt) for each, note in noted if note and note.receipt]
+    return reading
+
+
+def _keywords(
+    blocks: Blocks, embedded: Sequence[rdf.Packet], beside: Sequence[rdf.Packet], photo: Photo, remarks: list[str]
+) -> list[Keyword]:
+    older, notes = older_keywords(blocks, embedded, beside), _notes_on_keywords([*embedded, *beside])
     by_tag = _by_tag(notes)
     keywords: list[Keyword] = []
-    for packet in packets:
-        later = _in_packet(packet, older, notes, photo, reading.remarks)
+    for packet in (*embedded, *beside):
+        later = _in_packet(packet, older, notes, photo, remarks)
         keywords = [each for each in keywords if not any(_is_redrawn(each, other) for other in later)] + later
     for name in older:
         note = by_tag.get(tag_identity(name))
         keywords += [] if note and note.for_region else [_as_a_copy(Keyword(name), note)]
-    reading.keywords = joined(_valid(keywords, reading.remarks))
-    if notes and sidecars and (embedded or older):
-        own = (each for each in read_keywords(file, (), photo).keywords if each == _bare(each))
-        noted = ((each, by_tag.get(tag_identity(each.tag))) for each in own)
-        reading.copies = [replace(each, copy_of=note.receipt) for each, note in noted if note and note.receipt]
-    return reading
+    return joined(_valid(keywords, remarks))
+
+
+def _notes_on_keywords(packets: Sequence[rdf.Packet]) -> list[Note]:
+    return [note for packet in packets for note, _ in notes_in(packet) if not note.area]
 
 
 def _bare(keyword: Keyword) -> Keyword:
@@ -149,6 +158,8 @@ def _as_a_copy(keyword: Keyword, note: Note | None) -> Keyword:
 
 def _regions(packet: rdf.Packet, photo: Photo) -> list[tuple[Region, Frame | None]]:
     found = regions_in(packet, photo)
+    unlisted = (note for note, _ in notes_in(packet) if note.field == UNLISTED)
+    found += [(Region(note.path[-1], note.area and sensible(note.area)), Frame.STORED) for note in unlisted]
     named = {region.name for region, _ in found}
     for regions in packet.properties("MP:RegionInfo"):
         # On a turned photo, programs disagree on which way up Microsoft's rectangles are.

@@ -6,7 +6,7 @@ from tagweave.domain.tags.identity import tag_identity
 from tagweave.interchange.frames import Frame, fractions, size_in
 from tagweave.interchange.metadata import rdf
 from tagweave.interchange.metadata.image_regions import image_region_value
-from tagweave.interchange.metadata.notes import IMAGE_REGIONS, REGIONS, Note, notes_in
+from tagweave.interchange.metadata.notes import IMAGE_REGIONS, REGIONS, UNLISTED, Note, notes_in
 from tagweave.interchange.metadata.reading import regions_in
 from tagweave.interchange.metadata.regions import (
     DIMENSIONS,
@@ -21,15 +21,13 @@ from tagweave.interchange.metadata.written import remove_item
 from tagweave.interchange.records import Exported, Keyword
 from tagweave.v1.resources_pb2 import Photo
 
-_MOST_FOR_DARKTABLE = 9  # with a list of ten structures, it can no longer save its edits to the sidecar
-_TOO_MANY = (
-    f"darktable uses its sidecar and fails on more than {_MOST_FOR_DARKTABLE} regions, so some boxes were left out"
-)
+_MOST_FOR_DARKTABLE = 9  # with a list of ten structures, it cannot save its edits to the sidecar
+_TOO_MANY = f"darktable fails on more than {_MOST_FOR_DARKTABLE} regions, so only tagweave can read its further boxes"
 _ANOTHER_SHAPE = "its sidecar's faces are for a picture of another shape, so no face or pet was added to them"
 
 
-def add_regions(packet: rdf.Packet, exported: Exported, unboxed: dict[str, str]) -> Iterator[Note]:
-    """Adds to `unboxed` each tag whose box cannot be written, with a remark."""
+def add_regions(packet: rdf.Packet, exported: Exported, unboxed: set[str], remarks: list[str]) -> Iterator[Note]:
+    """Adds to `unboxed` each tag whose box cannot be written."""
     in_darktable = any(key.startswith(rdf.key("darktable:")) for key in packet.everything())
     photo = exported.photo
     # Theirs may reach past the edge, where ours stops.
@@ -41,21 +39,22 @@ def add_regions(packet: rdf.Packet, exported: Exported, unboxed: dict[str, str])
         named = (box for name, box in there if box and name == tag_identity(keyword.tag))
         if any(Region("", fractions(box, Frame.STORED, photo)).is_at(area) for box in named):
             continue
-        if in_darktable and _count(packet, _field_for(keyword)) >= _MOST_FOR_DARKTABLE:
-            unboxed[keyword.tag] = _TOO_MANY
-            continue
-        if _field_for(keyword) == IMAGE_REGIONS:
+        field = _field_for(keyword)
+        # Photo managers show faces, so those give way only once darktable is known to use the sidecar.
+        if (field == IMAGE_REGIONS or in_darktable) and _count(packet, field) >= _MOST_FOR_DARKTABLE:
+            field = UNLISTED
+            remarks.append(_TOO_MANY)
+        elif field == IMAGE_REGIONS:
             rdf.append(packet.ensured(IMAGE_REGIONS), image_region_value(keyword.tag, area))
         elif frame := frame_of(regions := _regions_for(packet, photo), photo):
             area = fractions(keyword.box, frame, photo)
             _add_to_list(regions, Region(keyword.tag, area, keyword.box_kind).mwg_value())
         else:
-            unboxed[keyword.tag] = _ANOTHER_SHAPE
+            unboxed.add(keyword.tag)
+            remarks.append(_ANOTHER_SHAPE)
             continue
         said = keyword.receipt, area, keyword.box_kind
-        yield Note(
-            _field_for(keyword), (keyword.tag,), *said, suggested=keyword.suggested, by_machine=keyword.by_machine
-        )
+        yield Note(field, (keyword.tag,), *said, suggested=keyword.suggested, by_machine=keyword.by_machine)
 
 
 def still_holds(packet: rdf.Packet, note: Note, exported: Exported) -> bool:

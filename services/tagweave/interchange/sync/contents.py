@@ -12,7 +12,7 @@ from tagweave.interchange.metadata import iptc, rdf
 from tagweave.interchange.metadata.containers import blocks_in
 from tagweave.interchange.metadata.keyword_lists import paths_in, without_bookkeeping
 from tagweave.interchange.metadata.keyword_writing import name_of
-from tagweave.interchange.metadata.notes import ELSEWHERE, Note, notes_in
+from tagweave.interchange.metadata.notes import ELSEWHERE, UNLISTED, Note, notes_in
 from tagweave.interchange.metadata.reading import read_sidecar, regions_in
 from tagweave.interchange.metadata.regions import Region
 from tagweave.interchange.records import Exported, Keyword
@@ -70,7 +70,7 @@ def _in_packet(packet: rdf.Packet, exported: Exported) -> Contents:
             there = (box for region, box in regions if (region.name,) == note.path and region.is_at(note.area))
             box = next(there, Region("", note.area).box_on(exported.photo, Frame.STORED))
             item = Item(_REGIONS, item.name, box)
-        if note.field != ELSEWHERE and bool(item.box) == bool(note.area):
+        if note.field not in (ELSEWHERE, UNLISTED) and bool(item.box) == bool(note.area):
             yield Written(item, tagging_id(note.receipt), note.by_machine)
 
     notes = [note for note, _ in notes_in(packet)]
