@@ -8,6 +8,9 @@ from PIL import Image
 
 from tagweave.interchange.metadata.keyword_lists import DIGIKAM, LIGHTROOM, SUBJECT
 from tagweave.interchange.metadata.notes import IMAGE_REGIONS, NOTES
+from tagweave.interchange.sync.keywords import KeywordSync
+from tagweave.store.catalog import schema
+from tagweave.store.catalog.database import now
 from tagweave.v1.resources_pb2 import ACTOR_MACHINE
 from tagweave.v1.tags_pb2 import TAG_STATE_REJECTED
 from tests.support.folders import save
@@ -161,3 +164,45 @@ def test_a_tag_that_was_taken_back_does_not_return_when_a_program_writes_it_agai
     edit(sidecar, add=["one"])
     assert [each[:2] for each in sync()] == [("a.jpg", "noted")]
     assert accepted(client, "a.jpg") == {"theirs", "two"}
+
+
+def test_what_the_library_refuses_is_not_reported_as_done_and_holds_up_nothing(client, folder, sync, monkeypatch):
+    faces = [(name, x, 0.5, 0.2, 0.2) for name, x in {"Ann": 0.15, "Bob": 0.38, "Cy": 0.61, "Di": 0.84}.items()]
+    save(folder, {"a.jpg": SEED, "a.xmp": packet(regions((320, 240), *faces))})
+    sync()
+    text = (folder / "a.xmp").read_text().replace('x="0.15"', 'x="0.16"').replace('x="0.38"', 'x="0.39"')
+    (folder / "a.xmp").write_text(text.replace('Name="Cy"', 'Name=""').replace('Name="Di"', 'Name=""'))
+
+    def overtaken(self, batch, send=KeywordSync._send):
+        for tagging in [*client.tags.list(tag="Ann"), *client.tags.list(tag="Cy")]:
+            client.tags.delete_box(tagging.box_id)
+        return send(self, batch)
+
+    monkeypatch.setattr(KeywordSync, "_send", overtaken)
+    assert [(action, text.partition(" was left out")[0]) for _, action, text in sync()] == [
+        ("noted", "the new outline of 'Ann'"),
+        ("noted", "the removal of 'Cy'"),
+        ("redrawn", "Bob"),
+        ("rejected", "Di"),
+    ]
+
+
+def test_boxes_that_only_notes_hold_outlast_a_program_that_drops_the_notes(client, folder, sync):
+    save(folder, {"a.jpg": SEED})
+    sync()
+    for number in range(10):
+        client.tags.create("a.jpg", f"tin {number}", (30 * number, 0, 30 * number + 20, 20))
+    sync()
+    edit(folder / "a.jpg.xmp", drop=[NOTES])
+    assert {each[1] for each in sync()} <= {"noted"}
+    assert [each.HasField("box") for each in client.tags.list()] == [True] * 10
+
+
+def test_a_library_that_was_rolled_back_is_offered_every_file_again(client, folder, sync, stored, library):
+    save(folder, {"a.jpg": SEED})
+    sync()
+    client.photos.delete("a.jpg")
+    assert sync() == []
+    with stored.writing(library) as tx:  # another change now has the number that sync has reached
+        tx.update(schema.changes, {"time": now()}, number=tx.library.change_number)
+    assert sync() == [("a.jpg", "added")]

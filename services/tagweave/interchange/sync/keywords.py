@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -30,6 +30,7 @@ from tagweave.interchange.sync.three_way import (
     tagging_id,
 )
 from tagweave.v1 import interchange_pb2 as pb
+from tagweave.v1.tags_pb2 import ReviewResult
 
 
 @dataclass(frozen=True)
@@ -149,20 +150,11 @@ class KeywordSync:
 
     def _send(self, batch: Sequence[_Work]) -> list[str]:
         """Returns the ids of the photos whose tags may have changed."""
-        tags, added = self._client.tags, list[tuple[_Work, Keyword]]()
+        added = list[tuple[_Work, Keyword]]()
         for work in batch:
             changes, photo_id = work.changes, work.exported.photo.photo_id
-            if changes.rejected:
-                # The person saw the tag, and the comparison has left out those that changed here since.
-                tags.review_each(reject=[tagging_id(each.receipt) for each in changes.rejected], overrule=True)
-            with suppress(api.NotFound):  # it has just been deleted
-                for keyword, box in changes.redrawn:
-                    tags.redraw_box(tags.get(tagging_id(keyword.receipt)).box_id, box)
-                for keyword in changes.restored:
-                    tags.create(photo_id, keyword.tag, keyword.box, imported=True)
-            self._tell(work, Action.REJECTED, changes.rejected)
-            self._tell(work, Action.REDRAWN, [each for each, _ in changes.redrawn])
-            self._tell(work, Action.TAGGED, changes.restored)
+            self._reject(work)
+            self._redraw_and_restore(work)
             for keyword in changes.echoes:
                 text = f"{keyword.tag!r} was taken back here and is in its files again; to keep it, tag the photo here"
                 self._report(Event(photo_id, Action.NOTED, text))
@@ -175,9 +167,34 @@ class KeywordSync:
             if result.outcome == pb.IMPORT_OUTCOME_ADDED:
                 self._tell(work, Action.TAGGED, [keyword])
             elif result.HasField("error"):
-                text = f"the keyword {keyword.tag!r} was left out: {result.error.message}"
-                self._report(Event(work.exported.photo.photo_id, Action.NOTED, text))
+                self._tell_refusal(work, "keyword", keyword, result.error.message)
         return [work.exported.photo.photo_id for work in batch if work.changes != Changes()]
+
+    def _reject(self, work: _Work) -> None:
+        if not (rejected := work.changes.rejected):
+            return
+        # The person saw the tag, and the comparison has left out those that changed here since.
+        results = self._client.tags.review_each(reject=[tagging_id(each.receipt) for each in rejected], overrule=True)
+        recorded = []
+        for keyword, result in zip(rejected, results, strict=True):
+            if result.outcome == ReviewResult.OUTCOME_RECORDED:
+                recorded.append(keyword)
+            else:
+                self._tell_refusal(work, "removal of", keyword, result.reason)
+        self._tell(work, Action.REJECTED, recorded)
+
+    def _redraw_and_restore(self, work: _Work) -> None:
+        tags, photo, redrawn, restored = self._client.tags, work.exported.photo, [], []
+        for keyword, box in work.changes.redrawn:
+            with self._telling_refusal(work, "new outline of", keyword):
+                tags.redraw_box(tags.get(tagging_id(keyword.receipt)).box_id, box)
+                redrawn.append(keyword)
+        for keyword in work.changes.restored:
+            with self._telling_refusal(work, "keyword", keyword):
+                tags.create(photo.photo_id, keyword.tag, keyword.box, imported=True, checksum=photo.checksum)
+                restored.append(keyword)
+        self._tell(work, Action.REDRAWN, redrawn)
+        self._tell(work, Action.TAGGED, restored)
 
     def _write(self, work: _Work, exported: Exported) -> None:
         files, photo = work.files, exported.photo
@@ -230,6 +247,18 @@ class KeywordSync:
     def _tell(self, work: _Work, action: Action, keywords: Sequence[Keyword]) -> None:
         for tag in dict.fromkeys(each.tag for each in keywords):
             self._report(Event(work.exported.photo.photo_id, action, tag))
+
+    @contextmanager
+    def _telling_refusal(self, work: _Work, what: str, keyword: Keyword) -> Iterator[None]:
+        """The photo or its tag may have changed in the library since they were compared."""
+        try:
+            yield
+        except (api.NotFound, api.FailedPrecondition, api.InvalidArgument) as error:
+            self._tell_refusal(work, what, keyword, str(error))
+
+    def _tell_refusal(self, work: _Work, what: str, keyword: Keyword, reason: str) -> None:
+        text = f"the {what} {keyword.tag!r} was left out: {reason}"
+        self._report(Event(work.exported.photo.photo_id, Action.NOTED, text))
 
     def _fail(self, files: FileSet, exported: Exported, cause: str) -> None:
         self._state.forget_file(files.path)

@@ -61,9 +61,8 @@ class PhotoSync:
     def set_aside(self, photo_id: str) -> None:
         if self._dry_run:
             self._lost.add(photo_id)
-        else:
-            self._set_aside(photo_id)
-        self._report(Event(photo_id, Action.SET_ASIDE))
+        if self._dry_run or self._set_aside(photo_id):
+            self._report(Event(photo_id, Action.SET_ASIDE))
 
     def prune(self, is_gone: Callable[[str], bool], seconds: float, unsent: Sequence[Path]) -> None:
         """Deletes the photos that have been missing for so long, unless they may have moved to what is `unsent`."""
@@ -83,24 +82,27 @@ class PhotoSync:
             self._report(Event(str(self._root), Action.NOTED, f"nothing is pruned until {error.filename} can be read"))
             return
         for each in due:
-            if each.checksum not in still_here:
-                if not self._dry_run:
-                    self._delete(each.photo_id)
+            if each.checksum not in still_here and (self._dry_run or self._delete(each.photo_id)):
                 self._report(Event(each.photo_id, Action.PRUNED))
 
     def _is_ours(self, photo: StoredFile | None) -> bool:
         return photo is not None and photo.source_folder == self._source
 
-    def _set_aside(self, photo_id: str) -> None:
+    def _set_aside(self, photo_id: str) -> bool:
+        """False if the photo has just been deleted or renamed."""
         with suppress(api.NotFound):
             photo = self._client.photos.update(photo_id, missing=True)
             forget_files_of(self._state, photo.create_time.ToMicroseconds())
+            return True
+        return False
 
-    def _delete(self, photo_id: str) -> None:
+    def _delete(self, photo_id: str) -> bool:
         with suppress(api.NotFound):
             photo = self._client.photos.get(photo_id)
             self._client.photos.delete(photo_id)
             self._state.forget_base(photo.create_time.ToMicroseconds())
+            return True
+        return False
 
     def _upload(self, files: Mapping[str, Path]) -> Iterator[Sent]:
         entries = [Entry(name, file, albums=list(filter(None, [album_of(name)]))) for name, file in files.items()]
