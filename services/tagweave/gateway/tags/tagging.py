@@ -91,7 +91,8 @@ def tag_by_machine(
     An operation's earlier claim there gives way to one that differs enough: a stronger one, or any with `revising`.
     """
     identity, claim = tags.identity_of(tx, tag), replace(claim, box=box)
-    same_tag = taggings.of_tag_on(tx, photo_id, identity)
+    on_photo = taggings.on_photo(tx, photo_id)
+    same_tag = [row for row in on_photo if row.identity == identity]
     live = repeated([row for row in same_tag if row.state in LIVE_STATES], box)
     covered = (row for row in same_tag if blocking.covers(boxes.outline_if_any(row), box))
     earlier = live or repeated([row for row in covered if blocking.is_set_aside(tx, row)], box)
@@ -112,7 +113,7 @@ def tag_by_machine(
         claim = replace(claim, box=None)
     if tx.library.suggest_only or (not covering and _was_refused_near(tx, photo_id, identity, box, known)):
         claim = replace(claim, action=Action.SUGGESTED)
-    if claim.action == Action.TAGGED and was_rejected_under_another_name(tx, photo_id, box, claim):
+    if claim.action == Action.TAGGED and was_rejected_under_another_name(tx, on_photo, box, claim):
         claim = replace(claim, action=Action.SUGGESTED)
     accepted = claim.action == Action.TAGGED or (known and known.state == State.ACCEPTED)
     tagging_id = known.tagging_id if known else ""
