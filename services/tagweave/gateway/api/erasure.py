@@ -2,9 +2,9 @@
 
 import grpc
 
-from tagweave.gateway.api import fields, messages
+from tagweave.gateway.api import fields
+from tagweave.gateway.api.long_work import start_operation
 from tagweave.gateway.maintenance import erasure
-from tagweave.gateway.operations.idempotency import write_idempotently
 from tagweave.gateway.operations.runner import Runner
 from tagweave.store.catalog.database import Catalog
 from tagweave.v1 import erasure_pb2 as pb
@@ -19,8 +19,4 @@ class ErasureServicer(erasure_pb2_grpc.ErasureServiceServicer):
 
     def EraseLabel(self, request: pb.EraseLabelRequest, context: grpc.ServicerContext) -> Operation:
         labels, user = fields.labels(request.labels), fields.user(request)
-        operation = write_idempotently(
-            self._catalog, request, Operation, lambda tx: messages.operation(erasure.start(tx, labels, user))
-        )
-        self._runner.wake()
-        return operation
+        return start_operation(self._catalog, self._runner, request, lambda tx: erasure.start(tx, labels, user))

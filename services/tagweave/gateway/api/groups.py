@@ -9,6 +9,7 @@ from google.protobuf.empty_pb2 import Empty
 from tagweave.domain.errors import NotFound, TagweaveError
 from tagweave.domain.tags.identity import checked_text, distinct_tags
 from tagweave.gateway.api import fields, messages, uploads
+from tagweave.gateway.api.long_work import start_operation
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends.concurrency import map_concurrently
 from tagweave.gateway.backends.connections import ModelBackends, PhotoBackends
@@ -106,11 +107,7 @@ class GroupServicer(groups_pb2_grpc.GroupServiceServicer):
 
     def TrainModel(self, request: pb.TrainModelRequest, context: grpc.ServicerContext) -> Operation:
         kind, user = fields.model_kind(request.model), fields.user(request)
-        operation = write_idempotently(
-            self._catalog, request, Operation, lambda tx: messages.operation(training.start(tx, kind, user))
-        )
-        self._runner.wake()
-        return operation
+        return start_operation(self._catalog, self._runner, request, lambda tx: training.start(tx, kind, user))
 
     def GetModel(self, request: pb.GetModelRequest, context: grpc.ServicerContext) -> Model:
         kind, audience = fields.model_kind(request.model), audiences.of_filter(fields.labels(request.labels))

@@ -6,7 +6,7 @@ from typing import Any
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from tagweave.domain.vision.box import Box
-from tagweave.store.catalog import feed, libraries, operations, photos, records
+from tagweave.store.catalog import libraries, operations, photos, records
 from tagweave.store.catalog.database import SECOND, Transaction
 from tagweave.store.catalog.parameters import (
     BlockParameters,
@@ -49,7 +49,7 @@ def library(tx: Transaction) -> libraries_pb2.Library:
     )
 
 
-def change(row: feed.Change) -> libraries_pb2.Change:
+def change(row: records.Change) -> libraries_pb2.Change:
     converted: dict[str, Any] = {"time": timestamp(row.time), "resource": enum("RESOURCE", row.resource)}
     return libraries_pb2.Change(**vars(row) | converted)
 

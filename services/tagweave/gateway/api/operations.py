@@ -6,6 +6,7 @@ import grpc
 
 from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.long_polling import poll_until_done
+from tagweave.gateway.api.long_work import start_operation
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.auth.callers import current_caller
 from tagweave.gateway.operations.idempotency import write_idempotently
@@ -60,13 +61,12 @@ class OperationServicer(operations_pb2_grpc.OperationServiceServicer):
     def UndoOperation(self, request: pb.UndoOperationRequest, context: grpc.ServicerContext) -> pb.Operation:
         target, user = fields.named(request.operation_id, "operation_id"), fields.user(request)
         labels = fields.labels(request.labels)
-
-        def write(tx: Transaction) -> pb.Operation:
-            return messages.operation(undo.start(tx, operations.get(tx, target, labels).operation_id, user))
-
-        operation = write_idempotently(self._catalog, request, pb.Operation, write)
-        self._runner.wake()
-        return operation
+        return start_operation(
+            self._catalog,
+            self._runner,
+            request,
+            lambda tx: undo.start(tx, operations.get(tx, target, labels).operation_id, user),
+        )
 
 
 def _operation(tx: Transaction, row: operations.Operation, labels: Mapping[str, str]) -> pb.Operation:

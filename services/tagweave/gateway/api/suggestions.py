@@ -4,9 +4,9 @@ import grpc
 
 from tagweave.domain.tags.identity import distinct_tags
 from tagweave.gateway.albums import suggestions
-from tagweave.gateway.api import fields, messages
+from tagweave.gateway.api import fields
+from tagweave.gateway.api.long_work import start_operation
 from tagweave.gateway.backends.album_tagger import MAX_VOCABULARY_WORDS
-from tagweave.gateway.operations.idempotency import write_idempotently
 from tagweave.gateway.operations.runner import Runner
 from tagweave.store.catalog.database import Catalog
 from tagweave.store.catalog.parameters import SuggestionParameters
@@ -34,8 +34,4 @@ class SuggestionServicer(suggestions_pb2_grpc.SuggestionServiceServicer):
             photo_ids=sorted({fields.named(each, "photo_ids") for each in request.photo_ids}),
         )
         user = fields.user(request)
-        operation = write_idempotently(
-            self._catalog, request, Operation, lambda tx: messages.operation(suggestions.start(tx, terms, user))
-        )
-        self._runner.wake()
-        return operation
+        return start_operation(self._catalog, self._runner, request, lambda tx: suggestions.start(tx, terms, user))

@@ -8,7 +8,8 @@ from google.protobuf.message import Message
 
 from tagweave.domain.errors import InvalidArgument
 from tagweave.domain.tags.identity import MAX_TAG_LENGTH, checked_tag, checked_text, distinct_tags, folded, tag_identity
-from tagweave.gateway.api import fields, messages
+from tagweave.gateway.api import fields
+from tagweave.gateway.api.long_work import start_operation
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.operations.idempotency import write_idempotently
 from tagweave.gateway.operations.runner import Runner
@@ -71,9 +72,7 @@ class TagListServicer(tag_list_pb2_grpc.TagListServiceServicer):
         return write_idempotently(self._catalog, request, Empty, lambda tx: retagging.remove_alias(tx, alias))
 
     def _start(self, request: Message, start: Callable[[Transaction], operations.Operation]) -> Operation:
-        operation = write_idempotently(self._catalog, request, Operation, lambda tx: messages.operation(start(tx)))
-        self._runner.wake()
-        return operation
+        return start_operation(self._catalog, self._runner, request, start)
 
 
 def _part(text: str, field: str) -> str:

@@ -7,7 +7,7 @@ they had are kept beside that change.
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sql
 
@@ -16,7 +16,7 @@ from tagweave.domain.tags.history import State
 from tagweave.domain.tags.identity import tag_identity
 from tagweave.store.catalog import label_scopes
 from tagweave.store.catalog.database import Condition, Query, Transaction
-from tagweave.store.catalog.records import LogEntry, Row
+from tagweave.store.catalog.records import Change, LogEntry, Row
 from tagweave.store.catalog.schema import album_photos, boxes, changes, labels, standing_objects, taggings
 from tagweave.store.catalog.schema.library_tables import former_labels
 
@@ -30,18 +30,6 @@ class Position:
     # A follower that starts on a compacted log is told only of what still existed at this change. So it needs none of
     # the deletions up to it, and compaction may overtake it there.
     start: int = 0
-
-
-@dataclass(frozen=True)
-class Change:
-    number: int
-    time: int
-    resource: str
-    resource_id: str
-    deleted: bool
-    photo_id: str
-    former_id: str
-    new_id: str
 
 
 def labels_of(tx: Transaction, photo_id: str) -> dict[str, str]:
@@ -132,7 +120,7 @@ def _changes(
     while True:
         rows = tx.rows(query.where(changes.c.number > after))
         for row in rows:
-            if change := _confined(tx, row, wanted) if wanted else _change(row):
+            if change := _confined(tx, row, wanted) if wanted else Change.of(row):
                 yield change
         if len(rows) < at_once:
             return
@@ -186,11 +174,7 @@ def _confined(tx: Transaction, row: Row, wanted: Mapping[str, str]) -> Change | 
         renaming = tx.select(changes, photo_id="", resource="photo", resource_id=former_id, new_id=row.resource_id)
         if not tx.rows(renaming.where(_has_left(tx, wanted)).limit(1)):
             former_id = ""
-    return replace(_change(row), deleted=bool(row.deleted or row.left), former_id=former_id)
-
-
-def _change(row: Row) -> Change:
-    return Change(**{field.name: row._mapping[field.name] for field in fields(Change)})
+    return replace(Change.of(row), deleted=bool(row.deleted or row.left), former_id=former_id)
 
 
 def forget_before(tx: Transaction, deletion: LogEntry) -> None:

@@ -8,6 +8,7 @@ import sqlalchemy as sql
 from tagweave.domain.errors import OutOfRange
 from tagweave.store.catalog import feed, journal, libraries, rollbacks
 from tagweave.store.catalog.database import Condition, Transaction
+from tagweave.store.catalog.records import Change
 
 _RUNS_AT_ONCE = 100
 
@@ -23,7 +24,7 @@ class Cursor:
 @dataclass(frozen=True)
 class Entry:
     library_id: str
-    change: feed.Change
+    change: Change
     tx: Transaction | None  # None if the change is the library's deletion
     reset: bool = False
 
@@ -91,5 +92,5 @@ def beginning(db: sql.Connection) -> Cursor:
     return Cursor(1, journal.head(db).position)
 
 
-def _of_library(run: journal.Run) -> feed.Change:
-    return feed.Change(0, run.time, "library", run.library_id, run.deleted, photo_id="", former_id="", new_id="")
+def _of_library(run: journal.Run) -> Change:
+    return Change(0, run.time, "library", run.library_id, run.deleted, photo_id="", former_id="", new_id="")

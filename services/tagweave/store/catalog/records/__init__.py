@@ -1,6 +1,6 @@
 """What the catalog's queries return. Times are microseconds since 1970, UTC. `schema/` explains the columns."""
 
-from tagweave.store.catalog.records.library_records import Garbage, IndexLogEntry, LogEntry
+from tagweave.store.catalog.records.library_records import Change, Garbage, IndexLogEntry, LogEntry
 from tagweave.store.catalog.records.model_records import (
     FeaturesFile,
     Group,
@@ -45,6 +45,7 @@ __all__ = [
     "BareTagging",
     "Block",
     "BlockOnPicture",
+    "Change",
     "Claim",
     "Content",
     "ExampleFile",

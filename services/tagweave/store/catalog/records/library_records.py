@@ -7,17 +7,23 @@ from tagweave.store.catalog.records.record import Record
 
 
 @dataclass(frozen=True)
-class LogEntry(Record):
+class Change(Record):
+    """As followers of the feed are told of it."""
+
     number: int
     time: int
     resource: str
     resource_id: str
     deleted: bool
     photo_id: str
-    index_key: int | None
-    arrival: list[str] | None
     former_id: str
     new_id: str
+
+
+@dataclass(frozen=True)
+class LogEntry(Change):
+    index_key: int | None
+    arrival: list[str] | None
 
 
 @dataclass(frozen=True)
