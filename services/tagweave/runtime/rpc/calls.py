@@ -14,7 +14,8 @@ from grpc_status import rpc_status
 from tagweave.client.channel import ClosableChannel
 from tagweave.domain import errors
 from tagweave.domain.errors import Unavailable
-from tagweave.runtime.rpc.transport import TOKEN_HEADER, channel_credentials
+from tagweave.runtime.rpc.hang_detection import HangDetector, was_abandoned
+from tagweave.runtime.rpc.transport import TOKEN_HEADER, channel_credentials, is_socket
 from tagweave.runtime.settings import Settings
 from tagweave.runtime.telemetry.logs import request_id
 from tagweave.runtime.telemetry.traces import trace_metadata
@@ -50,20 +51,23 @@ _CHANNEL_OPTIONS = [
 ]
 
 
-class _Introduction(
+class _Outgoing(
     grpc.UnaryUnaryClientInterceptor,
     grpc.UnaryStreamClientInterceptor,
     grpc.StreamUnaryClientInterceptor,
     grpc.StreamStreamClientInterceptor,
 ):
-    """Says who calls, and for which public call."""
+    """Says who calls, and for which public call. On a Unix socket, it also has the call watched."""
 
-    def __init__(self, token: str) -> None:
-        self._token = token
+    def __init__(self, token: str, hangs: HangDetector | None) -> None:
+        self._token, self._hangs = token, hangs
 
     def _intercept(self, continuation: Any, details: Any, request: Any) -> Any:
         own = {TOKEN_HEADER: self._token, REQUEST_ID_HEADER: request_id.get(), **trace_metadata()}
-        return continuation(details._replace(metadata=[*(details.metadata or ()), *own.items()]), request)
+        pending = continuation(details._replace(metadata=[*(details.metadata or ()), *own.items()]), request)
+        if self._hangs:
+            self._hangs.watch(pending)
+        return pending
 
     intercept_unary_unary = intercept_unary_stream = intercept_stream_unary = intercept_stream_stream = _intercept  # type: ignore[assignment]
 
@@ -79,7 +83,8 @@ def private_channel(settings: Settings, service: str, shard: int = 0) -> grpc.Ch
     else:
         channel = grpc.insecure_channel(target, _CHANNEL_OPTIONS)
     token = settings.service_token.get_secret_value() if settings.service_token else ""
-    return grpc.intercept_channel(ClosableChannel(channel), _Introduction(token))
+    hangs = HangDetector(target.removeprefix("unix:"), PING_MILLISECONDS / 1000) if is_socket(target) else None
+    return grpc.intercept_channel(ClosableChannel(channel), _Outgoing(token, hangs))
 
 
 def time_remaining() -> float | None:
@@ -132,7 +137,7 @@ def _result(pending: Any) -> Any:
     try:
         return pending.result()
     except grpc.FutureCancelledError:
-        raise errors.Cancelled("the caller gave up") from None
+        raise (_not_answering() if was_abandoned(pending) else errors.Cancelled("the caller gave up")) from None
     except grpc.RpcError as error:
         raise _domain_error(error) from None
 
@@ -142,7 +147,7 @@ def _responses(pending: Any) -> Generator[Any]:
     try:
         yield from pending
     except grpc.RpcError as error:
-        raise _domain_error(error) from None
+        raise (_not_answering() if was_abandoned(pending) else _domain_error(error)) from None
     finally:
         pending.cancel()
 
@@ -163,6 +168,10 @@ def _cancel_with_caller(pending: Any) -> None:
         cancel()
 
 
+def _not_answering() -> Unavailable:
+    return Unavailable("a service behind the gateway is not answering; try again shortly")
+
+
 def _domain_error(error: Any) -> errors.TagweaveError:
     code, details = error.code(), error.details() or ""
     status = rpc_status.from_call(error)  # None if gRPC made the error, whose text shows private addresses
@@ -172,7 +181,7 @@ def _domain_error(error: Any) -> errors.TagweaveError:
     if code == grpc.StatusCode.UNAUTHENTICATED:  # not the public caller's fault
         logger.error("a service refused this one; all must have the same TAGWEAVE_SERVICE_TOKEN")
     if code == grpc.StatusCode.UNAUTHENTICATED or (code == grpc.StatusCode.UNAVAILABLE and status is None):
-        return errors.Unavailable("a service behind the gateway is not answering; try again shortly")
+        return _not_answering()
     if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
         if status is None and "larger than max" in details:  # no shortage, and waiting would not help
             return errors.TagweaveError(details)
