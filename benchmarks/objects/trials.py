@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks.objects.alterations import altered
 from benchmarks.objects.libraries import Library
 from tagweave.detector import search
+from tagweave.detector.appearance.differences import Template
 from tagweave.detector.fusion import Copy, Fusion
 from tagweave.detector.resources import Pixels
 from tagweave.detector.scoring import CopyMeasures, LookAlikeMeasures, SameMeasures, Scorer
@@ -80,7 +81,7 @@ def trial(library: Library, scorer: Scorer) -> Trial:
             in_colour = not (region.is_monochrome or is_monochrome(pixels))
 
             def measured(patch: Pixels) -> SameMeasures:
-                return self.measure_closely(patch, copy, pixels, in_colour)._replace(scene=scene)
+                return self.measure_closely(Template(patch), copy, pixels, in_colour)._replace(scene=scene)
 
             same = measured(region.patch)
             others = list(map(measured, altered(region.patch, same, random))) if in_colour else []

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from tagweave.detector.appearance.differences import differences
+from tagweave.detector.appearance.differences import Template
 from tagweave.detector.appearance.look_alikes import LookAlikeOptions, Place, look_alikes
 from tagweave.detector.appearance.resemblance import Agreement, ResemblanceOptions, agreement, traits_of
 from tagweave.detector.geometry.detection import Detection
@@ -62,6 +62,7 @@ class Fusion:
         self._region, self._meaning, self._resources, self._options = region, meaning, resources, options
         self.appearance = region.appearance  # its direction moves towards the copies that geometry verifies
         self._traits = traits_of(region.appearance, options.resemblance)
+        self._template = Template(region.patch)
         self._embeddings: dict[int, Embedding | None] = {}
 
     def copies(self, query: Query, detections: Iterable[Detection]) -> list[Copy]:
@@ -145,7 +146,7 @@ class Fusion:
             return list(copies)
         in_colour = not (region.is_monochrome or is_monochrome(pixels))
         for copy in copies:
-            same = self.measure_closely(region.patch, copy, pixels, in_colour)
+            same = self.measure_closely(self._template, copy, pixels, in_colour)
             score, certain = scorer.weigh_copy(copy.hit.score, same)
             # The scene is dear to measure, so that is done only where it could decide.
             if (
@@ -158,12 +159,12 @@ class Fusion:
             found.append(replace(copy, hit=hit, same=same))
         return found
 
-    def measure_closely(self, patch: Pixels, copy: Copy, pixels: Pixels, in_colour: bool) -> SameMeasures:
+    def measure_closely(self, template: Template, copy: Copy, pixels: Pixels, in_colour: bool) -> SameMeasures:
         """All but the scene, which is left at 0."""
         image, own = copy.detection.image, copy.measures
         pose = np.diag([pixels.shape[1] / image.width, pixels.shape[0] / image.height, 1]) @ copy.pose
         with self._resources.turn():
-            apart = differences(patch, pixels, pose, copy.detection.alignment.flipped, in_colour)
+            apart = template.differences(pixels, pose, copy.detection.alignment.flipped, in_colour)
         return SameMeasures(*apart, 0, own.evidence, own.evenness, own.centre, own.sameness, own.visible)
 
     def measure_scene(self, copy: Copy) -> float:

@@ -30,6 +30,7 @@ class SearchOptions:
     appearance_shortlist: int = 15
     meaning_shortlist: int = 45
     crowded: int = 60  # a round that verifies this many pictures has probably left others out
+    settled: float = 0.75  # a picture with a copy of this score is not searched again by the expansion
     barren_rounds: int = 3  # in a row, before `find_all` gives up on pictures that fill the shortlist and do not verify
     copies_a_picture: int = 100  # that a search of one picture first asks for, which is cheaper than asking for all
     query: QueryOptions = field(default_factory=QueryOptions)
@@ -115,7 +116,9 @@ class Search:
                 expansion, sources = self._learn(query, copies)
             if expansion is not None and len(verified := _verified_pictures(copies)) < options.crowded:
                 # Query expansion (Chum et al. 2007). Its sources would only match themselves.
-                settled = passed.union(sources, (copy.hit.key for copy in copies if copy.hit.certain))
+                settled = passed.union(
+                    sources, (copy.hit.key for copy in copies if copy.hit.rank >= (False, options.settled))
+                )
                 more = self._shortlists.by_features(expansion.descriptors, options.shortlist, settled)
                 if len(verified) < least:
                     self._start_by_appearance(verified)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from tagweave.detector.appearance.differences import differences
+from tagweave.detector.appearance.differences import Template
 from tagweave.detector.scoring import SameMeasures, fitted_scorer
 from tagweave.domain.vision.region import is_monochrome
 from tests.support.scenes import sample
@@ -29,7 +29,7 @@ def compared(copy, seed, change=lambda pixels: pixels):
     view = cv2.warpPerspective(copy, cv2.getPerspectiveTransform(square * np.float32(SIZE), corners), (400, 480))
     pose = cv2.getPerspectiveTransform(square, np.float32(corners + random.uniform(-2, 2, (4, 2))))
     seen = np.asarray(change(view).clip(0, 255), np.uint8)
-    return differences(packet(), seen, pose, False, in_colour=not is_monochrome(seen))
+    return Template(packet()).differences(seen, pose, False, in_colour=not is_monochrome(seen))
 
 
 def is_certain(apart):
@@ -66,7 +66,7 @@ def test_other_colours_or_other_lettering_are_told_apart_and_are_not_certain(see
 def test_any_shape_of_patch_and_a_plain_one_give_finite_measures(shape):
     patch = np.full((*shape, 3), 90, np.uint8)
     pose = np.array([[shape[1], 0, -5], [0, shape[0], 5], [0, 0, 1]], float)
-    assert np.isfinite(differences(patch, packet(), pose, False, in_colour=True)).all()
+    assert np.isfinite(Template(patch).differences(packet(), pose, False, in_colour=True)).all()
 
 
 def test_grey_and_sepia_are_monochrome_and_a_design_in_one_colour_is_not():

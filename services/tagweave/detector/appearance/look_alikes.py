@@ -1,6 +1,5 @@
 """Boxes the places in a picture that look like the object, with no help from local features."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +8,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.detector.appearance.cells import Floats
+from tagweave.detector.appearance.outlines import Outlining, floor_of, outlines
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.appearance import FINE, TOKEN_LENGTH, Appearance, TokenGrid, unit
 from tagweave.domain.vision.box import Box
@@ -19,18 +20,10 @@ Doubles = NDArray[np.float64]
 _BAND = 0.25  # of a place's sides
 
 
-class Outlining(NamedTuple):
-    colour: float  # the share of a cell's similarity that goes if its colour is not the object's
-    level: float  # of the outline, from the picture's floor at 0 to the peak at 1
-
-
 @dataclass(frozen=True)
 class LookAlikeOptions:
     # Colour outlines a small object far better than tokens do, but a logo comes in many colours. The score chooses.
-    outlinings: tuple[Outlining, Outlining] = (Outlining(colour=0, level=0.6), Outlining(colour=0.8, level=0.5))
-    least_peak: float = 0.7  # against the picture's best; a lower peak is not outlined
-    max_places: int = 8  # for each outlining, which bounds the time spent on one picture
-    margin: int = 2  # colour cells around a place, which cannot start another
+    outlinings: tuple[Outlining, Outlining] = (Outlining(colour=0.0, level=0.6), Outlining(colour=0.8, level=0.5))
     proposals: int = 4  # of a picture's region proposals, those that stand out most from what surrounds them
 
 
@@ -48,14 +41,10 @@ def look_alikes(
     options: LookAlikeOptions,
 ) -> list[Place]:
     """They may overlap. The similarity map is each token's product with the object's direction: about 1 on it."""
-    tokens = grid.tokens.reshape(grid.attention.size, -1).astype(np.float32)
-    similarity_map = (tokens @ (appearance.direction / TOKEN_LENGTH)).reshape(grid.attention.shape)
-    fine = cv2.resize(similarity_map, None, fx=FINE, fy=FINE).clip(0)
+    similarity_map = _similarities(grid.tokens, appearance.direction / TOKEN_LENGTH)
+    fine = np.maximum(cv2.resize(similarity_map, None, fx=FINE, fy=FINE), 0, dtype=np.float32)
     odds = appearance.colour_odds.take(grid.colours)
-    maps = (
-        (fine * (1 - way.colour + way.colour * odds) if way.colour else fine, way.level) for way in options.outlinings
-    )
-    ways = [np.array(list(_places(*each, options))).reshape(-1, 4) for each in maps]
+    ways = [outlines(fine, odds, way) for way in options.outlinings]
     sums, sides = _running_sums(similarity_map), np.array([image.width, image.height] * 2, np.float64)
     if proposals and options.proposals:
         ways.append(_standing_out(sums, proposals.boxes / sides, options.proposals))
@@ -63,7 +52,7 @@ def look_alikes(
         return []
     outlinings = np.repeat(np.arange(len(ways)), [len(way) for way in ways])
     squareness, summary = image.width / (image.height * aspect), float(unit(grid.summary) @ appearance.summary)
-    measures = _measure(parts, outlinings, sums, _running_sums(odds), fine, _floor(similarity_map), squareness)
+    measures = _measure(parts, outlinings, sums, _running_sums(odds), fine, floor_of(similarity_map), squareness)
     return [
         Place(Box(*box), (*row, summary)) for box, row in zip((parts * sides).tolist(), measures.tolist(), strict=True)
     ]
@@ -71,8 +60,22 @@ def look_alikes(
 
 def compile_kernels() -> None:
     plane, whole = np.ones((1, 1), np.float32), np.array([[0.0, 0, 1, 1]])
-    sums = _running_sums(plane)
+    sums, fine = _running_sums(plane), np.ones((FINE, FINE), np.float32)
+    floor_of(_similarities(np.ones((1, 1, 1), np.int8), plane[0]))
+    outlines(fine, fine, LookAlikeOptions().outlinings[0])
     _measure(_standing_out(sums, whole, 1), np.zeros(1, np.int64), sums, sums, plane, 0.0, 1.0)
+
+
+@numba.njit(nogil=True, cache=True, fastmath={"reassoc", "contract"})
+def _similarities(tokens: NDArray[np.int8], direction: Floats) -> Floats:
+    products = np.empty(tokens.shape[:2], np.float32)
+    for row in range(tokens.shape[0]):
+        for column in range(tokens.shape[1]):
+            token, total = tokens[row, column], np.float32(0)
+            for axis in range(len(direction)):
+                total += np.float32(token[axis]) * direction[axis]
+            products[row, column] = total
+    return products
 
 
 def _running_sums(values: NDArray[np.floating]) -> Doubles:
@@ -95,7 +98,7 @@ def _measure(
     outlinings: NDArray[np.int64],
     sums: Doubles,
     colour_sums: Doubles,
-    fine: NDArray[np.float32],
+    fine: Floats,
     floor: float,
     squareness: float,
 ) -> Doubles:
@@ -143,23 +146,3 @@ def _sum_in(sums: Doubles, x0: float, y0: float, x1: float, y1: float) -> tuple[
         below = (1 - right) * sums[row + 1, column] + right * sums[row + 1, column + 1]
         total += sign * ((1 - lower) * above + lower * below)
     return total, (x1 - x0) * columns * (y1 - y0) * rows
-
-
-def _places(similarity_map: NDArray[np.floating], level: float, options: LookAlikeOptions) -> Iterator[Box]:
-    """The region around each peak, as shares of the picture's sides."""
-    left = cv2.GaussianBlur(similarity_map, (3, 3), 0)
-    (rows, columns), margin = left.shape, options.margin
-    floor, best = _floor(left), float(left.max())
-    for _ in range(options.max_places):
-        _, top, _, at = cv2.minMaxLoc(left)
-        if top - floor <= options.least_peak * (best - floor):
-            return
-        seen, flags = np.zeros((rows + 2, columns + 2), np.uint8), cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
-        x, y, width, height = cv2.floodFill(left, seen, at, (0,), ((1 - level) * (top - floor),), (1,), flags | 4)[3]
-        left[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin] = floor
-        yield Box(x / columns, y / rows, (x + width) / columns, (y + height) / rows)
-
-
-def _floor(similarity_map: cv2.typing.MatLike) -> float:
-    """Its lowest tenth lies below this."""
-    return float(np.partition(similarity_map.ravel(), similarity_map.size // 10)[similarity_map.size // 10])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tagweave.detector.geometry.pose import fit_pose, outline
 from tagweave.detector.geometry.query import Query
-from tagweave.detector.geometry.refinement import Aligner, Alignment, RefinementOptions
+from tagweave.detector.geometry.refinement import Aligner, Alignment, RefinementOptions, Target
 from tagweave.detector.geometry.support import Support, SupportOptions, support_of
 from tagweave.detector.geometry.voting import Ballot, Peak, VotingOptions
 from tagweave.domain.photos.images import StoredImage
@@ -66,7 +66,8 @@ def detect(
             break
         if photo := read(candidate.image):
             with turn():
-                aligners = [Aligner(each, photo, options.refinement) for each in (expansion, query) if each]
+                target = Target.of(photo)
+                aligners = [Aligner(each, target, options.refinement) for each in (expansion, query) if each]
                 copies = _copies(candidate, ballot, aligners, options)
             found += copies
             failures = 0 if any(copy.hit.score >= options.promising_score for copy in copies) else failures + 1

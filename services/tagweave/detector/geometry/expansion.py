@@ -20,7 +20,7 @@ from tagweave.domain.vision.local_features import LocalFeatures
 class ExpansionOptions:
     min_score: float = 0.65  # of a source; a wrong one would bring in its own look-alikes
     sources: int = 8  # the most copies that lend features, so that each lends enough to verify by
-    features: int = 600  # from all sources together: as many as a query has, so the search costs no more
+    features: int = 300  # from all sources together; twice as many find no more
     # From a verified match, in the box's frame. Farther off lies the source's background, or what hides the object.
     reach: float = 0.12
 

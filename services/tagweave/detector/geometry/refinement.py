@@ -44,15 +44,25 @@ class Alignment:
     weights: NDArray[np.float64]  # how much closer the pair is than chance, less its miss
 
 
+class Target(NamedTuple):
+    """A photo's features, ready to be aligned with."""
+
+    keypoints: NDArray[np.float32]
+    descriptors: NDArray[np.uint8]
+    grid: _Grid
+
+    @classmethod
+    def of(cls, photo: LocalFeatures) -> "Target":
+        keypoints = np.require(photo.keypoints, np.float32, ["C", "W"])
+        return cls(keypoints, np.require(photo.descriptors, requirements=["C", "W"]), _grid(keypoints))
+
+
 class Aligner:
     """Aligns one query with one photo, from as many starts as it is given."""
 
-    def __init__(self, query: Query, photo: LocalFeatures, options: RefinementOptions) -> None:
+    def __init__(self, query: Query, photo: Target, options: RefinementOptions) -> None:
         self.query = query
-        self._options = options
-        self._keypoints = np.require(photo.keypoints, np.float32, ["C", "W"])
-        self._descriptors = np.require(photo.descriptors, requirements=["C", "W"])
-        self._grid = _grid(self._keypoints)
+        self._photo, self._options = photo, options
         self._horizons = np.zeros(len(query.keypoints))  # filled in as they are needed
 
     def align(self, pose: NDArray[np.float64], flipped: bool) -> Alignment:
@@ -60,7 +70,7 @@ class Aligner:
         rows = slice(query.own_count, None) if flipped else slice(query.own_count)
         pose, features, partners, weights = _align(
             query.keypoints[rows], query.directions[rows], query.descriptors[rows], query.spots[rows],
-            self._horizons[rows], self._keypoints, self._descriptors, self._grid, pose, self._options,
+            self._horizons[rows], *self._photo, pose, self._options,
         )  # fmt: skip
         return Alignment(pose, flipped, features, partners, weights)
 

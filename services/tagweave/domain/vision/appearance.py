@@ -48,7 +48,7 @@ class Appearance:
 def unit(vectors: NDArray[np.floating] | NDArray[np.int8]) -> NDArray[np.float32]:
     """Each vector along the last axis at unit length."""
     floats = vectors.astype(np.float32, copy=False)
-    return np.asarray(floats / np.maximum(np.linalg.norm(floats, axis=-1, keepdims=True), 1e-9), np.float32)
+    return np.asarray(floats / np.maximum(np.sqrt(np.vecdot(floats, floats)), 1e-9)[..., None], np.float32)
 
 
 def cell_shares(edges: Sequence[float], cells: int) -> NDArray[np.float32]:

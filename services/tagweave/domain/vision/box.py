@@ -36,7 +36,7 @@ class Box(NamedTuple):
 
     @property
     def area(self) -> float:
-        x0, y0, x1, y1 = self  # a search asks this thousands of times
+        x0, y0, x1, y1 = self
         return (x1 - x0) * (y1 - y0) if x1 > x0 and y1 > y0 else 0.0
 
     def scaled(self, across: float, down: float) -> "Box":
@@ -49,6 +49,15 @@ class Box(NamedTuple):
         """Intersection over union."""
         shared = self.intersection(other).area
         return shared / (self.area + other.area - shared) if shared else 0.0
+
+    def is_mostly_shared(self, other: "Box") -> bool:
+        """Whether over half of the smaller lies in the larger. A search asks this thousands of times."""
+        (x0, y0, x1, y1), (left, top, right, bottom) = self, other
+        across = (x1 if x1 < right else right) - (x0 if x0 > left else left)
+        down = (y1 if y1 < bottom else bottom) - (y0 if y0 > top else top)
+        if across <= 0 or down <= 0:
+            return False
+        return 2 * across * down > min((x1 - x0) * (y1 - y0), (right - left) * (bottom - top))
 
     def is_same_object(self, other: "Box") -> bool:
         return self.overlap(other) > SAME_OBJECT_OVERLAP

@@ -20,7 +20,8 @@ def mirrored(descriptors: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 def variety(descriptors: NDArray[np.uint8]) -> NDArray[np.float32]:
     """How evenly the gradients point all ways: about 0.5 for a plain edge, and 1 for rich texture."""
-    by_direction = np.linalg.norm(descriptors.reshape(-1, 16, 8).astype(np.float32), axis=1)
+    cells = descriptors.reshape(-1, 16, 8).astype(np.float32)
+    by_direction = np.sqrt(np.ones(16, np.float32) @ (cells * cells))
     return np.asarray(by_direction.sum(axis=1) / (UNIT_LENGTH * 8**0.5), np.float32)
 
 

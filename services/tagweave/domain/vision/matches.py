@@ -51,8 +51,7 @@ class Hit:
 
     def is_same_copy(self, other: "Hit") -> bool:
         """Whether most of the smaller box lies in the larger. A part of an object often resembles the whole."""
-        shared = self.box.intersection(other.box).area
-        return self.key == other.key and shared > 0.5 * min(self.box.area, other.box.area)
+        return self.key == other.key and self.box.is_mostly_shared(other.box)
 
     def in_place_of(self, other: "Hit") -> "Hit":
         """A hit that outranks a closely compared one keeps what that showed, or another flavour would lose its mark."""

@@ -1,5 +1,6 @@
 """The two towers of SigLIP base (Zhai et al. 2023), from the tensors of its checkpoint."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -12,15 +13,20 @@ from tagweave.features.encoders.towers import TextFormat
 
 _LAYERS, _HEADS, _WIDTH = 12, 12, 768
 _SIDE, _PATCH = 224, 16
-_ROUGH_SIDE = 144  # two fifths of the cost. With fewer patches the model loses its way.
+_ROUGH_PATCHES = 81  # two fifths of the cost. With fewer the model loses its way.
+_MOST_ASPECT = 6
 
 TEXT_FORMAT = TextFormat(prompt="a photo of {}.", tokens=64, end_token=1, pad_token=1)
 
 
 def patches(pixels: NDArray[np.uint8], rough: bool, resampling: Resampling = Resampling.BICUBIC) -> NDArray[np.float32]:
-    """The whole picture, squeezed into a square."""
-    side = _ROUGH_SIDE if rough else _SIDE
-    return cut(resized(pixels, (side, side), resampling=resampling) * 2 - 1, _PATCH)
+    """The whole picture, squeezed into a square. A rough view is squeezed only halfway, to keep lettering legible."""
+    size = _SIDE, _SIDE
+    if rough:
+        aspect = min(max(pixels.shape[1] / pixels.shape[0], 1 / _MOST_ASPECT), _MOST_ASPECT)
+        rows = round(math.sqrt(_ROUGH_PATCHES / math.sqrt(aspect)))
+        size = _ROUGH_PATCHES // rows * _PATCH, rows * _PATCH
+    return cut(resized(pixels, size, resampling=resampling) * 2 - 1, _PATCH)
 
 
 def image_graph(weights: Weights) -> bytes:

@@ -35,6 +35,8 @@ def unmark(tx: Transaction, photo_id: str) -> bool:
 
 def keys(tx: Transaction) -> frozenset[int]:
     """The index keys of the pictures that only missing photos have."""
+    if tx.first(missing_photos) is None:  # as is usual, and every search asks
+        return frozenset()
     twin = photos.alias()
     shown = sql.exists().where(tx.where(twin, folder=photos.c.folder), ~holds(tx, twin.c.photo_id))
     key = sql.select(contents.c.key).where(tx.where(contents, folder=photos.c.folder)).scalar_subquery()
