@@ -23,7 +23,7 @@ Turn = Callable[[], AbstractContextManager[None]]
 
 @dataclass(frozen=True)
 class DetectionOptions:
-    failed_pictures: int = 15  # in a row, before the rest of the shortlist is left
+    failed_pictures: int = 10  # in a row, before the rest of the shortlist is left
     failed_peaks: int = 3  # that a picture is allowed: one for each copy found in it, up to this many
     promising_score: float = 0.16  # a peak that scores less came to nothing
     confirmable_score: float = 0.4  # an expansion's hit below this is not worth trying with the query itself

@@ -67,8 +67,14 @@ def _attention_pool(graph: Graph, x: str, weights: Weights) -> str:
 
     stacked = (np.split(weights(f"vision_model.head.attention.in_proj_{part}"), 3) for part in ("weight", "bias"))
     query, key, value = map(Affine, *stacked)
-    probe = graph.node("Identity", weights("vision_model.head.probe")[0] @ query.weight.T + query.bias)
-    mixed = graph.attend(probe, graph.linear(x, key), graph.linear(x, value), _HEADS, _WIDTH)
+    # With a single query, the keys' layer folds into it, and the values' layer can follow the mixing.
+    probe = weights("vision_model.head.probe")[0] @ query.weight.T + query.bias
+    keys, values = (each.weight.reshape(_HEADS, -1, _WIDTH) for each in (key, value))
+    asked = (probe.reshape(_HEADS, 1, -1) @ keys)[:, 0] / np.float32(math.sqrt(_WIDTH / _HEADS))
+    attention = graph.node("Softmax", graph.node("Gemm", asked, x, transB=1))
+    read = graph.reshape(graph.node("MatMul", attention, x), _HEADS, 1, _WIDTH)
+    by_head = graph.node("MatMul", read, np.ascontiguousarray(values.transpose(0, 2, 1)))
+    mixed = graph.node("Add", graph.reshape(by_head, 1, _WIDTH), value.bias)
     pooled = graph.linear(mixed, layer("attention.out_proj"))
     hidden = graph.linear(graph.norm(pooled, layer("layernorm")), layer("mlp.fc1"))
     return graph.node("Add", pooled, graph.linear(graph.node("Gelu", hidden, approximate="tanh"), layer("mlp.fc2")))
