@@ -38,12 +38,13 @@ def search_photos(
     album: Annotated[str, typer.Option(metavar="ID", help="Only this album.")] = "",
     label: options.Only = None,
     limit: Annotated[int, typer.Option(min=1, max=1000)] = 100,
+    exhaustive: Annotated[bool, typer.Option("--exhaustive", help="Score the looks of every photo.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Search photos by the words of their tags, ids and albums, and by what they look like."""
     with connect() as client:
         page = client.photos.search_page(
-            " ".join(words), album_id=album, labels=options.labels_from(label), page_size=limit
+            " ".join(words), album_id=album, labels=options.labels_from(label), page_size=limit, exhaustive=exhaustive
         )
     records = (
         {**_photo(each.photo), "matched": word(FoundPhoto.Reason, each.reason), "score": each.score}
@@ -55,6 +56,8 @@ def search_photos(
         remark(f"There are more than these {limit}; see --limit.")
     if page.pending_photo_count:
         remark(f"The looks of {counted(page.pending_photo_count, 'photo')} were not searched.")
+    if page.approximate:
+        remark("Only the likeliest photos' looks were scored; see --exhaustive.")
 
 
 def anonymise_user(user: Annotated[str, typer.Argument(metavar="USER")]) -> None:

@@ -5,7 +5,8 @@
     servicer
     sharding, warm_up
     channels
-    embeddings, replication
+    embeddings
+    approximate, replication
     messages, retrieval
     storage
     quantisation

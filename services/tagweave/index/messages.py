@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tagweave.index.quantisation.quantiser import Picture
+from tagweave.index.storage.key_bitmap import KeyBitmap
 from tagweave.internal.v1 import index_pb2, shards_pb2
-from tagweave.runtime.rpc.match_wire import holds
+from tagweave.runtime.rpc.match_wire import bitmap_from
 from tagweave.runtime.rpc.wire import stored_image_from, stored_image_message
 
 
-def in_scope(request: index_pb2.SearchRequest, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
-    allowed = ~holds(request.excluded, keys)
+def in_scope(request: index_pb2.SearchRequest, keys: KeyBitmap) -> KeyBitmap:
     if request.HasField("allowed"):
-        allowed &= holds(request.allowed, keys)
-    return allowed
+        keys &= KeyBitmap.from_bytes(bitmap_from(request.allowed))
+    return keys - KeyBitmap.from_bytes(bitmap_from(request.excluded))
 
 
 def picture_messages(pictures: Iterable[Picture]) -> list[shards_pb2.Picture]:

@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 
 from tagweave.domain.errors import FailedPrecondition, InvalidArgument
 from tagweave.domain.vision.appearance import TOKEN_WIDTH
+from tagweave.index.approximate.cache import IndexCache
+from tagweave.index.approximate.live_index import ApproximateOptions
 from tagweave.index.channels.appearance import AppearanceQuery
 from tagweave.index.channels.channel import AnyChannel, Resources
 from tagweave.index.channels.local_features import FeatureQuery
@@ -154,9 +156,11 @@ def serving(settings: Settings) -> Iterator[None]:
         read = connections.enter_context(stored_features(settings, build_context.blobs)).local
         libraries = Libraries(settings.index_folder, logs, peers, build_context, read, turn)
         source = EmbeddingSource(build_context.blobs, connect("features"))
-        cache = partial(EmbeddingCache, source, libraries.newest, logs.encoder, turn, EmbeddingCacheOptions())
-        embeddings, text_evidence = cache(), cache()
-        channels = {name: make(Resources(read, turn, embeddings, text_evidence)) for name, make in CHANNELS.items()}
+        cache = partial(EmbeddingCache, source, libraries.newest, logs.encoder, turn, settings.index_folder)
+        embeddings, text_evidence = cache(EmbeddingCacheOptions()), cache(EmbeddingCacheOptions())
+        indexes = IndexCache(turn, ApproximateOptions())
+        resources = Resources(read, turn, embeddings, text_evidence, indexes, libraries.newest)
+        channels = {name: make(resources) for name, make in CHANNELS.items()}
 
         def register(server: grpc.Server) -> None:
             index_pb2_grpc.add_IndexServiceServicer_to_server(IndexServicer(libraries, peers, channels), server)
@@ -164,7 +168,12 @@ def serving(settings: Settings) -> Iterator[None]:
             shards_pb2_grpc.add_ShardServiceServicer_to_server(for_peers, server)
 
         try:
-            with embeddings.running(), text_evidence.running(), listening(settings, "index", register, _SERVICES):
+            with (
+                embeddings.running(),
+                text_evidence.running(),
+                indexes.running(),
+                listening(settings, "index", register, _SERVICES),
+            ):
                 yield
         finally:
             libraries.stop()

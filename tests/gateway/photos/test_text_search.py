@@ -2,6 +2,7 @@
 
 import uuid
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -19,6 +20,7 @@ from tagweave.gateway.photos import deletion, photo_writes, text_search
 from tagweave.gateway.tags import predictions, tagging
 from tagweave.gateway.wiring import Wiring
 from tagweave.index import servicer as index
+from tagweave.index.channels.text import TextChannel
 from tagweave.internal.v1.change_log_pb2_grpc import add_ChangeLogServiceServicer_to_server
 from tagweave.runtime.rpc.serving import listening
 from tagweave.store.catalog import blocks, contents, garbage, libraries, photos, upkeep
@@ -140,6 +142,20 @@ def test_matches_are_paged_to_their_end_and_only_photos_inside_the_filter_are_pe
     assert pending == [1, 1, 0]
 
 
+def test_an_answer_is_approximate_if_any_of_the_index_s_was_unless_it_is_to_be_exhaustive(backends, monkeypatch):
+    library = library_of(backends, p1=view("chelsea.png", 1), p2=view("chelsea.png", 2))
+    search_shard = TextChannel.search_shard
+
+    def first_is_approximate(channel, shard, query, plan):
+        approximate = query.max_score == 1 and not query.exhaustive
+        return replace(search_shard(channel, shard, query, plan), approximate=approximate)
+
+    monkeypatch.setattr(TextChannel, "search_shard", first_is_approximate)
+    monkeypatch.setattr(text_search, "_MATCHES_AT_ONCE", 1)
+    search = partial(backends.text_search.search, library, Page(9), "cat", "", {})
+    assert [search(exhaustive=each).approximate for each in (False, True)] == [True, False]
+
+
 def test_what_another_gateway_has_deleted_is_forgotten(backends, matrices):
     library, seen = library_of(backends, p1=view("chelsea.png", 1), p2=view("coffee.png", 1)), {}
     assert found(backends, library, "cat") == [("p1", "looks")]
@@ -147,7 +163,7 @@ def test_what_another_gateway_has_deleted_is_forgotten(backends, matrices):
     with backends.catalog.writing(library) as tx:
         deletion.delete_photo(tx, photos.get(tx, "p1"))
     backends.caches.catch_up(seen)
-    until(lambda: len(matrices[library.uid].keys()) == 1)
+    until(lambda: len(matrices[library.uid].rows.keys) == 1)
     assert found(backends, library, "cat") == []
     backends.models.tagger.prepare(library.uid, None, ["Rex"])
     assert library.uid in backends.models.tagger.cached_libraries()

@@ -56,7 +56,7 @@ def paged(cluster, limit, **scope):
 
 def held(channels, library):
     matrices = [channel.embeddings.matrices.get(library.uid) for channel in channels]
-    return sorted(key for each in matrices if each for key in each.keys().tolist())
+    return sorted(key for each in matrices if each for key in each.rows.keys.array().tolist())
 
 
 @pytest.mark.parametrize("size", [6, 21], ids=["exact", "tree"])

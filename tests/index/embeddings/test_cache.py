@@ -17,11 +17,13 @@ def cache_of(count, **options):
     )
     vector = np.ones(2, np.float32)
     source = SimpleNamespace(read=lambda encoder, image: vector)
-    cache = EmbeddingCache(source, lambda _: generation, lambda _: "", nullcontext, EmbeddingCacheOptions(**options))
+    cache = EmbeddingCache(
+        source, lambda _: generation, lambda _: "", nullcontext, None, EmbeddingCacheOptions(**options)
+    )
 
     def scanned(library):
         matrix = cache.matrix(library, generation, "any", lambda embedding, _: (np.tile(embedding, (1, 3)),))
-        return np.concatenate([keys for keys, _ in matrix.blocks(generation.keys)])
+        return np.concatenate([keys for keys, _ in matrix.blocks(generation.live_keys)])
 
     return cache, scanned
 
@@ -30,7 +32,7 @@ def test_every_picture_of_a_large_library_is_searched_whatever_the_memory_budget
     cache, scanned = cache_of(120_000, memory_bytes=1, idle_seconds=0, patience_seconds=600)
     assert np.array_equal(np.sort(scanned("large")), np.arange(1, 120_001))
     cache._round()
-    assert len(cache.matrices["large"].keys()) == 120_000
+    assert len(cache.matrices["large"].rows.keys) == 120_000
 
 
 @pytest.mark.parametrize(("idle_seconds", "kept"), [(0, "ac"), (600, "abc")])

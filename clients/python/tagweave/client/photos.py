@@ -54,11 +54,18 @@ class Photos(Part):
         return self._connection.pages(self._stub.SearchPhotos, request, "photos")
 
     def search_page(
-        self, text: str, *, album_id: str = "", labels: Labels = None, page_size: int = 0, page_token: str = ""
+        self,
+        text: str,
+        *,
+        album_id: str = "",
+        labels: Labels = None,
+        page_size: int = 0,
+        page_token: str = "",
+        exhaustive: bool = False,
     ) -> pb.SearchPhotosResponse:
-        """One page of `search`, which also says whether looks were searched, and how many photos' were not."""
+        """One page of `search`, which also says whether looks were searched, and how wholly."""
         request = pb.SearchPhotosRequest(library_id=self._library, text=text, album_id=album_id, labels=labels)
-        request.page_size, request.page_token = page_size, page_token
+        request.page_size, request.page_token, request.exhaustive = page_size, page_token, exhaustive
         return self._call(self._stub.SearchPhotos, request)
 
     def update(

@@ -338,6 +338,7 @@ class SearchPhotosRequest(google.protobuf.message.Message):
     TEXT_FIELD_NUMBER: builtins.int
     ALBUM_ID_FIELD_NUMBER: builtins.int
     LABELS_FIELD_NUMBER: builtins.int
+    EXHAUSTIVE_FIELD_NUMBER: builtins.int
     library_id: builtins.str
     page_size: builtins.int
     page_token: builtins.str
@@ -345,6 +346,8 @@ class SearchPhotosRequest(google.protobuf.message.Message):
     """Up to 256 characters and 16 words. Case, accents and optional vowel marks are ignored. Nothing is a wildcard."""
     album_id: builtins.str
     """Only photos in this album."""
+    exhaustive: builtins.bool
+    """Score the looks of every photo, so that the answer is never `approximate`. It takes seconds in a large library."""
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Only photos with all of these labels."""
@@ -358,8 +361,9 @@ class SearchPhotosRequest(google.protobuf.message.Message):
         text: builtins.str = ...,
         album_id: builtins.str = ...,
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        exhaustive: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "labels", b"labels", "library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token", "text", b"text"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["album_id", b"album_id", "exhaustive", b"exhaustive", "labels", b"labels", "library_id", b"library_id", "page_size", b"page_size", "page_token", b"page_token", "text", b"text"]) -> None: ...
 
 global___SearchPhotosRequest = SearchPhotosRequest
 
@@ -418,12 +422,17 @@ class SearchPhotosResponse(google.protobuf.message.Message):
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     SEARCHED_LOOKS_FIELD_NUMBER: builtins.int
     PENDING_PHOTO_COUNT_FIELD_NUMBER: builtins.int
+    APPROXIMATE_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     searched_looks: builtins.bool
     """False if the encoder reads no text, so that only words were matched."""
     pending_photo_count: builtins.int
     """Photos whose looks were not searched: their embeddings are still being made or read. It is 0 on a page that
     word matches fill.
+    """
+    approximate: builtins.bool
+    """Only the likeliest photos' looks were scored, so a match may be missing. That happens among more than 20,000
+    photos, and never for a built-in word.
     """
     @property
     def photos(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FoundPhoto]: ...
@@ -434,8 +443,9 @@ class SearchPhotosResponse(google.protobuf.message.Message):
         next_page_token: builtins.str = ...,
         searched_looks: builtins.bool = ...,
         pending_photo_count: builtins.int = ...,
+        approximate: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "pending_photo_count", b"pending_photo_count", "photos", b"photos", "searched_looks", b"searched_looks"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["approximate", b"approximate", "next_page_token", b"next_page_token", "pending_photo_count", b"pending_photo_count", "photos", b"photos", "searched_looks", b"searched_looks"]) -> None: ...
 
 global___SearchPhotosResponse = SearchPhotosResponse
 

@@ -15,6 +15,7 @@ class TextQuery:
     encoder: str  # the version that the library's photos are embedded with
     limit: int  # at least 1; pictures that tie with the last come too, so that paging by score loses none
     max_score: float = 1.0  # better pictures were on an earlier page
+    exhaustive: bool = False  # score every picture, however many there are
 
 
 @dataclass(frozen=True)
@@ -24,4 +25,6 @@ class TextMatches:
     keys: NDArray[np.int64]
     scores: NDArray[np.float64]  # chances
     more: bool  # with lower scores
-    searched_pictures: int  # of those in scope; the others' embeddings are still being read or derived
+    searched_pictures: int  # of those in scope
+    pending_pictures: int = 0  # the others, whose embeddings are still being read or derived
+    approximate: bool = False  # only the likeliest of those searched were scored, so a match may be missing

@@ -101,7 +101,7 @@ class PhotoServicer(photos_pb2_grpc.PhotoServiceServicer):
         with self._catalog.reading(request.library_id) as tx:
             page, library = RequestedPage(request, tx.library.uid), tx.library
             album_id = request.album_id and albums.get(tx, fields.named(request.album_id, "album_id")).album_id
-        results = self._text_search.search(library, page, text, album_id, labels)
+        results = self._text_search.search(library, page, text, album_id, labels, exhaustive=request.exhaustive)
         with self._catalog.reading(library) as tx:
             shown = messages.photo_list(tx, [each.photo for each in results.found])
         return pb.SearchPhotosResponse(
@@ -112,6 +112,7 @@ class PhotoServicer(photos_pb2_grpc.PhotoServiceServicer):
             next_page_token=page.token,
             searched_looks=results.searched_looks,
             pending_photo_count=results.pending_count,
+            approximate=results.approximate,
         )
 
     def UpdatePhoto(self, request: pb.UpdatePhotoRequest, context: grpc.ServicerContext) -> resources_pb2.Photo:

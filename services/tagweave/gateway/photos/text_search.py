@@ -22,7 +22,7 @@ from tagweave.store.catalog.word_search import WordSearch, confined_to
 REASONS = TAGS, NAMES, APPEARANCE = "tags", "names", "looks"  # as the public API names them
 _MAX_WORDS = 16
 _PICTURES_AT_ONCE = 1000  # looked up in the catalog
-_MATCHES_AT_ONCE = 20_000  # asked of the index; many, since each call scans the whole library
+_MATCHES_AT_ONCE = 20_000  # the most that are asked of the index
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,23 @@ class Results:
     found: list[Found]
     searched_looks: bool
     pending_count: int
+    approximate: bool
 
 
 class TextSearch:
     def __init__(self, catalog: Catalog, describer: Describer, index: IndexShards) -> None:
         self._catalog, self._describer, self._index = catalog, describer, index
 
-    def search(self, library: Library, page: Page, text: str, album_id: str, labels: Mapping[str, str]) -> Results:
+    def search(
+        self,
+        library: Library,
+        page: Page,
+        text: str,
+        album_id: str,
+        labels: Mapping[str, str],
+        *,
+        exhaustive: bool = False,
+    ) -> Results:
         words = words_in(text)
         if not 1 <= len(words) <= _MAX_WORDS:
             raise InvalidArgument("text", f"has {len(words)} words; it must have from 1 to {_MAX_WORDS}")
@@ -67,23 +77,24 @@ class TextSearch:
             looks = _Looks(words, labels, within, after, page.size + 1 - len(found))
             if len(found) <= page.size:
                 looks.add_predicted(tx)
-        pending = 0
+        pending, approximate = 0, False
         if by_appearance:
             scope = Scope(tx.library.uid, tx.library.index_number, allowed).request()
             max_score = -after[1] if after[0] == REASONS.index(APPEARANCE) else 1.0
-            query = TextQuery(" ".join(words), encoder.version, _MATCHES_AT_ONCE, max_score)
+            limit = min(2 * (page.size + 1), _MATCHES_AT_ONCE)  # some are refused, or were found by their words
+            query = TextQuery(" ".join(words), encoder.version, limit, max_score, exhaustive)
             while True:
                 matches = self._index.search_channel(TEXT_CHANNEL, scope, query, TextMatches)
+                pending, approximate = matches.pending_pictures, approximate or matches.approximate
                 with self._catalog.reading(library) as tx:
                     looks.add_matches(tx, matches)
-                    if not matches.more or looks.is_full_above(matches.scores[-1]):
-                        in_scope = photos.count_pictures(tx) if allowed is None else len(allowed)
-                        pending = max(in_scope - matches.searched_pictures, 0)
-                        break
-                query = replace(query, max_score=math.nextafter(matches.scores[-1], 0))
+                if not matches.more or looks.is_full_above(matches.scores[-1]):
+                    break
+                limit = min(4 * limit, _MATCHES_AT_ONCE)
+                query = replace(query, limit=limit, max_score=math.nextafter(matches.scores[-1], 0))
         found += looks.found
         page.after = found[page.size - 1].position if len(found) > page.size else None
-        return Results(found[: page.size], encoder.reads_text, pending)
+        return Results(found[: page.size], encoder.reads_text, pending, approximate)
 
 
 class _Looks:

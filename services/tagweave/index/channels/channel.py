@@ -13,10 +13,12 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from tagweave.index.approximate.cache import IndexCache
 from tagweave.index.embeddings.cache import EmbeddingCache
 from tagweave.index.quantisation.quantiser import Picture, ReadFeatures
 from tagweave.index.quantisation.tree import Turn
 from tagweave.index.storage.generation import Generation
+from tagweave.index.storage.key_bitmap import KeyBitmap
 
 Query = TypeVar("Query")
 Plan = TypeVar("Plan")
@@ -33,6 +35,8 @@ class Resources:
     turn: Turn
     embeddings: EmbeddingCache
     text_evidence: EmbeddingCache  # five times as large, so only a library that is searched by text has it
+    indexes: IndexCache
+    newest: Callable[[str], Generation | None]  # of a library that is in memory
 
 
 @dataclass(frozen=True)
@@ -41,12 +45,16 @@ class ShardView:
 
     library: str
     generation: Generation
-    in_scope: Callable[[NDArray[np.int64]], NDArray[np.bool_]]  # which of these keys the caller's filter allows
+    in_scope: Callable[[KeyBitmap], KeyBitmap]  # those of these keys that the caller's filter allows
+
+    @cached_property
+    def searched_keys(self) -> KeyBitmap:
+        return self.in_scope(self.generation.live_keys)
 
     @cached_property
     def searched(self) -> NDArray[np.bool_]:
         """One entry for each of the generation's rows."""
-        return self.in_scope(self.generation.keys) & self.generation.live
+        return self.generation.rows_in(self.searched_keys)
 
 
 class Shards(Protocol[_Sent, Raw]):
@@ -73,7 +81,7 @@ class Shards(Protocol[_Sent, Raw]):
 
 
 class Channel(ABC, Generic[Query, Plan, Raw, Result]):
-    """Several shards must give the result that one shard with all the pictures would."""
+    """Several shards must give the result that one shard with all the pictures would, approximate indexes aside."""
 
     query_type: type[Query]
     plan_type: type[Plan]

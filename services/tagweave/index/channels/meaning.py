@@ -1,17 +1,23 @@
-"""The pictures whose embeddings are nearest to an object's, by an exact scan, and the library's mean embedding."""
+"""The pictures whose embeddings are nearest to an object's, and the library's mean embedding."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.domain.vision.meaning import Background, BackgroundQuery, MeaningQuery, NearPictures
 from tagweave.domain.vision.proposals import Proposals
+from tagweave.index.approximate.vector_lists import VectorLists
 from tagweave.index.channels.channel import Channel, Resources, Shards, ShardView
 from tagweave.index.embeddings.cache import EmbeddingCache
+from tagweave.index.embeddings.matrix import EmbeddingMatrix
+from tagweave.index.storage.key_bitmap import KeyBitmap
 
 _SHUFFLE = 2654435761, 2**32  # a multiplier and a modulus that scatter keys (Knuth's multiplicative hash)
+_CANDIDATES = 1000  # from an approximate index, beyond twice the limit
+_REACH = 4  # pictures visited in the lists for the cost of one in an exact scan
 
 
 @dataclass(frozen=True)
@@ -40,12 +46,12 @@ class BackgroundChannel(Channel[BackgroundQuery, EncoderPlan, Sums, Background])
         self._cache = resources.embeddings
 
     def search_shard(self, shard: ShardView, query: BackgroundQuery, plan: EncoderPlan) -> Sums:
-        parts = []
-        for keys, embeddings in _blocks(self._cache, shard, plan.encoder):
-            allowed = np.flatnonzero(shard.in_scope(keys))
-            some = allowed[_shuffled(keys[allowed])[: query.sample_size]]
-            parts.append(Sums(len(keys), embeddings.sum(0, np.float64, keepdims=True), keys[some], embeddings[some]))
-        return _summed(parts, query.sample_size)
+        rows = _matrix(self._cache, shard, plan.encoder).rows
+        count, total = rows.sum_over(shard.generation.live_keys)
+        if not count:
+            return _summed([], query.sample_size)
+        keys, (sample,) = rows.take(_sampled(shard.searched_keys & rows.keys, query.sample_size))
+        return Sums(count, total[None], keys, sample)
 
     def merge(self, shards: Shards[EncoderPlan, Sums], query: BackgroundQuery) -> Background:
         encoder = self._cache.encoder_for(shards.own.library)
@@ -57,16 +63,14 @@ class MeaningChannel(Channel[MeaningQuery, EncoderPlan, Nearest, NearPictures]):
     query_type, plan_type, raw_type = MeaningQuery, EncoderPlan, Nearest
 
     def __init__(self, resources: Resources) -> None:
-        self._cache = resources.embeddings
+        self._cache, self._indexes, self._turn = resources.embeddings, resources.indexes, resources.turn
 
     def search_shard(self, shard: ShardView, query: MeaningQuery, plan: EncoderPlan) -> Nearest:
-        parts, mean = [], query.mean
-        for keys, embeddings in _blocks(self._cache, shard, plan.encoder):
-            if not (allowed := shard.in_scope(keys)).any():
-                continue
+        parts, mean, matrix = [], query.mean, _matrix(self._cache, shard, plan.encoder)
+        for keys, (embeddings,) in matrix.blocks(self._candidates(shard, query)):
             along, towards_mean = np.einsum("pd,wd->wp", embeddings, np.stack([query.direction, mean]))
             lengths = np.sqrt(np.maximum(1 - 2 * towards_mean + mean @ mean, 1e-6))
-            parts.append(Nearest(keys[allowed], ((along - query.direction @ mean) / lengths)[allowed]))
+            parts.append(Nearest(keys, (along - query.direction @ mean) / lengths))
         return _nearest(parts, query.limit)
 
     def merge(self, shards: Shards[EncoderPlan, Nearest], query: MeaningQuery) -> NearPictures:
@@ -75,17 +79,40 @@ class MeaningChannel(Channel[MeaningQuery, EncoderPlan, Nearest, NearPictures]):
         sizes = np.array([(image.width, image.height) for image in images], np.int64).reshape(-1, 2)
         return NearPictures(keys, np.array([image.folder for image in images], np.str_), sizes)
 
+    def _candidates(self, shard: ShardView, query: MeaningQuery) -> KeyBitmap:
+        scope, newest = shard.searched_keys, partial(self._cache.contents, shard.library, [0])
+        if not (indexed := self._indexes.covering(shard.library, VectorLists, newest, scope)):
+            return scope
+        (lists, covered), visited = indexed, _REACH * self._indexes.options.exact_pictures
+        with self._turn():
+            found = lists.nearest(query.direction[None], covered, _CANDIDATES + 2 * query.limit, visited)
+        return found | scope - covered if len(found) >= query.limit else scope
+
 
 def _embedding_alone(embedding: NDArray[np.float32], _: Callable[[], Proposals]) -> tuple[NDArray[np.float32]]:
     return (embedding[None],)
 
 
-def _blocks(
-    cache: EmbeddingCache, shard: ShardView, encoder: str
-) -> Iterator[tuple[NDArray[np.int64], NDArray[np.float32]]]:
-    generation = shard.generation
-    matrix = cache.matrix(shard.library, generation, encoder, _embedding_alone)
-    return ((keys, embeddings) for keys, (embeddings,) in matrix.blocks(generation.keys[generation.live]))
+def _matrix(embeddings: EmbeddingCache, shard: ShardView, encoder: str) -> EmbeddingMatrix:
+    return embeddings.matrix(shard.library, shard.generation, encoder, _embedding_alone)
+
+
+def _sampled(scope: KeyBitmap, count: int) -> NDArray[np.int64]:
+    """The first of the scope in the order of `_shuffled`. Of a large one, only the head of that order is looked at."""
+    if not count:
+        return np.empty(0, np.int64)
+    if len(scope) ** 2 > count * scope.highest:
+        order = _all_shuffled(scope.highest.bit_length())
+        head = order[: 2 * count * len(order) // len(scope)]
+        if len(found := head[scope.holds(head)]) >= count:
+            return found[:count]
+    keys = scope.array()
+    return keys[_shuffled(keys)[:count]]
+
+
+@cache
+def _all_shuffled(bits: int) -> NDArray[np.intp]:
+    return _shuffled(np.arange(2**bits))
 
 
 def _shuffled(keys: NDArray[np.int64]) -> NDArray[np.intp]:

@@ -3,12 +3,15 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from tagweave.domain.errors import Cancelled, NotFound, ResourceExhausted, Unavailable
+from tagweave.index.approximate.live_index import Contents
 from tagweave.index.embeddings.matrix import Describe, EmbeddingMatrix
 from tagweave.index.embeddings.source import EmbeddingSource
 from tagweave.index.quantisation.tree import Turn
@@ -35,11 +38,12 @@ class EmbeddingCache:
         newest: Callable[[str], Generation | None],
         encoder_of: Callable[[str], str],
         turn: Turn,
+        folder: Path,
         options: EmbeddingCacheOptions,
     ) -> None:
         """`newest` gives None for a deleted or idle library. `encoder_of` gives "" for one that has no encoder yet."""
         self.source, self._newest, self._encoder_of = source, newest, encoder_of
-        self._turn, self._options = turn, options
+        self._turn, self._folder, self._options = turn, folder, options
         self.matrices: dict[str, EmbeddingMatrix] = {}  # by library
         self._lock = threading.Lock()
         self._loop = Loop("embeddings", options.round_seconds, self._round)
@@ -55,7 +59,8 @@ class EmbeddingCache:
         """With as many of the generation's pictures as can be read in time. The rest follow in the background."""
         with self._lock:
             if (matrix := self.matrices.get(library)) is None or matrix.encoder != encoder:
-                matrix = EmbeddingMatrix(encoder, describe, self.source, partial(self._newest, library), self._turn)
+                newest = partial(self._newest, library)
+                matrix = EmbeddingMatrix(encoder, describe, self.source, newest, self._turn, self._folder)
                 self.matrices[library] = matrix
         matrix.want(generation, self._options.late_seconds)
         try:
@@ -67,6 +72,13 @@ class EmbeddingCache:
         if matrix.has_work(generation):
             self._loop.wake()
         return matrix
+
+    def contents(self, library: str, columns: Sequence[int]) -> Contents | None:
+        """Some arrays of the pictures that have been read, for an approximate index."""
+        if (matrix := self.matrices.get(library)) is None:
+            return None
+        rows = matrix.rows
+        return Contents(rows.keys, partial(rows.take, columns=columns), lambda _: weakref.ref(rows), rows.revised)
 
     def _round(self) -> float | None:
         more = False
@@ -98,13 +110,13 @@ class EmbeddingCache:
 
     def _drop_idle(self) -> None:
         by_last_search = sorted(self.matrices.copy().items(), key=lambda item: item[1].wanted_time)
-        total = sum(matrix.nbytes for _, matrix in by_last_search)
+        total = sum(matrix.rows.nbytes for _, matrix in by_last_search)
         for library, matrix in by_last_search[:-1]:
             if (
                 total > self._options.memory_bytes
                 and time.monotonic() - matrix.wanted_time >= self._options.idle_seconds
             ):
-                total -= matrix.nbytes
+                total -= matrix.rows.nbytes
                 self._drop(library, matrix)
 
     def _drop(self, library: str, matrix: EmbeddingMatrix) -> None:

@@ -4,7 +4,9 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from itertools import compress
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,37 +14,26 @@ from numpy.typing import NDArray
 from tagweave.domain.errors import Cancelled, InvalidArgument, NotFound
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.proposals import Proposals
+from tagweave.index.embeddings.row_store import Rows, RowStore
 from tagweave.index.embeddings.source import EmbeddingSource
 from tagweave.index.quantisation.tree import Turn
 from tagweave.index.storage.generation import Arrival, Generation
+from tagweave.index.storage.key_bitmap import KeyBitmap
 
-_BLOCK_PICTURES = 512  # an addition or a removal copies one block, not the library
+_BLOCK_PICTURES = 512  # read or scored at a time
 
-Rows = tuple[NDArray[Any], ...]  # each array has a row for each picture
 # Of one picture, from its embedding and from its proposals, which are read only if they are asked for.
 Describe = Callable[[NDArray[np.float32], Callable[[], Proposals]], Rows]
 
 
-class _Block(NamedTuple):
-    keys: NDArray[np.int64]  # (n,)
-    folder_hashes: NDArray[np.int64]  # (n,)
-    pictures: Rows
-
-    @classmethod
-    def joined(cls, blocks: Sequence["_Block"]) -> "_Block":
-        keys, hashes, pictures = zip(*blocks, strict=True)
-        return cls(
-            np.concatenate(keys), np.concatenate(hashes), tuple(map(np.concatenate, zip(*pictures, strict=True)))
-        )
-
-    def only(self, rows: NDArray[np.bool_]) -> "_Block":
-        if rows.all():
-            return self
-        return _Block(self.keys[rows], self.folder_hashes[rows], tuple(array[rows] for array in self.pictures))
+class _Row(NamedTuple):
+    key: int
+    image: StoredImage
+    arrays: Rows
 
 
 class EmbeddingMatrix:
-    """Searches read the current blocks without a lock. Updates replace them, one at a time.
+    """Searches read its rows while updates, one at a time, change them.
 
     Only pictures that a search has wanted are read or derived, so a library that nobody searches costs nothing more.
     """
@@ -54,12 +45,13 @@ class EmbeddingMatrix:
         source: EmbeddingSource,
         newest: Callable[[], Generation | None],
         turn: Turn,
+        folder: Path,
     ) -> None:
         self.encoder, self.wanted_time = encoder, time.monotonic()
         self._describe, self._source, self._newest, self._turn = describe, source, newest, turn
         self._updating = threading.Lock()
-        self._blocks: tuple[_Block, ...] = ()
-        self._wanted_through = 0  # a key
+        self.rows, self._folder = RowStore(folder), folder  # each is marked with the hash of its picture's folder
+        self._wanted = KeyBitmap()
         self._updated_at: tuple[int, int, str] | None = None  # None while reading is unfinished
         self._lost: dict[int, StoredImage] = {}  # to be derived
         # Since the last search: the keys whose blobs were missing, and those that a derivation was asked for.
@@ -69,23 +61,17 @@ class EmbeddingMatrix:
         self._late: list[int] = []  # of those, the ones to look at again
         self._late_time = self.wanted_time
 
-    @property
-    def nbytes(self) -> int:
-        return sum(array.nbytes for block in self._blocks for array in block.pictures)
-
-    def keys(self) -> NDArray[np.int64]:
-        return _keys(self._blocks)
-
-    def blocks(self, keys: NDArray[np.int64]) -> Iterator[tuple[NDArray[np.int64], Rows]]:
+    def blocks(self, keys: KeyBitmap, columns: Sequence[int] = ()) -> Iterator[tuple[NDArray[np.int64], Rows]]:
         """Those of these pictures that have been read. A turn at a core is held while each block is worked on."""
-        blocks = self._blocks
-        for block in _keeping(blocks, np.isin(_keys(blocks), keys)):
+        rows = self.rows
+        held = (keys & rows.keys).array()
+        for start in range(0, len(held), _BLOCK_PICTURES):
             with self._turn():
-                yield block.keys, block.pictures
+                yield rows.take(held[start : start + _BLOCK_PICTURES], columns)
 
     def want(self, generation: Generation, late_seconds: float) -> None:
         """Updates will read all of its pictures, and try the missing ones again."""
-        self._wanted_through = max(self._wanted_through, int(pictures_of(generation).max(initial=0)))
+        self._wanted |= generation.listed_keys
         self._missing, self._derived, self._updated_at = set(), set(), None
         self.wanted_time = time.monotonic()
         if not self._late and self.wanted_time - self._late_time >= late_seconds:
@@ -102,12 +88,14 @@ class EmbeddingMatrix:
         try:
             # Not a search's own generation, which may be older than the last update's.
             if (generation := self._newest()) is not None:
-                self._updated_at, keys = _version(generation), pictures_of(generation)
-                self._drop_removed(generation, keys)
-                known = np.concatenate([self.keys(), np.array(list(self._missing), np.int64)])
-                self._read(
-                    _arrivals(generation, keys[(keys <= self._wanted_through) & ~np.isin(keys, known)]), deadline
-                )
+                self._updated_at = _version(generation)
+                self._drop_removed(generation)
+                if (
+                    lacking := (generation.listed_keys & self._wanted)
+                    - self.rows.keys
+                    - KeyBitmap.of(list(self._missing))
+                ):
+                    self._read(_arrivals(generation, lacking), deadline)
         except Cancelled:  # the background goes on where a caller gave up
             self._updated_at = None
             raise
@@ -132,32 +120,31 @@ class EmbeddingMatrix:
     def add_late_proposals(self, seconds: float) -> None:
         """For up to this long. Only one thread may call this."""
         deadline = time.monotonic() + seconds
-        found: list[_Block] = []
+        found: list[_Row] = []
         with self._updating:
             while self._late and len(found) < _BLOCK_PICTURES and time.monotonic() < deadline:
                 image = self._without_proposals.get(key := self._late.pop())
                 if image and self._source.read_proposals(image) and (row := self._row(key, image)):
                     found.append(row)
-            self._append(found, _keeping(self._blocks, ~np.isin(self.keys(), _keys(found))))
+            self._append(found)
 
-    def _drop_removed(self, generation: Generation, keys: NDArray[np.int64]) -> None:
-        for images in (self._lost, self._without_proposals):
-            listed = np.array(list(images), np.int64)
-            for key in listed[~np.isin(listed, keys)].tolist():
-                del images[key]
-        self._blocks = _keeping(self._blocks, np.isin(self.keys(), keys))
-        if self._blocks and self._has_reused_keys(generation):
-            self._blocks, self._lost, self._without_proposals = (), {}, {}
+    def _drop_removed(self, generation: Generation) -> None:
+        lost, removed = np.array(list(self._lost), np.int64), self.rows.keys - generation.listed_keys
+        for key in lost[~generation.listed_keys.holds(lost)].tolist():
+            del self._lost[key]
+        for key in removed.array().tolist():
+            self._without_proposals.pop(key, None)
+        self.rows.remove(removed)
+        if self.rows.keys and self._has_reused_keys(generation):
+            self.rows, self._lost, self._without_proposals = RowStore(self._folder), {}, {}
 
     def _has_reused_keys(self, generation: Generation) -> bool:
         """A restored catalog gives its highest keys to other pictures. So if any held key is reused, the highest is."""
-        block = max(self._blocks, key=lambda block: int(block.keys.max()))
-        row = int(block.keys.argmax())
-        _, image = next(_arrivals(generation, block.keys[row : row + 1]))
-        return bool(hash(image.folder) != block.folder_hashes[row])
+        picture = generation.picture_with(key := self.rows.keys.highest)
+        return hash((picture.image if picture else dict(generation.unread)[key]).folder) != self.rows.mark(key)
 
     def _read(self, arrivals: Iterable[Arrival], deadline: float) -> None:
-        found: list[_Block] = []
+        found: list[_Row] = []
         try:
             for key, image in arrivals:
                 if time.monotonic() > deadline:
@@ -171,11 +158,11 @@ class EmbeddingMatrix:
                         self._lost[key] = image
                 if len(found) == _BLOCK_PICTURES:
                     full, found = found, []
-                    self._append(full, self._blocks)
+                    self._append(full)
         finally:
-            self._append(found, self._blocks)
+            self._append(found)
 
-    def _row(self, key: int, image: StoredImage) -> _Block | None:
+    def _row(self, key: int, image: StoredImage) -> _Row | None:
         """Until a picture has its proposals, its embedding speaks alone."""
         if (embedding := self._source.read(self.encoder, image)) is None:
             return None
@@ -187,23 +174,13 @@ class EmbeddingMatrix:
             self._without_proposals[key] = image
             return Proposals.none()
 
-        picture = self._describe(embedding, proposals)
-        return _Block(np.array([key], np.int64), np.array([hash(image.folder)], np.int64), picture)
+        return _Row(key, image, self._describe(embedding, proposals))
 
-    def _append(self, found: Sequence[_Block], before: Sequence[_Block]) -> None:
-        if found and before and len(before[-1].keys) + len(found) <= _BLOCK_PICTURES:
-            before, found = before[:-1], [before[-1], *found]
+    def _append(self, found: Sequence[_Row]) -> None:
         if found:
-            self._blocks = (*before, _Block.joined(found))
-
-
-def _keeping(blocks: Sequence[_Block], rows: NDArray[np.bool_]) -> tuple[_Block, ...]:
-    each = np.split(rows, np.cumsum([len(block.keys) for block in blocks], dtype=int))
-    return tuple(block.only(kept) for block, kept in zip(blocks, each, strict=False) if kept.any())
-
-
-def _keys(blocks: Sequence[_Block]) -> NDArray[np.int64]:
-    return np.concatenate([np.empty(0, np.int64), *(block.keys for block in blocks)])
+            keys, images, arrays = zip(*found, strict=True)
+            marks = np.array([hash(image.folder) for image in images], np.int64)
+            self.rows.add(np.array(keys, np.int64), marks, tuple(map(np.concatenate, zip(*arrays, strict=True))))
 
 
 def _version(generation: Generation) -> tuple[int, int, str]:
@@ -211,16 +188,9 @@ def _version(generation: Generation) -> tuple[int, int, str]:
     return generation.change_number, generation.change_time, generation.quantiser_name
 
 
-def pictures_of(generation: Generation) -> NDArray[np.int64]:
-    """Their keys. A picture whose local features cannot be read may still have its embedding."""
-    unread = np.array([key for key, _ in generation.unread], np.int64)
-    return np.concatenate([generation.keys[generation.live], unread])
-
-
-def _arrivals(generation: Generation, keys: NDArray[np.int64]) -> Iterator[Arrival]:
+def _arrivals(generation: Generation, keys: KeyBitmap) -> Iterator[Arrival]:
     """The latest rows first."""
-    for row in np.flatnonzero(np.isin(generation.keys, keys))[::-1].tolist():
-        picture = generation.picture(row)
+    for row in np.flatnonzero(generation.rows_in(keys))[::-1]:
+        picture = generation.picture(int(row))
         yield picture.key, picture.image
-    for place in np.flatnonzero(np.isin([key for key, _ in generation.unread], keys)).tolist():
-        yield generation.unread[place]
+    yield from compress(generation.unread, keys.holds(np.array([key for key, _ in generation.unread], np.int64)))

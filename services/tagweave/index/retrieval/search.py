@@ -35,6 +35,12 @@ def is_small(feature_counts: NDArray[np.int32]) -> bool:
     return bool(feature_counts.sum() + _READING_COST * len(feature_counts) <= _EXACT_FEATURES)
 
 
+def is_few(generation: Generation, searched: NDArray[np.bool_]) -> bool:
+    """As `is_small`, without gathering the counts of a large scope."""
+    pictures = int(np.count_nonzero(searched))
+    return pictures * _READING_COST <= _EXACT_FEATURES and is_small(generation.feature_counts[searched])
+
+
 def search(
     generation: Generation,
     in_scope: NDArray[np.bool_],
@@ -49,7 +55,7 @@ def search(
     if not searched.any() or not len(descriptors):
         return []
     count = options.neighbours(len(descriptors), int(np.count_nonzero(searched)))
-    if generation.quantiser is None or is_small(generation.feature_counts[searched]):
+    if generation.quantiser is None or is_few(generation, searched):
         rows = generation.rows_by_key(searched).tolist()
         stored = {row: features for row in rows if (features := read(generation.picture(row).image))}
         if not stored:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numba
@@ -22,15 +23,16 @@ GIBBERISH = (
     *("hdkslw", "aemoti", "zorbixa", "plmqwzt", "felduran", "ycguhtre", "wrongtaki", "mbvcxlkjq"),
 )
 _MEANINGLESS = 0.9  # cosine to the mean gibberish, which no built-in word reaches
+_RELATED = 2  # built-in words that are nearest to a text, for each of the two models
 _CLEAR_GAIN, _GAIN_SLOPE = 0.035, 100  # in cosine, of a phrase over the best of its words
 
 
 class Pictures(NamedTuple):
     """All that any text is scored by, with a row for each picture: 16 KB with SigLIP."""
 
-    built_in_chances: NDArray[np.float16]  # worked out once, since a word such as `animal` has a hundred kinds
     embeddings: NDArray[np.float32]
-    settings: NDArray[np.float64]
+    built_in_chances: NDArray[np.float16]  # worked out once, since a word such as `animal` has a hundred kinds
+    settings: NDArray[np.float64]  # the three `Levels`, and the detector's say
     objectness: NDArray[np.float32]
     log_shares: NDArray[np.float32]
     biases: NDArray[np.float32]
@@ -53,8 +55,8 @@ class TextScorer:
     def picture(self, embedding: NDArray[np.float32], proposals: Proposals) -> Pictures:
         cosines, setting = self._model.measure(embedding, proposals)
         arrays: Sequence[NDArray[Any]] = (
-            self._built_in.score_measured(embedding, proposals, cosines, setting).chances.astype(np.float16),
             embedding,
+            self._built_in.score_measured(embedding, proposals, cosines, setting).chances.astype(np.float16),
             np.concatenate([*setting.levels, setting.detector_say]),
             *Boxes.of(proposals),
             padded(proposals.biases),
@@ -76,27 +78,39 @@ class TextScorer:
             and (self._model.background.vectors @ vector).max() > (self._gibberish @ vector).max()
         )
 
-    def chances(self, text: str, whole: Lexicon) -> Chances:
-        """`whole` holds the text, unless it is built in or means nothing.
+    def parts(self, text: str) -> list[int]:
+        """The built-in words that make up the text, as columns of `built_in_chances`. Empty if it has others."""
+        named = self._named(text)
+        return [] if None in named else [row for row in named if row is not None]
+
+    def related(self, text: str, whole: Lexicon) -> list[int]:
+        """The built-in words in the text, and those that are nearest to it."""
+        built_in, own = self._model.built_in.lexicon, self._model.prepare(whole).lexicon
+        cosines = built_in.vectors @ own.vectors[0], built_in.detector_vectors @ own.detector_vectors[0]
+        nearest = (row for each in cosines for row in np.argsort(-each)[:_RELATED].tolist())
+        return sorted({*(row for row in self._named(text) if row is not None), *nearest})
+
+    def chances(self, parts: list[int], whole: Lexicon) -> Chances:
+        """Of a text that means something and is not one built-in word.
 
         Several built-in words ask for each: `beach dog`. They may also be one idea, as `snow leopard` is. That counts
         where each has some chance, or where the whole fits the picture clearly better than any of them.
         """
-        named = list(map(concept_of, terms_in(text.split())))
-        parts = [self._model.built_in.lexicon.rows[concept.word] for concept in named if concept]
-        words = self._model.prepare(whole) if whole.words else None
-        if len(parts) < len(named):
-            return lambda pictures: self._of_word(words, pictures) if words else np.zeros(len(pictures.codes))
+        words = self._model.prepare(whole)
+        if not parts:
+            return partial(self._of_word, words)
 
         def of_parts(pictures: Pictures) -> NDArray[np.float64]:
             each = np.asarray(pictures.built_in_chances[:, parts].min(axis=1), np.float64)
-            if not words:
-                return each
             gains = np.einsum("pd,wd->pw", pictures.embeddings, whole.vectors - self._model.background.vectors[parts])
             limits = np.maximum(2 * each, logistic(_GAIN_SLOPE * (gains.min(axis=1) - _CLEAR_GAIN)))
             return np.asarray(np.maximum(each, np.minimum(self._of_word(words, pictures), limits)))
 
         return of_parts
+
+    def _named(self, text: str) -> list[int | None]:
+        rows = self._model.built_in.lexicon.rows
+        return [rows[concept.word] if concept else None for concept in map(concept_of, terms_in(text.split()))]
 
     def _of_word(self, word: PreparedWords, pictures: Pictures) -> NDArray[np.float64]:
         vector = word.lexicon.detector_vectors[0].copy()  # writable, as the kernel was compiled for

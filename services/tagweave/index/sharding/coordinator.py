@@ -47,7 +47,7 @@ class Coordinator:
         self._quantiser, self._streams, self._others = quantiser, streams, others
         self.own = session.views[quantiser]
         self.live_pictures = int(np.count_nonzero(self.own.generation.live)) + sum(s.live_pictures for s in others)
-        self.searched_pictures = int(np.count_nonzero(self.own.searched)) + sum(s.searched_pictures for s in others)
+        self.searched_pictures = len(self.own.searched_keys) + sum(s.searched_pictures for s in others)
 
     def whole(self) -> ShardView | None:
         return None if self._streams else self.own

@@ -9,7 +9,8 @@ from tagweave.domain.errors import InvalidArgument
 from tagweave.index.channels.channel import AnyChannel, ShardView
 from tagweave.index.messages import in_scope, picture_messages
 from tagweave.index.replication.replica import Holding
-from tagweave.index.retrieval.search import is_small
+from tagweave.index.retrieval.search import is_few
+from tagweave.index.storage.key_bitmap import KeyBitmap
 from tagweave.internal.v1 import index_pb2
 from tagweave.internal.v1 import shards_pb2 as pb
 from tagweave.runtime.rpc.record_wire import record_from, record_message
@@ -46,14 +47,14 @@ class ShardSession:
                 raw = channel.search_shard(view, self.search.query, record_from(channel.plan_type, step.search))
                 return pb.SearchShardResponse(search=record_message(raw))
             case "pictures":
-                pictures = view.generation.pictures(np.isin(view.generation.keys, array_from(step.pictures)))
+                pictures = view.generation.pictures(view.generation.rows_in(KeyBitmap.of(array_from(step.pictures))))
                 return pb.SearchShardResponse(pictures=pb.Pictures(pictures=picture_messages(pictures)))
         raise InvalidArgument("step", "is not one that follows an opening")
 
 
 def summary_of(view: ShardView) -> pb.Summary:
     generation, searched = view.generation, view.searched
-    few = generation.pictures(searched) if is_small(generation.feature_counts[searched]) else []
+    few = generation.pictures(searched) if is_few(generation, searched) else []
     return pb.Summary(
         quantiser=generation.quantiser_name,
         live_pictures=int(np.count_nonzero(generation.live)),

@@ -1,15 +1,17 @@
 """A shard's index at one change number. It never changes, so a search keeps to the one that it started with."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagweave.domain.photos.images import StoredImage
 from tagweave.index.quantisation.quantiser import Picture, Quantiser
+from tagweave.index.storage.key_bitmap import KeyBitmap
 from tagweave.index.storage.segment import Encoded, Segment, build_segment, merge_segments
 
 # A merge happens in memory, and this many pictures take 300 MB. It must stay under the 65,536 of a 16-bit slot.
@@ -55,21 +57,58 @@ class Generation:
         return ~np.isin(self.keys, _array(self.tombstones))
 
     @cached_property
+    def live_keys(self) -> KeyBitmap:
+        return KeyBitmap.of(self.keys[self.live])
+
+    @cached_property
+    def listed_keys(self) -> KeyBitmap:
+        """With the unread: a picture whose local features cannot be read may still have its embedding."""
+        return self.live_keys | KeyBitmap.of([key for key, _ in self.unread])
+
+    @cached_property
+    def _rows(self) -> NDArray[np.int32]:
+        """By key."""
+        rows = np.zeros(self.keys.max(initial=0) + 1, np.int32)
+        rows[self.keys] = np.arange(len(self.keys))
+        return rows
+
+    @cached_property
+    def _first_rows(self) -> list[int]:
+        """Of each inverted file, and then the row after the last."""
+        return list(accumulate(map(len, self.inverted_files), initial=0))
+
+    @cached_property
     def has_removed(self) -> NDArray[np.bool_]:
         """For each inverted file."""
-        ends = np.cumsum([0, *map(len, self.inverted_files)])
-        return np.array([not self.live[start:stop].all() for start, stop in pairwise(ends)], np.bool_)
+        return np.array([not self.live[start:stop].all() for start, stop in pairwise(self._first_rows)], np.bool_)
 
     def rows_by_key(self, among: NDArray[np.bool_]) -> NDArray[np.intp]:
         rows = np.flatnonzero(among)
         return rows[np.argsort(self.keys[rows], kind="stable")]
 
+    def rows_in(self, keys: KeyBitmap) -> NDArray[np.bool_]:
+        """Of the live ones among these keys. It looks up either them or the others, whichever are fewer."""
+        inside, outside = self.live_keys & keys, self.live_keys - keys
+        is_most = len(outside) < len(inside)
+        rows = self.live.copy() if is_most else np.zeros_like(self.live)
+        rows[self._rows[(outside if is_most else inside).array()]] = not is_most
+        return rows
+
     def picture(self, row: int) -> Picture:
-        for segment in self.inverted_files:
-            if row < len(segment):
-                return segment.picture(row)
-            row -= len(segment)
-        return self.unindexed[row]
+        if self.unindexed:
+            return self.unindexed[row]
+        file = bisect_right(self._first_rows, row) - 1
+        return self.inverted_files[file].picture(row - self._first_rows[file])
+
+    def picture_with(self, key: int) -> Picture | None:
+        return self.picture(int(self._rows[key])) if self.live_keys.holds(np.array([key]))[0] else None
+
+    def binary_codes(self, keys: NDArray[np.int64]) -> NDArray[np.uint64]:
+        """Of some indexed pictures."""
+        rows, files = self._rows[keys], self.inverted_files
+        owners = (np.searchsorted(self._first_rows, rows, "right") - 1).tolist()
+        places = zip(owners, rows.tolist(), strict=True)
+        return np.stack([files[owner].binary_codes[row - self._first_rows[owner]] for owner, row in places])
 
     def pictures(self, among: NDArray[np.bool_], stride: int = 1) -> list[Picture]:
         return [self.picture(row) for row in self.rows_by_key(among)[::stride].tolist()]

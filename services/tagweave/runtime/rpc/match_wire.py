@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate, pairwise, starmap
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.matches import Candidate, Hit, Matches
@@ -67,13 +66,9 @@ def key_set_message(keys: Collection[int]) -> index_pb2.KeySet:
 
 
 def keys_from(message: index_pb2.KeySet) -> frozenset[int]:
-    return frozenset(np.flatnonzero(np.unpackbits(_bitmap(message), bitorder="little")).tolist())
+    bits = np.unpackbits(np.frombuffer(bitmap_from(message), np.uint8), bitorder="little")
+    return frozenset(np.flatnonzero(bits).tolist())
 
 
-def holds(message: index_pb2.KeySet, keys: NDArray[np.int64]) -> NDArray[np.bool_]:
-    return (_bitmap(message).take(keys // 8, mode="clip") >> keys % 8 & 1).astype(bool)
-
-
-def _bitmap(message: index_pb2.KeySet) -> NDArray[np.uint8]:
-    """With an empty last byte, which answers for all higher keys."""
-    return np.frombuffer((zlib.decompress(message.bitmap) if message.bitmap else b"") + b"\0", np.uint8)
+def bitmap_from(message: index_pb2.KeySet) -> bytes:
+    return zlib.decompress(message.bitmap) if message.bitmap else b""

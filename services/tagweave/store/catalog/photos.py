@@ -150,10 +150,6 @@ def ids_by_key(tx: Transaction, keys: Collection[int], wanted: Mapping[str, str]
     return found
 
 
-def count_pictures(tx: Transaction) -> int:
-    return tx.db.execute(sql.select(sql.func.count(photos.c.folder.distinct())).where(tx.where(photos))).scalar_one()
-
-
 def any_deleted_after(tx: Transaction, change_number: int) -> bool:
     """Whether a photo has gone, or the picture that one had before an edit."""
     if change_number < tx.library.compacted_number:

@@ -125,6 +125,7 @@ function results(search, list) {
       pending > 0 &&
       html`<p class="note">The looks of ${counted(pending, "photo")} are still being read. Search again soon.</p>`
     }
+    ${list.lastPage.approximate && html`<p class="note">Only the likeliest photos were searched by looks.</p>`}
   `;
 }
 
