@@ -52,9 +52,9 @@ load: $(INSTALLED)
 	$(BIN)/python -m benchmarks.load $(PHOTOS) $(if $(KEEP),--keep $(KEEP)) $(if $(SAMPLES),--samples $(SAMPLES)) \
 		$(if $(ONLY),--only $(ONLY))
 
-# PHOTOS=FOLDER measures on your own photos.
+# PHOTOS=FOLDER measures on your own photos. SETS="FOLDER ..." names labelled sets for the index's channels.
 bench: $(INSTALLED)
-	missed=0; for each in starting sync_pass "import_rate $(PHOTOS)" "against_release $(PHOTOS)"; do \
+	missed=0; for each in starting sync_pass "import_rate $(PHOTOS)" "against_release $(PHOTOS)" "channels.growth $(SETS)"; do \
 		$(BIN)/python -m benchmarks.$$each || missed=1; \
 	done; exit $$missed
 

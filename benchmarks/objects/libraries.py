@@ -78,7 +78,7 @@ def libraries_of(folders: Sequence[Path], work: Path) -> Iterator[dict[str, Libr
         running.enter_context(serving_features(settings))
         features = FeatureServiceStub(running.enter_context(private_channel(settings, "features")))
         blobs, sets = Blobs(settings.blobs_location), {folder.name: read_folder_set(folder) for folder in folders}
-        images = {name: _ingested(labels, blobs, features) for name, labels in sets.items()}
+        images = {name: ingested(labels, blobs, features) for name, labels in sets.items()}
         register = partial(change_log_pb2_grpc.add_ChangeLogServiceServicer_to_server, _Log(images))
         running.enter_context(listening(settings, "gateway", register, []))
         running.enter_context(serving_index(settings))
@@ -97,7 +97,7 @@ def libraries_of(folders: Sequence[Path], work: Path) -> Iterator[dict[str, Libr
         yield {name: library(name) for name in sets}
 
 
-def _ingested(labels: ObjectSet, blobs: Blobs, features: FeatureServiceStub) -> dict[str, StoredImage]:
+def ingested(labels: ObjectSet, blobs: Blobs, features: FeatureServiceStub) -> dict[str, StoredImage]:
     """`SET.json` holds the pictures' sizes, and is written last."""
     if not blobs.exists(sizes_key := f"{labels.name}.json"):
         print(f"extracting the features of {labels.name}", file=sys.stderr)
