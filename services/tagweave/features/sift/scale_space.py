@@ -61,19 +61,24 @@ def _blur(plane: Plane, deviation: float) -> Plane:
 def _convolve(plane: Plane, weights: NDArray[np.float32], blurred: Plane) -> Plane:
     """Down and then across, with mirrored edges. `weights` run from the centre outwards."""
     (rows, columns), radius = plane.shape, len(weights) - 1
-    line, above, below = (
-        np.empty(columns + 2 * radius, np.float32),
-        np.empty(radius + 1, np.int64),
-        np.arange(radius + 1),
-    )
-    for y in range(rows):
+    line, above, below = np.empty(columns + 2 * radius, np.float32), np.arange(radius + 1), np.arange(radius + 1)
+    # The rows in use are copied an odd number of cache lines apart. In a plane 2,048 wide they would evict one another.
+    held, pitch = 2 * radius + 1, (columns // SIMD_WIDTH + 1 | 1) * SIMD_WIDTH
+    ring = np.empty(held * pitch, np.float32)
+    for y in range(-radius, rows):
+        if y + radius < rows:
+            for start in range(0, columns, SIMD_WIDTH):
+                x = min(start, columns - SIMD_WIDTH)
+                store(ring, (y + radius) % held * pitch + x, load(plane, (y + radius) * columns + x))
+        if y < 0:
+            continue
         for tap in range(radius + 1):
-            above[tap], below[tap] = abs(y - tap) * columns, (rows - 1 - abs(rows - 1 - y - tap)) * columns
+            above[tap], below[tap] = abs(y - tap) % held * pitch, (rows - 1 - abs(rows - 1 - y - tap)) % held * pitch
         for start in range(0, columns, SIMD_WIDTH):
             x = min(start, columns - SIMD_WIDTH)
-            total = load(plane, y * columns + x) * weights[0]
+            total = load(ring, above[0] + x) * weights[0]
             for tap in range(np.uint64(1), np.uint64(radius + 1)):
-                total = total + (load(plane, above[tap] + x) + load(plane, below[tap] + x)) * weights[tap]
+                total = total + (load(ring, above[tap] + x) + load(ring, below[tap] + x)) * weights[tap]
             store(line, radius + x, total)
         for out in range(1, radius + 1):
             line[radius - out], line[radius + columns - 1 + out] = line[radius + out], line[radius + columns - 1 - out]
