@@ -97,7 +97,7 @@ def trial(library: Library, scorer: Scorer) -> Trial:
             places.append([])
             own = library.exemplar(query.photo, query.box)
             if region := exemplars.cache.region(exemplars.library, own):
-                exemplars.for_region(region, own.key, exemplars.shortlists)[0].best(300, 0)
+                exemplars.for_region(region, own.key, exemplars.shortlists).best(300, 0)
             places[-1] = [place for place in places[-1] if place.photo != query.photo]
     return Trial(library.labels, places)
 

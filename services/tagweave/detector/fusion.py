@@ -31,6 +31,8 @@ from tagweave.domain.vision.region import Region, is_monochrome
 
 Pictures = Mapping[int, StoredImage]
 
+_UNCOMPARED = 0.8  # about the most that another variant scores, which a copy may be until it is compared closely
+
 
 @dataclass(frozen=True)
 class FusionOptions:
@@ -40,6 +42,7 @@ class FusionOptions:
     most_widening: float = 0.7  # the share that any number of copies can have, so the query always counts
     half_widening: int = 2  # this many copies have half of that share
     company: int = 10  # pictures that speak for the object's meaning beside its crop
+    enough_certain: float = math.inf  # copies, after which no more are compared closely
     resemblance: ResemblanceOptions = field(default_factory=ResemblanceOptions)
     look_alikes: LookAlikeOptions = field(default_factory=LookAlikeOptions)
     scorer: Scorer = field(default_factory=lambda: fitted_scorer())
@@ -96,12 +99,18 @@ class Fusion:
         settled = [copy.hit for copy in copies if copy.hit.certain]
         due: defaultdict[StoredImage, list[Copy]] = defaultdict(list)
         found = []
-        for copy in copies:
+        for copy in sorted(copies, key=lambda copy: -copy.hit.score):
             if copy.hit in best and copy.hit.score >= LIKELY and not any(map(copy.hit.is_same_copy, settled)):
                 due[copy.detection.image].append(copy)
             elif copy.same or copy.hit in best:
                 found.append(copy)
-        return [*found, *(copy for image, some in due.items() for copy in self._compared(image, some))]
+        for image, some in due.items():
+            if len(settled) < self._options.enough_certain:
+                found += (done := self._compared(image, some))
+                settled += [copy.hit for copy in done if copy.hit.certain]
+            else:
+                found += [replace(each, hit=replace(each.hit, score=min(each.hit.score, _UNCOMPARED))) for each in some]
+        return found
 
     def learn(self, copies: Sequence[Copy]) -> None:
         """Moves the object's direction towards the likely ones."""

@@ -26,8 +26,11 @@ class IndexShortlists:
         self._index, self._scope, self._excluded = index, scope, keys_from(scope.excluded)
 
     def among(self, keys: Collection[int]) -> "IndexShortlists":
+        return self.within(key_set_message(keys))
+
+    def within(self, allowed: index_pb2.KeySet) -> "IndexShortlists":
         library, number = self._scope.library, self._scope.change_number
-        scope = index_pb2.SearchRequest(library=library, change_number=number, allowed=key_set_message(keys))
+        scope = index_pb2.SearchRequest(library=library, change_number=number, allowed=allowed)
         return IndexShortlists(self._index, scope)
 
     def without(self, keys: Collection[int]) -> "IndexShortlists":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,13 @@ Embedding = NDArray[np.float32]
 Pixels = NDArray[np.uint8]
 
 
+class Gist(NamedTuple):
+    """A box in two vectors, which cost far less than its region."""
+
+    embedding: Embedding
+    token: NDArray[np.float32]  # the mean
+
+
 @dataclass(frozen=True)
 class Resources:
     """No turn is held while waiting. A reader gives None for a picture that has been deleted."""
@@ -28,5 +36,6 @@ class Resources:
     # Each of these takes an encoder's version first.
     read_embedding: Callable[[str, StoredImage], Embedding | None]
     embed_crop: Callable[[str, StoredImage, Box], Embedding | None]  # slow the first time
+    read_gist: Callable[[str, StoredImage, Box], Gist | None]  # likewise
     embed_pixels: Callable[[str, Pixels, bool], Callable[[], Embedding]]  # roughly, or not; gives a function that waits
     turn: Turn

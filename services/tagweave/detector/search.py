@@ -82,6 +82,10 @@ class Search:
 
     def best(self, limit: int, min_score: float) -> list[Hit]:
         """Best first."""
+        return self.at_least(limit, min_score)[:limit]
+
+    def at_least(self, limit: int, min_score: float) -> list[Hit]:
+        """All hits of the rounds that it takes to verify that many. Best first."""
         if self._region.is_blank:
             return []
         hits: list[Hit] = []
@@ -91,7 +95,7 @@ class Search:
                 hits += found
                 if len(_verified(hits)) >= limit:
                     break
-        return [hit for hit in distinct(hits) if hit.score >= min_score][:limit]
+        return [hit for hit in distinct(hits) if hit.score >= min_score]
 
     def find_all(self, min_score: float = DEFAULT_MIN_SCORE) -> Iterator[list[Hit]]:
         """While there are hits worth a review. All hits of one picture come in the same round."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 
 import grpc
@@ -13,6 +14,7 @@ from tagweave.detector.exemplars.records import ExampleHit, Exemplar, KnownObjec
 from tagweave.detector.exemplars.search import ExemplarSearch
 from tagweave.detector.exemplars.sent_picture import SENT_KEY, SentPicture, including
 from tagweave.detector.index_shortlists import IndexShortlists
+from tagweave.detector.interleaved_shortlists import InterleavedShortlists
 from tagweave.detector.options import DetectorOptions
 from tagweave.detector.paper.search import best_as_paper
 from tagweave.detector.recent_arrays import RecentArrays
@@ -49,13 +51,17 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
 
     def Find(self, request: pb.FindRequest, context: grpc.ServicerContext) -> pb.DetectResponse:
         query, search = request.query, self._exemplar_search(request.query.scope)
-        scopes = [search.shortlists.among(keys_from(part)) for part in request.parts] or [search.shortlists]
-        searches = search.for_region(_region(query), query.own_key, *scopes)
-        return _response(hit for each in searches for hit in each.best(request.limit, request.min_score))
+        if not request.parts:
+            whole = search.for_region(_region(query), query.own_key, search.shortlists)
+            return _response(whole.best(request.limit, request.min_score))
+        scopes = InterleavedShortlists([*map(IndexShortlists(self._index, query.scope).within, request.parts)])
+        brief = replace(search, options=self._options.recommendation).for_region(_region(query), query.own_key, scopes)
+        return _response(brief.at_least(request.limit, request.min_score))
 
     def FindAll(self, request: pb.FindAllRequest, context: grpc.ServicerContext) -> Iterator[pb.FindAllResponse]:
         query, region = request.query, _region(request.query)
         search, known = self._exemplar_search(query.scope), _known(request.known, _exemplars(request.exemplars))
+        known = replace(known, tagged=keys_from(request.tagged))
         if region.image is None:
             raise InvalidArgument("region", "must be of a stored picture")
         own = Exemplar(-1, query.own_key, region.image, region.box)
@@ -74,9 +80,7 @@ class DetectorServicer(detector_pb2_grpc.DetectorServiceServicer):
         if request.HasField("sent"):
             sent = _sent_picture(request.sent)
             search, key, image = including(search, sent), SENT_KEY, sent.image
-        found = recognise(
-            search, key, image, objects, options.recognition, options.propagation.rivals, options.propagation.teaching
-        )
+        found = recognise(search, key, image, objects, options.recognition, options.propagation)
         for object_id, hits in found.items():
             yield pb.RecogniseResponse(object_id=object_id, detections=map(_detection, hits))
 
@@ -114,7 +118,8 @@ def _exemplars(messages: Iterable[pb.Exemplar]) -> list[Exemplar]:
 
 def _known(message: pb.KnownObject, exemplars: Sequence[Exemplar]) -> KnownObject:
     lists = message.examples, message.rejections, message.others
-    return KnownObject(*([exemplars[each] for each in places] for places in lists))
+    examples, rejections, others = ([exemplars[each] for each in places] for places in lists)
+    return KnownObject(examples, rejections, others)
 
 
 def _detection(found: ExampleHit) -> pb.ExampleDetection:

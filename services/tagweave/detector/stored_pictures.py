@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 
 from tagweave.detector.geometry.detection import Turn
-from tagweave.detector.resources import Embedding, Pixels, Resources
+from tagweave.detector.resources import Embedding, Gist, Pixels, Resources
 from tagweave.domain.errors import NotFound
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.photos.working_copies import WORKING_SIDE, is_intact
+from tagweave.domain.vision.appearance import pooled_in
 from tagweave.domain.vision.box import Box
 from tagweave.internal.v1 import features_pb2
 from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
@@ -46,6 +47,15 @@ def stored_pictures(blobs: Blobs, arrays: ArrayBlobs, features: FeatureServiceSt
             return wire.array_from(from_any_replica(partial(call, features.EmbedCrop, request)))
         return None
 
+    def read_gist(encoder: str, image: StoredImage, box: Box) -> Gist | None:
+        with suppress(NotFound):
+            if "token" in (kept := blobs.read_arrays(image.crop_key(encoder, box))):
+                return Gist(**kept)
+        if (grid := stored.grid(image)) is None or (embedding := embed_crop(encoder, image, box)) is None:
+            return None
+        with turn():
+            return Gist(embedding, pooled_in(grid, box.scaled(1 / image.width, 1 / image.height)))
+
     def embed_pixels(encoder: str, pixels: Pixels, rough: bool) -> Callable[[], Embedding]:
         request = features_pb2.EmbedCropRequest(encoder_version=encoder, pixels=wire.array_message(pixels), rough=rough)
         tries = iter([start(features.EmbedCrop, request)])
@@ -54,5 +64,13 @@ def stored_pictures(blobs: Blobs, arrays: ArrayBlobs, features: FeatureServiceSt
 
     stored = StoredFeatures(arrays, features)
     return Resources(
-        stored.local, stored.grid, stored.proposals, read_pixels, stored.embedding, embed_crop, embed_pixels, turn
+        stored.local,
+        stored.grid,
+        stored.proposals,
+        read_pixels,
+        stored.embedding,
+        embed_crop,
+        read_gist,
+        embed_pixels,
+        turn,
     )

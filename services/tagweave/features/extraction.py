@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tagweave.domain.photos.edits import Edit
 from tagweave.domain.photos.images import Image, StoredImage
-from tagweave.domain.vision.appearance import TokenGrid
+from tagweave.domain.vision.appearance import TokenGrid, pooled_in
 from tagweave.domain.vision.box import Box, checked_box
 from tagweave.domain.vision.local_features import IndexedFeatures, LocalFeatures
 from tagweave.domain.vision.proposals import Proposals
@@ -131,10 +131,16 @@ class Extractor:
         return self._encoder.embed_image(part), found and found.within(box)
 
     def embed_crop(self, image: StoredImage, box: Box) -> NDArray[np.float32]:
-        """It is kept, since every review of an object has its candidates judged again."""
+        """It is kept, since every review of an object has its candidates judged again.
+
+        So is the box's mean token. Each new photo is compared with both, for every example in its library.
+        """
         part = checked_box(box, image.width, image.height).scaled(1 / image.width, 1 / image.height)
         vector = self._encoder.embed_image(patch_in(pixels_of(self._working_copy(image)), part))
-        self._write(image, {image.crop_key(self._encoder.version, box): packed({"embedding": vector})})
+        kept = {"embedding": vector}
+        with suppress(MissingBlob):
+            kept["token"] = pooled_in(TokenGrid(**self._blobs.read_arrays(image.token_grid_key)), part)
+        self._write(image, {image.crop_key(self._encoder.version, box): packed(kept)})
         return vector
 
     def align(self, old: StoredImage, new: StoredImage) -> Edit | None:

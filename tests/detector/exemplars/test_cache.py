@@ -1,5 +1,4 @@
 import time
-from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,31 +6,36 @@ import pytest
 
 from tagweave.detector.exemplars.cache import CacheOptions, ExemplarCache
 from tagweave.detector.exemplars.records import Exemplar
+from tagweave.detector.resources import Gist
 from tagweave.domain.errors import NotFound
 from tagweave.domain.photos.images import StoredImage
-from tests.support.planted_features import BOX, HEIGHT, WIDTH, clutter, grid_of
+from tests.support.planted_features import BOX, HEIGHT, WIDTH
 
-GRID = grid_of(clutter(np.random.default_rng(0), 100))
+GIST = Gist(np.ones(8), np.ones(4))
 ONE, TWO = (Exemplar(key, key, StoredImage(str(key), WIDTH, HEIGHT), BOX) for key in (1, 2))
 
 
 class Pictures:
     def __init__(self, **options):
         self.stored, self.reads = {ONE.image, TWO.image}, 0
-        resources = SimpleNamespace(read_grid=self.grid, turn=nullcontext)
+        resources = SimpleNamespace(read_gist=lambda encoder, image, box: self.read(image))
         self.cache = ExemplarCache(self.describe, self.stored.__contains__, resources, CacheOptions(**options))
 
-    def grid(self, image):
+    def read(self, image):
         self.reads += 1
-        return GRID if image in self.stored else None
+        return GIST if image in self.stored else None
 
     def describe(self, image, box):
-        if not self.grid(image):
+        if not self.read(image):
             raise NotFound("no such picture")
         return f"the region of {image.folder}"
 
 
-@pytest.mark.parametrize("method", [ExemplarCache.region, ExemplarCache.pooled])
+def gist(cache, library, exemplar):
+    return cache.gist(library, "encoder", exemplar.image, exemplar.box)
+
+
+@pytest.mark.parametrize("method", [ExemplarCache.region, gist])
 def test_a_box_is_read_once_for_each_library(method):
     pictures = Pictures()
     first = method(pictures.cache, "a", ONE)
@@ -42,7 +46,7 @@ def test_a_box_is_read_once_for_each_library(method):
     assert pictures.reads == 2
 
 
-@pytest.mark.parametrize("method", [ExemplarCache.region, ExemplarCache.pooled])
+@pytest.mark.parametrize("method", [ExemplarCache.region, gist])
 def test_a_deleted_picture_expires_once_it_is_idle(method):
     pictures = Pictures(idle_seconds=0.01)
     assert method(pictures.cache, "a", ONE) is not None

@@ -1,10 +1,11 @@
 """Which searches one picture is given. The shortlist keeps the order given, and each example finds itself."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
-from tagweave.detector.exemplars import recognition, shortlist
+from tagweave.detector.exemplars import propagation, recognition, shortlist
 from tagweave.detector.exemplars.records import Exemplar, KnownObject
 from tagweave.detector.options import DetectorOptions
 from tagweave.domain.photos.images import StoredImage
@@ -32,9 +33,7 @@ def recognised(monkeypatch):
     search, taught = SimpleNamespace(hits_among=hits_among), options.propagation
     monkeypatch.setattr(shortlist, "shortlist", lambda search, image, exemplars, options: list(exemplars)[:most])
     monkeypatch.setattr(recognition, "ObjectModel", lambda *_: SimpleNamespace(judged=list))
-    return lambda objects: recognition.recognise(
-        search, 0, IMAGE, objects, options.recognition, taught.rivals, taught.teaching
-    )
+    return lambda objects: recognition.recognise(search, 0, IMAGE, objects, options.recognition, taught)
 
 
 def test_examples_and_rejections_do_not_use_up_the_searches_of_other_objects(recognised):
@@ -57,3 +56,35 @@ def test_a_picture_of_many_objects_is_searched_past_a_run_of_absent_ones(recogni
     keys = [*range(1, 11), *range(ABSENT, ABSENT + 12), *range(11, 21), *range(ABSENT + 12, ABSENT + 200), 21]
     found = recognised({str(key): KnownObject([example(key)], []) for key in keys})
     assert list(found) == [str(key) for key in range(1, 21)]  # and the search still ends
+
+
+@pytest.mark.parametrize(
+    ("marking", "crowd", "certain"),
+    [(None, 1, True), (5, 1, False), (None, 30, False)],
+    ids=["plain", "flavour", "rival"],
+)
+def test_reviews_make_a_match_certain_only_with_the_examples_and_rivals_of_a_search_of_the_library(
+    monkeypatch, marking, crowd, certain
+):
+    """The fifth example alone shows other colours, and the thirtieth rival alone fits better."""
+
+    def hits_among(own, keys, least=None):
+        if own.key >= ABSENT or 0 not in keys:
+            return []
+        return [Hit(0, BOX, 0.6, False, differences=(0.9, 0)) if own.key == marking else Hit(0, BOX, 0.7, False, True)]
+
+    def model(search, known, on_examples, options):
+        def verdict(hit):
+            sure = not any(hit.differences) and example(ABSENT + 29) not in known.others
+            return replace(hit, certain=sure, taught=sure)
+
+        return SimpleNamespace(known=known, judged=lambda found: [replace(e, hit=verdict(e.hit)) for e in found])
+
+    monkeypatch.setattr(shortlist, "shortlist", lambda search, image, exemplars, options: list(exemplars))
+    for module in (recognition, propagation):
+        monkeypatch.setattr(module, "ObjectModel", model)
+    search, options = SimpleNamespace(hits_among=hits_among, crop=lambda *_: None), DetectorOptions()
+    objects = {"own": KnownObject([example(key) for key in range(1, 6)], [])}
+    objects |= {str(key): KnownObject([example(key)], []) for key in range(ABSENT, ABSENT + crowd)}
+    [found] = recognition.recognise(search, 0, IMAGE, objects, options.recognition, options.propagation)["own"]
+    assert found.hit.certain == certain

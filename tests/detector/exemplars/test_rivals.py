@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tagweave.detector.exemplars.records import ExampleHit, Exemplar, KnownObject
-from tagweave.detector.exemplars.rivals import RivalOptions, best_of_each, contested, weigh
+from tagweave.detector.exemplars.rivals import RivalOptions, best_of_each, contested, weigh, yielding
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.matches import Hit, distinct
 
@@ -12,7 +12,7 @@ BOX, CORNER = Box(0, 0, 100, 100), Box(0, 0, 40, 40)
 
 
 def weighed(hits, rivals):
-    return [each.hit for each in weigh(best_of_each(ExampleHit(hit, None) for hit in hits), rivals)]
+    return [each.hit for each in weigh(best_of_each([ExampleHit(hit, None) for hit in hits]), rivals)]
 
 
 @pytest.mark.parametrize("rival", [0.99, 1.0])
@@ -36,7 +36,7 @@ def test_a_look_alike_that_outscores_a_compared_copy_keeps_its_differences():
     assert distinct([compared, certain]) == weighed([compared, certain], []) == [certain]
 
 
-def stays_certain(fits, rejections=(), others=()):
+def stays_certain(fits, rejections=(), others=(), taught=False):
     """`fits` gives each rival's score on each picture. Picture 0 is the example's, and 99 has the match."""
 
     def exemplar(key):
@@ -52,7 +52,8 @@ def stays_certain(fits, rejections=(), others=()):
         space=lambda: SimpleNamespace(plain=lambda these, those: these @ those.T),
     )
     known = KnownObject([exemplar(0)], list(map(exemplar, rejections)), list(map(exemplar, others)))
-    [found] = contested(search, [ExampleHit(Hit(99, BOX, 0.95, True), None)], known, RivalOptions())
+    match = ExampleHit(Hit(99, BOX, 0.95, True, taught=taught), None)
+    [found] = (yielding if taught else contested)(search, [match], known, RivalOptions())
     return found.hit.certain
 
 
@@ -65,3 +66,9 @@ def test_the_better_fit_of_two_objects_takes_a_box_unless_they_are_one_thing():
     assert stays_certain({1: {99: 0.92}}, others=[1])
     assert not stays_certain({1: {99: 0.99}}, others=[1])
     assert stays_certain({1: {99: 0.99, 0: 0.99}}, others=[1])
+
+
+def test_what_only_reviews_made_certain_gives_way_to_any_certain_copy_of_another_thing():
+    assert not stays_certain({1: {99: 0.92}}, others=[1], taught=True)
+    assert stays_certain({1: {98: 0.99}}, others=[1], taught=True)
+    assert stays_certain({1: {99: 0.99, 0: 0.99}}, others=[1], taught=True)

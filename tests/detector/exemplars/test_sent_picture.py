@@ -27,7 +27,7 @@ def stored_among(keys):
 def test_a_scope_may_hold_the_sent_picture_and_stored_ones(keys):
     """A rival is sought in the sent picture and in the example's at once, to see if it is the same thing."""
     features = thing(np.random.default_rng(0), 30)
-    search = ExemplarSearch("one", SimpleNamespace(among=stored_among), None, Resources(*[None] * 7, nullcontext), None)
+    search = ExemplarSearch("one", SimpleNamespace(among=stored_among), None, Resources(*[None] * 8, nullcontext), None)
     scope = including(search, SentPicture(StoredImage("", WIDTH, HEIGHT), features, None, None)).shortlists.among(keys)
     for without in (set(), keys & {SENT_KEY}, {7}):
         assert {each.key for each in scope.by_features(features.descriptors, 9, without)()} == keys - without

@@ -81,6 +81,8 @@ def test_every_likely_match_is_judged_and_one_faint_match_of_a_few_other_picture
     found = [ExampleHit(Hit(key, BOX, score, False), None) for key, score in scores]
     kept = worth_judging(found, TeachingOptions(faint_matches=2))
     assert [(each.hit.key, each.hit.score) for each in kept] == [(1, 0.9), (1, 0.5), (2, 0.2), (4, 0.15)]
+    with_tagged = worth_judging(found, TeachingOptions(faint_matches=1), {1, 3})
+    assert [each.hit.key for each in with_tagged] == [1, 1, 3, 2]
 
 
 @given(st.floats(0, 980), st.floats(0, 780), st.floats(0.1, 1000), st.floats(0.1, 800))

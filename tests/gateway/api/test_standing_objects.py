@@ -143,11 +143,11 @@ def test_a_distrusted_user_only_suggests_and_is_recommended_last(stack, client, 
 
 def test_a_photo_costs_a_few_searches_however_many_objects_stand(stack, client, library, monkeypatch):
     places = [Box(x, y, x + 110, y + 110) for x in (5, 125, 245) for y in (5, 125)]
-    for sheet in range(3):
+    for sheet in range(4):
         client.photos.add(f"sheet {sheet}", scene(sheet, *enumerate(places, 6 * sheet), size=(360, 240)))
         for number, box in enumerate(places, 6 * sheet):
             client.tags.create(f"sheet {sheet}", f"emblem {number}", box)
-    for operation in [each for sheet in range(3) for each in client.objects.propagate_all(f"sheet {sheet}")]:
+    for operation in [each for sheet in range(4) for each in client.objects.propagate_all(f"sheet {sheet}")]:
         client.operations.wait(operation)
     assert arrive(client, 9, (4, HERE), (15, THERE)) == [("emblem 15", "accepted"), ("emblem 4", "accepted")]
 
@@ -161,7 +161,7 @@ def test_a_photo_costs_a_few_searches_however_many_objects_stand(stack, client, 
         settings = stack.settings().model_copy(update={"listen": address, "detector_target": address})
         with serving_detector(settings), closing(ObjectSearch(settings)) as search:
             found = search.recognise(scope, photo.key, photo.image, objects)
-    assert (len(objects), len(found)) == (18, 2)
+    assert (len(objects), len(found)) == (24, 2)
     assert 0 < len(finds) <= 2 * (1 + RecognitionOptions().patience) < len(objects)
 
 

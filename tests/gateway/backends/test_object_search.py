@@ -79,6 +79,10 @@ def scope(library, **fields):
     return Scope(library.uid, library.number, **fields)
 
 
+def bitmap(keys):
+    return sum(1 << key for key in keys).to_bytes(max(keys) // 8 + 1, "little")
+
+
 def find_all(search, region, scope):
     return ([each.hit for each in found] for found in search.find_all(region, scope, KnownObject([], [])))
 
@@ -110,9 +114,18 @@ def test_copies_are_found_best_first_with_their_boxes(library, search, random, o
     assert all(hit.certain and hit.box.overlap(boxes[hit.key]) > 0.7 for hit in hits)
     assert [hit.score for hit in hits] == sorted({hit.score for hit in hits}, reverse=True)
     assert search.find(region_of(wanted), scope(library), 2, 0) == hits[:2]
-    parts = [{hits[-1].key}, {hit.key for hit in hits[:-1]}]
-    last, other = search.find(region_of(wanted), scope(library), 1, 0, parts=parts)
-    assert last.key in parts[0] and other.key in parts[1]
+    parts = [bitmap(keys) for keys in ([hits[-1].key], [hits[0].key, hits[1].key])]
+    among = search.find(region_of(wanted), scope(library), 1, DEFAULT_MIN_SCORE, parts=parts)
+    assert {hit.key for hit in among} == {hits[place].key for place in (0, 1, -1)}
+
+
+def test_a_search_of_parts_reaches_the_small_one_and_compares_only_a_few_copies_closely(library, search, random):
+    wanted = thing(random)
+    many, one = plant(library, random, wanted, 45, background=50), plant(library, random, wanted, 1, noise=14)
+    parts = [bitmap(one), bitmap(many)]
+    hits = search.find(region_of(wanted), scope(library), 1, DEFAULT_MIN_SCORE, parts=parts)
+    assert one.keys() <= {hit.key for hit in hits if not hit.by_appearance}
+    assert [hit.certain for hit in hits[:4]] == [True, True, True, False]
 
 
 def test_the_query_s_own_picture_gives_itself_and_its_other_copy(library, search, random):
@@ -222,6 +235,18 @@ def test_find_all_names_the_example_behind_each_hit_and_weighs_the_rejections(li
     assert certain(KnownObject([deleted, shown], [])) == {seen_from_front: None, refused.key: None} | from_back
     assert certain(KnownObject([shown], [refused])) == from_back
     assert described.count(shown.key) == described.count(refused.key) == 1
+
+
+@pytest.mark.parametrize("taught", [False, True])
+def test_find_all_looks_at_a_tagged_picture_that_no_shortlist_leads_to(library, search, random, taught):
+    wanted = thing(random)
+    add_clutter(library, random, 3)
+    tagged, untagged = plant(library, random, wanted, 2)
+    known = KnownObject([], [example(library, thing(random))] if taught else [], tagged={tagged})
+    own = example(library, wanted)
+    region, hidden = replace(region_of(wanted), image=own.image), frozenset({own.key, tagged, untagged})
+    rounds = search.find_all(region, scope(library, excluded_keys=hidden), known, own.key)
+    assert {each.hit.key for found in rounds for each in found if each.hit.certain} == {tagged}
 
 
 def test_recognising_takes_more_examples_than_fit_one_message(library, search, random):

@@ -10,7 +10,7 @@ from tagweave.domain.photos.edits import Edit
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.matches import Hit
 from tagweave.gateway.backends.object_search import ExampleHit
-from tagweave.gateway.objects import propagation
+from tagweave.gateway.objects import knowledge, propagation
 from tagweave.gateway.objects.arrival_worker import ArrivalWorker
 from tagweave.gateway.operations.runner import Runner
 from tagweave.gateway.photos import photo_writes
@@ -58,12 +58,12 @@ class World:
         with self.catalog.writing("one") as tx:
             return change(tx, *words, **options)
 
-    def stand(self, labels=None, during=lambda tx: None):
+    def stand(self, labels=None, during=lambda tx: None, tag="cup", seed="seed"):
         with self.catalog.writing("one") as tx:
-            add(tx, "seed")
-            self.seed = tagging.tag_by_person(tx, "seed", tagging.box_for_person(tx, "seed", BOX), "cup", "me")
+            add(tx, seed)
+            self.seed = tagging.tag_by_person(tx, seed, tagging.box_for_person(tx, seed, BOX), tag, "me")
             terms = propagation.Terms(labels or {}, "me", dry_run=False, once=False)
-            self.operation = propagation.start(tx, photos.get(tx, "seed"), BOX, "cup", terms)
+            self.operation = propagation.start(tx, photos.get(tx, seed), BOX, tag, terms)
             during(tx)
             self.object_id = propagation.leave_standing(tx, self.operation)
 
@@ -136,6 +136,36 @@ def test_a_resumed_object_looks_at_what_it_missed_and_the_others_do_not(world):
     world.write(standing_objects.set_state, paused, "active")
     assert world.write(standing_objects.unseen_count, 10**9) == 20
     assert (world.tags("19"), world.tags("3"), len(world.looked)) == (TAGGED, [("accepted", 2)], 21)
+
+
+@pytest.mark.parametrize("paused", [False, True])
+@pytest.mark.parametrize("mug", [Hit(0, BOX, 0.97, True, taught=True), Hit(0, BOX, 0.85, True)])
+def test_a_taught_object_only_suggests_a_box_that_another_fits_better_even_if_that_is_paused(world, mug, paused):
+    fits = {"seed": Hit(0, BOX, 0.95, True, taught=True), "other seed": mug}
+    world.recognise = lambda scope, key, image, objects: {
+        name: [ExampleHit(fits[known.examples[0].photo_id], known.examples[0])] for name, known in objects.items()
+    }
+    world.stand()
+    world.stand(tag="mug", seed="other seed")
+    world.write(standing_objects.set_state, world.object_id, "paused" if paused else "active")
+    world.write(add, "a")
+    world.tags("a")
+    states = {row.tag: row.state for row in world.write(taggings.on_photo, "a")}
+    assert states == {"cup": "suggested"} | ({} if paused else {"mug": "accepted"})
+
+
+def test_new_photos_and_their_tags_do_not_have_the_examples_read_again_and_a_review_does(world, monkeypatch):
+    reads, read = [], knowledge._read
+    monkeypatch.setattr(knowledge, "_read", lambda tx: reads.append(lessons := read(tx)) or lessons)
+    world.stand()
+    for name in "abc":
+        world.write(add, name)
+        assert world.tags(name) == TAGGED
+    assert len(reads) == 1
+    world.write(lambda tx: tagging.review(tx, taggings.on_photo(tx, "a")[0].tagging_id, "me", accept=False))
+    world.write(add, "d")
+    world.tags("d")
+    assert [len(each.known[world.object_id].rejections) for each in reads] == [0, 1]
 
 
 def test_a_thing_that_was_propagated_often_is_claimed_once_and_until_all_are_undone(world):

@@ -25,6 +25,7 @@ FIRST = {"a": 0.5, "b": 0.6, "c": 0.99, "d": 0.98, "e": 0.97}  # above 0.9 a mat
 class World:
     def __init__(self, catalog):
         self.catalog, self.verdict, self.searches, self.meanwhile = catalog, FIRST, [], []
+        self.taught = False
         search = SimpleNamespace(
             describe=lambda image, box: SimpleNamespace(box=box), find_all=self.find_all, why_empty=lambda region: ""
         )
@@ -45,7 +46,7 @@ class World:
             self.meanwhile.pop()()
         for key, each in found:
             score, box = each if isinstance(each, tuple) else (each, BOX)
-            yield [ExampleHit(Hit(key, box, score, score > 0.9), None)]
+            yield [ExampleHit(Hit(key, box, score, score > 0.9, taught=self.taught and score > 0.9), None)]
 
     def propagate(self, tag="cup", seed="seed", labels=MINE):
         with self.catalog.writing("one") as tx:
@@ -205,6 +206,26 @@ def test_another_tag_on_its_boxes_makes_an_object_look_again(world):
     world.settle()
     assert [[each.photo_id for each in known.others] for known in world.searches] == [[], ["seed"], ["other seed"]]
     assert (world.tags("cd"), world.tags("c", "mug")) == ([("removed", 2), ("accepted", 1)], [("accepted", 1)])
+
+
+def test_of_two_taught_objects_the_better_fit_takes_a_box_until_a_person_gives_one_box_both_tags(world):
+    world.taught, world.verdict = True, {"c": 0.95, "d": 0.99}
+    world.propagate("mug", "other seed")
+    assert world.tags("cd", "mug") == [("suggested", 1), ("accepted", 1)]
+    world.worker.notice_all()
+    world.settle()
+    states = {tag: [state for state, _ in world.tags("cd", tag)] for tag in ("cup", "mug")}
+    assert states == {"cup": ["accepted", "suggested"], "mug": ["suggested", "accepted"]}
+    for tag in ("cup", "mug"):
+        world.write(lambda tx, tag=tag: tagging.tag_by_person(tx, "c", tagging.box_for_person(tx, "c", BOX), tag, "me"))
+    world.settle()
+    assert [state for tag in ("cup", "mug") for state, _ in world.tags("d", tag)] == ["accepted"] * 2
+
+
+def test_a_search_is_told_which_pictures_would_lose_a_tag(world):
+    world.review("a")
+    world.settle()
+    assert world.searches[-1].tagged == {world.write(photos.get, name).key for name in "bcde"}
 
 
 def test_others_are_within_the_labels_and_never_the_objects_own_box(world):

@@ -114,7 +114,7 @@ def test_a_predictions_outline_is_no_object_and_follows_an_edit(tx):
     tx.library.accept_above = 0.8
     unasked(tx, {"dog": 0.9}, outlines={"dog": BOX})
     assert (states(tx), rows(tx)["dog"].predicted_box) == ({"dog": "accepted"}, list(BOX))
-    assert not (boxes.on_photo(tx, "p") or taggings.keys_with_tagged_boxes(tx, {}, by_person=False))
+    assert not (boxes.on_photo(tx, "p") or taggings.keys_with_tagged_boxes(tx, {}))
     taggings.carry_matches(tx, "p", lambda box: box._replace(x0=0))
     assert rows(tx)["dog"].predicted_box == [0, 10, 50, 50]
 

@@ -1,4 +1,4 @@
-"""The described regions and mean tokens of exemplars, which are searched for again and again.
+"""The described regions and gists of exemplars, which are searched for again and again.
 
 Nobody tells the detector of a deletion. Callers stop naming a deleted picture, and what is held of it then expires.
 """
@@ -7,14 +7,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tagweave.detector.exemplars.records import Exemplar
-from tagweave.detector.resources import Resources
+from tagweave.detector.resources import Gist, Resources
 from tagweave.domain.errors import NotFound
 from tagweave.domain.photos.images import StoredImage
-from tagweave.domain.vision.appearance import pooled_in
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.region import Region
 from tagweave.store.cache.memory import MemoryTier
@@ -23,7 +19,7 @@ from tagweave.store.cache.memory import MemoryTier
 @dataclass(frozen=True)
 class CacheOptions:
     regions: int = 256  # of up to about 500 KB each
-    pooled_bytes: int = 64 * 2**20  # the mean tokens of about 40,000 exemplars
+    gist_bytes: int = 128 * 2**20  # of about 30,000 exemplars
     array_bytes: int = 192 * 2**20  # in `recent_arrays`: the features and tokens of about 300 large photos
     # Erasure promises that a deleted photo leaves memory within 30 seconds, so these three must sum to less.
     recheck_seconds: float = 5  # between checks that a region in use still has its picture; a propagation runs long
@@ -49,7 +45,7 @@ class ExemplarCache:
     ) -> None:
         self._describe, self._is_stored, self._resources, self._options = describe, is_stored, resources, options
         self._regions: MemoryTier[_Described] = MemoryTier(options.regions)  # each counts as 1
-        self._pooled: MemoryTier[NDArray[np.float32]] = MemoryTier(options.pooled_bytes)
+        self._gists: MemoryTier[Gist] = MemoryTier(options.gist_bytes)
 
     def region(self, library: str, exemplar: Exemplar) -> Region | None:
         place, now = (exemplar.image.folder, exemplar.box), time.monotonic()
@@ -67,16 +63,13 @@ class ExemplarCache:
             held.checked = now
         return held.region
 
-    def pooled(self, library: str, exemplar: Exemplar) -> NDArray[np.float32] | None:
-        """Its mean token, which costs far less than its region."""
-        place, image = (exemplar.image.folder, exemplar.box), exemplar.image
-        token = self._pooled.get(library, place)
-        if token is None and (grid := self._resources.read_grid(image)):
-            with self._resources.turn():
-                token = pooled_in(grid, exemplar.box.scaled(1 / image.width, 1 / image.height))
-            self._pooled.put(library, place, token, token.nbytes)
-        return token
+    def gist(self, library: str, encoder: str, image: StoredImage, crop: Box) -> Gist | None:
+        place = encoder, image.folder, crop
+        gist = self._gists.get(library, place)
+        if gist is None and (gist := self._resources.read_gist(encoder, image, crop)):
+            self._gists.put(library, place, gist, gist.embedding.nbytes + gist.token.nbytes)
+        return gist
 
     def forget_idle(self) -> None:
         self._regions.forget_idle(self._options.idle_seconds)
-        self._pooled.forget_idle(self._options.idle_seconds)
+        self._gists.forget_idle(self._options.idle_seconds)

@@ -26,6 +26,7 @@ class KnownObject:
     examples: Sequence[Exemplar]  # the most useful first
     rejections: Sequence[Exemplar]
     others: Sequence[Exemplar] = ()  # examples of other tags' objects
+    tagged: frozenset[int] = frozenset()  # the keys of pictures that would lose a tag if they had no match
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from tagweave.detector.exemplars.records import ExampleHit, Exemplar, KnownObject
 from tagweave.detector.exemplars.search import ExemplarSearch
 from tagweave.detector.scoring import LIKELY
-from tagweave.domain.vision.matches import DEFAULT_MIN_SCORE, Hit
+from tagweave.domain.vision.matches import DEFAULT_MIN_SCORE, Hit, distinct
 
 
 @dataclass(frozen=True)
@@ -23,17 +23,12 @@ class RivalOptions:
     loose_overlap: float = 0.25
 
 
-def best_of_each(found: Iterable[ExampleHit]) -> list[ExampleHit]:
+def best_of_each(found: Sequence[ExampleHit]) -> list[ExampleHit]:
     """Of several examples' hits on one copy."""
-    kept: defaultdict[int, list[ExampleHit]] = defaultdict(list)
-    for each in sorted(found, key=lambda each: each.hit.rank, reverse=True):
-        for place, other in enumerate(others := kept[each.hit.key]):
-            if each.hit.is_same_copy(other.hit):
-                others[place] = replace(other, hit=other.hit.in_place_of(each.hit))
-                break
-        else:
-            others.append(each)
-    return [each for of_picture in kept.values() for each in of_picture]
+    # A hit that is kept may gain another's differences.
+    examples = {replace(each.hit, differences=(0, 0)): each.example for each in reversed(found)}
+    best = distinct(each.hit for each in found)
+    return [ExampleHit(hit, examples[replace(hit, differences=(0, 0))]) for hit in best]
 
 
 def contested(
@@ -44,12 +39,30 @@ def contested(
     rejections = _most_alike(search, known.examples, known.rejections, options.rejections, options)
     rivals = [hit for each in rejections for hit in search.hits_among(each, aligned)]
     keys = {each.hit.key for each in found if each.hit.certain}
+    return weigh(found, rivals + _copies_of_others(search, known, keys, options))
+
+
+def yielding(
+    search: ExemplarSearch, judged: Sequence[ExampleHit], known: KnownObject, options: RivalOptions
+) -> list[ExampleHit]:
+    """A match that only reviews made certain gives way where another tag's object is the very same design."""
+    rivals = _copies_of_others(search, known, {each.hit.key for each in judged if each.hit.taught}, options)
+
+    def is_taken(hit: Hit) -> bool:
+        return hit.taught and any(each.key == hit.key and each.box.is_same_object(hit.box) for each in rivals)
+
+    return [replace(each, hit=each.hit.in_doubt()) if is_taken(each.hit) else each for each in judged]
+
+
+def _copies_of_others(search: ExemplarSearch, known: KnownObject, keys: set[int], options: RivalOptions) -> list[Hit]:
+    """The certain ones, in some pictures."""
+    copies = []
     for other in _most_alike(search, known.examples, known.others if keys else (), options.others, options):
         # One that is certainly this object too is the same thing under a second tag.
-        hits = search.hits_among(other, keys | {known.examples[0].key})
-        if not any(hit.certain and known.examples[0].is_under(hit) for hit in hits):
-            rivals += hits
-    return weigh(found, rivals)
+        hits = [hit for hit in search.hits_among(other, keys | {known.examples[0].key}) if hit.certain]
+        if not any(map(known.examples[0].is_under, hits)):
+            copies += hits
+    return copies
 
 
 def weigh(found: Iterable[ExampleHit], rivals: Iterable[Hit]) -> list[ExampleHit]:

@@ -8,7 +8,7 @@ from typing import Protocol
 from tagweave.detector.exemplars.cache import ExemplarCache
 from tagweave.detector.exemplars.records import Exemplar
 from tagweave.detector.meaning import Meaning, Space
-from tagweave.detector.resources import Embedding, Resources
+from tagweave.detector.resources import Embedding, Gist, Resources
 from tagweave.detector.search import Search, SearchOptions, Shortlists
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.vision.box import Box
@@ -47,10 +47,10 @@ class ExemplarSearch:
             self._spaces[sample_size] = Space(self.shortlists.background(sample_size))
         return self._spaces[sample_size]
 
-    def for_region(self, region: Region, own_key: int, *scopes: Shortlists) -> list[Search]:
-        """One for each scope. Someone may be waiting, so the region is embedded roughly, and only once."""
+    def for_region(self, region: Region, own_key: int, shortlists: Shortlists) -> Search:
+        """Someone may be waiting, so the region is embedded roughly."""
         crop = self.resources.embed_pixels(self.space().background.encoder, region.patch, True)
-        return [self._search(region, Meaning(self.space(), crop), own_key, each) for each in scopes]
+        return self._search(region, Meaning(self.space(), crop), own_key, shortlists)
 
     def for_exemplar(self, exemplar: Exemplar, shortlists: Shortlists) -> Search | None:
         """None if its picture has been deleted."""
@@ -74,6 +74,10 @@ class ExemplarSearch:
 
     def crop(self, image: StoredImage, box: Box) -> Embedding | None:
         return self.resources.embed_crop(self.space().background.encoder, image, crop_of(box, image))
+
+    def gist(self, exemplar: Exemplar) -> Gist | None:
+        encoder, image = self.space().background.encoder, exemplar.image
+        return self.cache.gist(self.library, encoder, image, crop_of(exemplar.box, image))
 
     def _search(self, region: Region, meaning: Meaning, own_key: int, shortlists: Shortlists) -> Search:
         return Search(region, meaning, own_key, shortlists, self.resources, self.options, self.pictures)

@@ -5,7 +5,7 @@ two small models of its own, and a regression that is the same for all objects t
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,9 +25,7 @@ _RIDGE = 0.3
 @dataclass(frozen=True)
 class TeachingOptions:
     least_score: float = 0.04  # of a match from the search, for it to be judged
-    faint_matches: int = (
-        50  # of those not worth a review as they are, the most that are judged; each is a crop to embed
-    )
+    faint_matches: int = 50  # the most that are judged of those that would be new tags; each is a crop to embed
     sample: int = 100  # of the library's pictures, which stand for all that the object is not
 
 
@@ -53,7 +51,7 @@ class ObjectModel:
         self, search: ExemplarSearch, known: KnownObject, on_examples: Sequence[Hit], options: TeachingOptions
     ) -> None:
         """`on_examples` are the hits of each example on the others."""
-        self._search, self._space = search, search.space(options.sample)
+        self.known, self._search, self._space = known, search, search.space(options.sample)
         self._crops, self._rejections = self._embedded(known.examples), self._embedded(known.rejections)
         self._others = self._embedded(known.others)
         self._photos = _stacked([search.embedding(each.image) for each in known.examples])
@@ -80,7 +78,8 @@ class ObjectModel:
             if not (each.hit.certain or each.hit.outdone) and (measures := self.measures(each.hit)):
                 score, certain = scorer.weigh_taught(measures)
                 if score >= DEFAULT_MIN_SCORE:
-                    kept.append(replace(each, hit=replace(each.hit, score=score, certain=certain and is_fitted)))
+                    sure = certain and is_fitted
+                    kept.append(replace(each, hit=replace(each.hit, score=score, certain=sure, taught=sure)))
         return kept
 
     def measures(self, hit: Hit) -> TaughtMeasures | None:
@@ -119,13 +118,16 @@ def is_taught(known: KnownObject) -> bool:
     return len(known.examples) > 1 or bool(known.rejections)
 
 
-def worth_judging(found: Sequence[ExampleHit], options: TeachingOptions) -> list[ExampleHit]:
-    """All that are worth a review, and the best faint match of some further pictures."""
+def worth_judging(
+    found: Sequence[ExampleHit], options: TeachingOptions, tagged: Set[int] = frozenset()
+) -> list[ExampleHit]:
+    """All that are worth a review, and the best faint match of each `tagged` picture and of some further ones."""
     ranked = sorted(found, key=lambda each: -each.hit.score)
     kept = [each for each in ranked if each.hit.score >= DEFAULT_MIN_SCORE]
     faint = {each.hit.key: each for each in reversed(ranked) if each.hit.score >= options.least_score}
     for each in kept:
         faint.pop(each.hit.key, None)
+    kept += [faint.pop(key) for key in sorted(faint.keys() & tagged)]
     return kept + sorted(faint.values(), key=lambda each: -each.hit.score)[: options.faint_matches]
 
 

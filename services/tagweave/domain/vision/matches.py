@@ -11,6 +11,8 @@ from tagweave.domain.vision.box import Box
 
 DEFAULT_MIN_SCORE = 0.3  # below it a match is not worth a person's review
 PAPER_MIN_SCORE = 0.5  # in the `paper` preset, the score at the paper's threshold of votes for an object
+# An object is told from the first few examples of each other tag's object, taken in turn up to a bound.
+EXAMPLES_A_RIVAL, RIVAL_EXAMPLES = 4, 200
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,10 @@ class Hit:
     score: float  # the chance that it is right
     certain: bool  # may be tagged with no review; `detector/scoring.py` decides
     by_appearance: bool = False  # alone: no local features place it
-    # The rest stays in the detector.
+    # The next two stay in the detector.
     differences: tuple[float, float] = (0, 0)  # in colour and in lettering, if it was compared closely
     outdone: bool = False  # a rejection or another object is certainly there
+    taught: bool = False  # it is certain only by what reviews have taught
 
     @property
     def rank(self) -> tuple[bool, float]:
@@ -52,6 +55,9 @@ class Hit:
     def is_same_copy(self, other: "Hit") -> bool:
         """Whether most of the smaller box lies in the larger. A part of an object often resembles the whole."""
         return self.key == other.key and self.box.is_mostly_shared(other.box)
+
+    def in_doubt(self) -> "Hit":
+        return replace(self, certain=False, taught=False)
 
     def in_place_of(self, other: "Hit") -> "Hit":
         """A hit that outranks a closely compared one keeps what that showed, or another flavour would lose its mark."""

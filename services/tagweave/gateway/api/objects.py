@@ -12,6 +12,7 @@ from tagweave.gateway.api.annotation import scored_tag
 from tagweave.gateway.api.paging import RequestedPage
 from tagweave.gateway.backends.connections import ModelBackends, ObjectBackends
 from tagweave.gateway.objects import corrections, propagation, search
+from tagweave.gateway.objects.tagged_pictures import TaggedPictures
 from tagweave.gateway.operations.idempotency import recalled, write_idempotently
 from tagweave.gateway.operations.runner import Runner
 from tagweave.gateway.recognition import guesses
@@ -32,6 +33,7 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
         self._backends = backends
         self._models = models
         self._runner = runner
+        self._tagged = TaggedPictures(backends.catalog)
 
     def FindObject(self, request: pb.FindObjectRequest, context: grpc.ServicerContext) -> pb.FindObjectResponse:
         limit = fields.number(request.limit, "limit", default=100, limit=1000)
@@ -57,7 +59,7 @@ class ObjectServicer(objects_pb2_grpc.ObjectServiceServicer):
     ) -> pb.RecommendTagsResponse:
         limit = fields.number(request.limit, "limit", default=10, limit=100)
         query = self._query(request)
-        found = search.recommend(self._backends, query)[:limit]
+        found = search.recommend(self._backends, self._tagged, query)[:limit]
         reason = self._backends.search.why_empty(query.region) or "No tagged copy of the object was found."
         response = pb.RecommendTagsResponse(
             recommendations=map(_recommendation, found), empty_reason="" if found else reason

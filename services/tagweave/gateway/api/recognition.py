@@ -7,6 +7,7 @@ from tagweave.gateway.api import fields, messages
 from tagweave.gateway.api.annotation import scored_tag
 from tagweave.gateway.backends.connections import ModelBackends, ObjectBackends
 from tagweave.gateway.backends.likely_objects import likely_objects
+from tagweave.gateway.objects.knowledge import Knowledge
 from tagweave.gateway.recognition import guesses, known_objects, photo_tags
 from tagweave.gateway.recognition.subject import Subject, subject_of
 from tagweave.v1 import recognition_pb2 as pb
@@ -15,7 +16,7 @@ from tagweave.v1 import recognition_pb2_grpc
 
 class RecognitionServicer(recognition_pb2_grpc.RecognitionServiceServicer):
     def __init__(self, models: ModelBackends, objects: ObjectBackends) -> None:
-        self._models, self._objects = models, objects
+        self._models, self._objects, self._knowledge = models, objects, Knowledge()
 
     def AnnotatePhoto(
         self, request: pb.AnnotatePhotoRequest, context: grpc.ServicerContext
@@ -25,7 +26,7 @@ class RecognitionServicer(recognition_pb2_grpc.RecognitionServiceServicer):
         subject = self._subject(request)
         predicted = photo_tags.predict(self._models, self._objects, subject, request.vocabulary, request.top or None)
         return pb.AnnotatePhotoResponse(
-            objects=map(_recognised, known_objects.recognise(self._objects, subject)),
+            objects=map(_recognised, known_objects.recognise(self._objects, self._knowledge, subject)),
             tags=map(scored_tag, predicted.tags),
             no_tags_reason=predicted.no_tags_reason,
             model_version=predicted.model_version,

@@ -15,7 +15,7 @@ from tagweave.runtime.clients.index_shards import IndexShards
 from tagweave.runtime.clients.regions import describe_region
 from tagweave.runtime.rpc import wire
 from tagweave.runtime.rpc.calls import call, download, exchange, private_channel, upload
-from tagweave.runtime.rpc.match_wire import hit_from, key_set_message
+from tagweave.runtime.rpc.match_wire import bitmap_message, hit_from, key_set_message
 from tagweave.runtime.settings import Settings
 from tagweave.store.catalog.examples import Example
 
@@ -27,6 +27,7 @@ class KnownObject:
     examples: Sequence[Example]
     rejections: Sequence[Example]
     others: Sequence[Example] = ()  # of other tags' objects
+    tagged: Collection[int] = ()  # the keys of pictures that would lose a tag if they had no match
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,16 @@ class ObjectSearch:
         limit: int,
         min_score: float,
         own_key: int | None = None,
-        parts: Sequence[Collection[int]] = (),
+        parts: Sequence[bytes] = (),
     ) -> list[Hit]:
         """The best hits, best first. `own_key` is the region's own picture, which is searched like any other.
 
-        Any `parts`, which are sets of keys, take the scope's place. Each gives its own best hits in turn.
+        Any `parts`, bitmaps of keys, take the scope's place. They share a briefer search, which may give more hits.
         """
         if region.is_blank or scope.allowed_keys == frozenset():
             return []
         request = detector_pb2.FindRequest(
-            query=_query(region, scope, own_key), limit=limit, min_score=min_score, parts=map(key_set_message, parts)
+            query=_query(region, scope, own_key), limit=limit, min_score=min_score, parts=map(bitmap_message, parts)
         )
         return [hit_from(each) for each in call(self._detector.Find, request).detections]
 
@@ -85,7 +86,10 @@ class ObjectSearch:
             return
         table = _ExemplarTable([known])
         request = detector_pb2.FindAllRequest(
-            query=_query(region, scope, own_key), exemplars=table.messages(), known=table.object_message("", known)
+            query=_query(region, scope, own_key),
+            exemplars=table.messages(),
+            known=table.object_message("", known),
+            tagged=key_set_message(known.tagged),
         )
         with closing(download(self._detector.FindAll, request)) as rounds:
             for found in rounds:

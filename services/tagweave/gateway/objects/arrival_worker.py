@@ -6,6 +6,7 @@ import sqlalchemy as sql
 
 from tagweave.gateway.backends.connections import ObjectBackends
 from tagweave.gateway.objects import arrivals
+from tagweave.gateway.objects.knowledge import Knowledge
 from tagweave.gateway.operations.library_worker import LibraryWorker
 from tagweave.gateway.tags import block_spreading
 from tagweave.store.catalog import blocks, schema, standing_objects
@@ -18,7 +19,7 @@ class ArrivalWorker(LibraryWorker):
         """`width` photos are searched at once."""
         super().__init__("standing objects", backends.catalog, schema.lookout_leases)
         self._backends, self._width = backends, width
-        self._changed = ChangedLibraries()
+        self._changed, self._knowledge = ChangedLibraries(), Knowledge()
 
     def behind(self, db: sql.Connection) -> Iterable[str]:
         arrived = self._changed.with_work(db, standing_objects.libraries_behind)
@@ -27,5 +28,7 @@ class ArrivalWorker(LibraryWorker):
     def work(self, library: Library, hold: Callable[[], None], *, pass_over_failures: bool) -> bool:
         comparer = self._backends.comparer
         block_spreading.spread_next(self._catalog, comparer, library, hold, pass_over_failures=pass_over_failures)
-        arrivals.tag_next(self._backends, library, self._width, hold, pass_over_failures=pass_over_failures)
+        arrivals.tag_next(
+            self._backends, self._knowledge, library, self._width, hold, pass_over_failures=pass_over_failures
+        )
         return True

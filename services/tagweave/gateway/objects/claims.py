@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from tagweave.domain.tags.history import LIVE_STATES, Event, State, status_after
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.object_search import ExampleHit
+from tagweave.gateway.objects import rivalry
 from tagweave.gateway.tags import tagging
 from tagweave.gateway.tags.trust import Trusts
-from tagweave.store.catalog import boxes, examples, object_searches, standing_objects, taggings
+from tagweave.store.catalog import boxes, examples, standing_objects, taggings
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.records import StandingObject, StandingPropagation, Tagging
 
@@ -24,6 +25,12 @@ class Claims:
         for found in hits:
             self._place(photo_id, found, self._held_at(photo_id, found.hit.box), revising=False)
 
+    def contest(self, photo_id: str, hits: Sequence[ExampleHit]) -> None:
+        """Before `add`: the other objects that tagged these boxes earlier did not know of this one's matches."""
+        for hit in (each.hit for each in hits if each.hit.certain):
+            if not self._held_at(photo_id, hit.box):
+                rivalry.contest(self._tx, photo_id, hit.box, self._object.identity)
+
     def revise(self, photo_id: str, hits: Sequence[ExampleHit]) -> None:
         """Make the unreviewed claims on a photo say what these matches do, and no more."""
         kept: set[str] = set()
@@ -37,6 +44,8 @@ class Claims:
 
     def _place(self, photo_id: str, found: ExampleHit, held: Tagging | None, *, revising: bool) -> str:
         tx, hit = self._tx, found.hit
+        if rivalry.is_taken(tx, photo_id, self._object.identity, hit):
+            hit = hit.in_doubt()
         accepted = held is not None and held.state == State.ACCEPTED
         authority = self._authority(found, held)
         sure = self._trusts.allow_accepting(hit.certain, found.example) and self._trusts.of(authority.user).trusted
@@ -53,7 +62,7 @@ class Claims:
         if revising and held and placed.tagging_id == held.tagging_id:
             self._drop_stronger(taggings.get(tx, held.tagging_id), authority)
         if revising and not accepted and placed.outcome == tagging.Outcome.ACCEPTED:
-            contest(tx, photo_id, hit.box, self._object.identity)
+            rivalry.contest(tx, photo_id, hit.box, self._object.identity)
         return placed.tagging_id
 
     def _authority(self, found: ExampleHit, held: Tagging | None) -> StandingPropagation:
@@ -94,15 +103,6 @@ class Claims:
         on_box = (each for each in taggings.on_photo(self._tx, row.photo_id) if each.box_id == row.box_id)
         drawn = boxes.get_even_if_hidden(self._tx, row.box_id or "").by_person
         return drawn and not any(each.by_person for each in on_box)
-
-
-def contest(tx: Transaction, photo_id: str, box: Box, identity: str) -> None:
-    """Have the objects of other tags that hold a matched box searched for again, so that the better fit takes it."""
-    for row in taggings.on_photo(tx, photo_id):
-        rival = row.identity != identity and _is_open(row) and row.state == State.ACCEPTED
-        if rival and boxes.outline(row).is_same_object(box):
-            for holder in object_searches.holders(tx, row.tagging_id):
-                object_searches.repeat(tx, holder)
 
 
 def _is_open(row: Tagging) -> bool:

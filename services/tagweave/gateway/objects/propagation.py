@@ -16,7 +16,7 @@ from tagweave.domain.tags.identity import tag_identity
 from tagweave.domain.vision.box import Box
 from tagweave.gateway.backends.connections import ObjectBackends
 from tagweave.gateway.backends.object_search import ExampleHit, KnownObject
-from tagweave.gateway.objects import claims, knowledge, search
+from tagweave.gateway.objects import knowledge, rivalry, search
 from tagweave.gateway.operations.runner import Job
 from tagweave.gateway.tags import near_duplicates, tagging
 from tagweave.gateway.tags.trust import Trusts
@@ -169,12 +169,13 @@ def _place(tx: Transaction, job: Job[PropagationParameters], query: search.Query
     tag, dry_run = _tag_now(tx, row), row.parameters.dry_run
     for match in search.matches_of(tx, query, [each.hit for each in hits]):
         hit = match.hit
-        claim = tagging.machine_claim(row, hit.score, sure=hit in sure)
+        is_sure = hit in sure and not rivalry.is_taken(tx, match.photo_id, tag_identity(tag), hit)
+        claim = tagging.machine_claim(row, hit.score, sure=is_sure)
         placement = tagging.tag_by_machine(tx, match.photo_id, hit.box, tag, claim, dry_run=dry_run)
         found = {"photo_id": match.photo_id, "score": hit.score, "certain": hit.certain, **hit.box._asdict()}
         operations.add_match(tx, row.operation_id, **found, **vars(placement))
         if placement.tagging_id and not dry_run:
-            claims.contest(tx, match.photo_id, hit.box, tag_identity(tag))
+            rivalry.contest(tx, match.photo_id, hit.box, tag_identity(tag))
         job.count(f"{placement.outcome}_count")
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from weakref import WeakSet
 
 import sqlalchemy as sql
 
@@ -49,6 +50,8 @@ class RelearningWorker(LibraryWorker):
         super().__init__("relearning", backends.catalog, schema.relearning_leases)
         self._backends = backends
         self._noticed: dict[str, int] = {}  # the change at which each library was last looked at, by uid
+        self._knowledge = knowledge.Knowledge()
+        self._digested = WeakSet[knowledge.Lessons]()  # which have been compared with every object's digest
         self._changed = ChangedLibraries()
 
     @contextmanager
@@ -73,13 +76,16 @@ class RelearningWorker(LibraryWorker):
         if self._noticed.get(library.uid) == library.change_number:
             return
         with self._catalog.reading(library) as tx:
-            number, any_taught = tx.library.change_number, bool(_taught(tx))
+            number, lessons = tx.library.change_number, self._knowledge.of(tx)
+            any_taught = lessons not in self._digested and bool(_taught(tx, lessons))
         if any_taught:
             with self._catalog.writing(library) as tx:
-                for row, digest in _taught(tx):
+                for row, digest in _taught(tx, self._knowledge.of(tx)):
                     object_searches.set_knowledge(tx, row, digest)
                     if row.knowledge is not None:  # else it is from an older release, whose tags stay as they are
                         object_searches.schedule(tx, row)
+        else:
+            self._digested.add(lessons)
         self._noticed[library.uid] = number
 
     def hurry(self, library: Library, through: int, labels: Mapping[str, str]) -> bool:
@@ -120,11 +126,10 @@ class RelearningWorker(LibraryWorker):
         return True
 
 
-def _taught(tx: Transaction) -> list[tuple[BareObject, str]]:
+def _taught(tx: Transaction, lessons: knowledge.Lessons) -> list[tuple[BareObject, str]]:
     """The objects whose knowledge is not as last noticed, each with its present digest."""
     rows = standing_objects.unretired(tx)
-    known = knowledge.of_objects(tx, rows) if rows else {}
-    each_known = (known.get(row.object_id, KnownObject([], [])) for row in rows)
+    each_known = (lessons.known.get(row.object_id, KnownObject([], [])) for row in rows)
     digests = (knowledge.digest(each.examples, each.rejections) for each in each_known)
     return [(row, digest) for row, digest in zip(rows, digests, strict=True) if digest != row.knowledge]
 
@@ -150,6 +155,7 @@ def _plan(tx: Transaction, row: StandingObject) -> _Plan | None:
     start, *rest = shown
     known = knowledge.for_search(tx, row.identity, row.labels, rest, (start.key, start.box))
     keys, tagged = photos.labelled_keys(tx, row.labels), object_searches.tagged_photos(tx, row)
+    known = replace(known, tagged=set(tagged.values()))
     return _Plan(tx.library, row, standing_objects.propagations(tx, row.object_id), start, known, keys, tagged)
 
 

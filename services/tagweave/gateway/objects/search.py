@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from tagweave.domain.photos.images import Image
 from tagweave.domain.tags.history import State
@@ -13,13 +14,14 @@ from tagweave.domain.vision.matches import DEFAULT_MIN_SCORE, Hit
 from tagweave.domain.vision.region import Region
 from tagweave.gateway.backends.connections import ObjectBackends
 from tagweave.gateway.backends.scope import Scope
+from tagweave.gateway.objects.tagged_pictures import TaggedPictures
 from tagweave.gateway.tags import near_duplicates, tagging
 from tagweave.gateway.tags.trust import Trusts
 from tagweave.store.catalog import boxes, contents, example_files, missing, photos, taggings, tags
 from tagweave.store.catalog.database import Library, Transaction
 from tagweave.store.catalog.records import Tagging
 
-_TAGGED_COPIES = 200  # enough votes to rank tags by
+_TAGGED_COPIES = 100  # enough votes to rank tags by
 _DOUBT = 0.2  # of a tag that no person stands behind; one person halves it, two leave a third
 
 
@@ -103,20 +105,17 @@ def find(
         return matches_of(tx, query, hits)[:limit]
 
 
-def recommend(backends: ObjectBackends, query: Query) -> list[Recommendation]:
+def recommend(backends: ObjectBackends, tagged: TaggedPictures, query: Query) -> list[Recommendation]:
     """The tags of tagged boxes that overlap a detection (Ivanov et al. 2010, section 3.2.4), best first."""
-    with backends.catalog.reading(query.library) as tx:
-        by_people = taggings.keys_with_tagged_boxes(tx, query.labels, by_person=True)
-        by_machine = taggings.keys_with_tagged_boxes(tx, query.labels, by_person=False) - by_people
     # Apart, so that a thousand propagated copies cannot crowd out the one that a person tagged.
-    if not (parts := [keys for keys in (by_people, by_machine) if keys]):
+    if not (parts := tagged.parts(query.library, query.labels)):
         return []
     hits = backends.search.find(query.region, query.scope(None), _TAGGED_COPIES, DEFAULT_MIN_SCORE, query.key, parts)
     found: defaultdict[str, dict[str, Evidence]] = defaultdict(dict)
     with backends.catalog.reading(query.library) as tx:
-        trusts = Trusts(tx)
+        trusts, on_photo = Trusts(tx), cache(partial(taggings.on_photo, tx))
         for match in matches_of(tx, query, hits):
-            for row in taggings.on_photo(tx, match.photo_id):
+            for row in on_photo(match.photo_id):
                 if row.box_id and row.state == State.ACCEPTED and boxes.outline(row).is_same_object(match.hit.box):
                     weight = trusts.behind(row.tagging_id).weight
                     found[row.tag].setdefault(row.box_id, Evidence(row, match.hit.score, weight))

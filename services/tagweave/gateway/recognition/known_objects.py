@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 from tagweave.domain.vision.matches import Hit, distinct
 from tagweave.gateway.backends.connections import ObjectBackends
-from tagweave.gateway.backends.object_search import KnownObject
 from tagweave.gateway.backends.scope import Scope
-from tagweave.gateway.objects import knowledge
+from tagweave.gateway.objects import rivalry
+from tagweave.gateway.objects.knowledge import Knowledge
 from tagweave.gateway.recognition.subject import Refusals, Subject
 from tagweave.gateway.tags.trust import Trusts
 from tagweave.store.catalog import standing_objects, tags
-from tagweave.store.catalog.database import Transaction
 
 
 @dataclass(frozen=True)
@@ -20,16 +19,16 @@ class Recognised:
     hit: Hit
 
 
-def recognise(backends: ObjectBackends, subject: Subject) -> list[Recognised]:
+def recognise(backends: ObjectBackends, knowledge: Knowledge, subject: Subject) -> list[Recognised]:
     """What the photo's arrival would tag, whether or not that has happened. Best first."""
     with backends.catalog.reading(subject.library) as tx:
-        scope, known = Scope(tx.library.uid, tx.library.index_number), _sought(tx, subject)
-    if not known:
+        scope, lessons = Scope(tx.library.uid, tx.library.index_number), knowledge.of(tx)
+    if not (known := lessons.covering(subject.labels)):
         return []
-    found = backends.search.recognise(scope, subject.key, subject.image, known)
+    matched = backends.search.recognise(scope, subject.key, subject.image, known)
     by_tag: defaultdict[str, list[Hit]] = defaultdict(list)  # a tag has an object for each set of labels
     with backends.catalog.reading(subject.library) as tx:
-        trusts = Trusts(tx)
+        trusts, found = Trusts(tx), rivalry.settled(tx, matched, lessons.identities)
         for row in standing_objects.active(tx):
             if row.object_id in found and not tags.is_blocked(tx, row.identity):
                 trusted = any(trusts.of(each.user).trusted for each in standing_objects.propagations(tx, row.object_id))
@@ -45,8 +44,3 @@ def recognise(backends: ObjectBackends, subject: Subject) -> list[Recognised]:
         if not refused.on_box(tag, hit.box)
     ]
     return sorted(kept, key=lambda each: (-each.hit.score, each.tag))
-
-
-def _sought(tx: Transaction, subject: Subject) -> dict[str, KnownObject]:
-    rows = [row for row in standing_objects.active(tx) if row.labels.items() <= subject.labels.items()]
-    return knowledge.of_objects(tx, rows)

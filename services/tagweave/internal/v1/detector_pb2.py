@@ -26,7 +26,7 @@ from tagweave.internal.v1 import index_pb2 as tagweave_dot_internal_dot_v1_dot_i
 from tagweave.internal.v1 import records_pb2 as tagweave_dot_internal_dot_v1_dot_records__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#tagweave/internal/v1/detector.proto\x12\x14tagweave.internal.v1\x1a tagweave/internal/v1/index.proto\x1a\"tagweave/internal/v1/records.proto\"\x80\x01\n\x0bRegionQuery\x12,\n\x06region\x18\x01 \x01(\x0b\x32\x1c.tagweave.internal.v1.Region\x12\x32\n\x05scope\x18\x02 \x01(\x0b\x32#.tagweave.internal.v1.SearchRequest\x12\x0f\n\x07own_key\x18\x03 \x01(\x03\"\x8e\x01\n\x0b\x46indRequest\x12\x30\n\x05query\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.RegionQuery\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x11\n\tmin_score\x18\x03 \x01(\x01\x12+\n\x05parts\x18\x04 \x03(\x0b\x32\x1c.tagweave.internal.v1.KeySet\"q\n\x08\x45xemplar\x12\x0b\n\x03key\x18\x01 \x01(\x03\x12\x30\n\x05image\x18\x02 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12&\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\"V\n\x0bKnownObject\x12\x11\n\tobject_id\x18\x01 \x01(\t\x12\x10\n\x08\x65xamples\x18\x02 \x03(\r\x12\x12\n\nrejections\x18\x03 \x03(\r\x12\x0e\n\x06others\x18\x04 \x03(\r\"\xa7\x01\n\x0e\x46indAllRequest\x12\x30\n\x05query\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.RegionQuery\x12\x31\n\texemplars\x18\x02 \x03(\x0b\x32\x1e.tagweave.internal.v1.Exemplar\x12\x30\n\x05known\x18\x03 \x01(\x0b\x32!.tagweave.internal.v1.KnownObject\"M\n\x0f\x46indAllResponse\x12:\n\ndetections\x18\x01 \x03(\x0b\x32&.tagweave.internal.v1.ExampleDetection\"\x9d\x02\n\x10RecogniseRequest\x12\x32\n\x05scope\x18\x01 \x01(\x0b\x32#.tagweave.internal.v1.SearchRequest\x12\x0b\n\x03key\x18\x02 \x01(\x03\x12\x30\n\x05image\x18\x03 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12\x31\n\texemplars\x18\x04 \x03(\x0b\x32\x1e.tagweave.internal.v1.Exemplar\x12\x32\n\x07objects\x18\x05 \x03(\x0b\x32!.tagweave.internal.v1.KnownObject\x12/\n\x04sent\x18\x06 \x01(\x0b\x32!.tagweave.internal.v1.SentPicture\"b\n\x11RecogniseResponse\x12\x11\n\tobject_id\x18\x01 \x01(\t\x12:\n\ndetections\x18\x02 \x03(\x0b\x32&.tagweave.internal.v1.ExampleDetection\"h\n\x10\x45xampleDetection\x12\x32\n\tdetection\x18\x01 \x01(\x0b\x32\x1f.tagweave.internal.v1.Detection\x12\x14\n\x07\x65xample\x18\x02 \x01(\rH\x00\x88\x01\x01\x42\n\n\x08_example\"h\n\x12\x46indAsPaperRequest\x12\x30\n\x05query\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.RegionQuery\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x11\n\tmin_score\x18\x03 \x01(\x01\"E\n\x0e\x44\x65tectResponse\x12\x33\n\ndetections\x18\x01 \x03(\x0b\x32\x1f.tagweave.internal.v1.Detection\"w\n\tDetection\x12\x0b\n\x03key\x18\x01 \x01(\x03\x12&\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x0f\n\x07\x63\x65rtain\x18\x04 \x01(\x08\x12\x15\n\rby_appearance\x18\x05 \x01(\x08\x32\xfd\x02\n\x0f\x44\x65tectorService\x12O\n\x04\x46ind\x12!.tagweave.internal.v1.FindRequest\x1a$.tagweave.internal.v1.DetectResponse\x12X\n\x07\x46indAll\x12$.tagweave.internal.v1.FindAllRequest\x1a%.tagweave.internal.v1.FindAllResponse0\x01\x12`\n\tRecognise\x12&.tagweave.internal.v1.RecogniseRequest\x1a\'.tagweave.internal.v1.RecogniseResponse(\x01\x30\x01\x12]\n\x0b\x46indAsPaper\x12(.tagweave.internal.v1.FindAsPaperRequest\x1a$.tagweave.internal.v1.DetectResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n#tagweave/internal/v1/detector.proto\x12\x14tagweave.internal.v1\x1a tagweave/internal/v1/index.proto\x1a\"tagweave/internal/v1/records.proto\"\x80\x01\n\x0bRegionQuery\x12,\n\x06region\x18\x01 \x01(\x0b\x32\x1c.tagweave.internal.v1.Region\x12\x32\n\x05scope\x18\x02 \x01(\x0b\x32#.tagweave.internal.v1.SearchRequest\x12\x0f\n\x07own_key\x18\x03 \x01(\x03\"\x8e\x01\n\x0b\x46indRequest\x12\x30\n\x05query\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.RegionQuery\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x11\n\tmin_score\x18\x03 \x01(\x01\x12+\n\x05parts\x18\x04 \x03(\x0b\x32\x1c.tagweave.internal.v1.KeySet\"q\n\x08\x45xemplar\x12\x0b\n\x03key\x18\x01 \x01(\x03\x12\x30\n\x05image\x18\x02 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12&\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\"V\n\x0bKnownObject\x12\x11\n\tobject_id\x18\x01 \x01(\t\x12\x10\n\x08\x65xamples\x18\x02 \x03(\r\x12\x12\n\nrejections\x18\x03 \x03(\r\x12\x0e\n\x06others\x18\x04 \x03(\r\"\xd5\x01\n\x0e\x46indAllRequest\x12\x30\n\x05query\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.RegionQuery\x12\x31\n\texemplars\x18\x02 \x03(\x0b\x32\x1e.tagweave.internal.v1.Exemplar\x12\x30\n\x05known\x18\x03 \x01(\x0b\x32!.tagweave.internal.v1.KnownObject\x12,\n\x06tagged\x18\x04 \x01(\x0b\x32\x1c.tagweave.internal.v1.KeySet\"M\n\x0f\x46indAllResponse\x12:\n\ndetections\x18\x01 \x03(\x0b\x32&.tagweave.internal.v1.ExampleDetection\"\x9d\x02\n\x10RecogniseRequest\x12\x32\n\x05scope\x18\x01 \x01(\x0b\x32#.tagweave.internal.v1.SearchRequest\x12\x0b\n\x03key\x18\x02 \x01(\x03\x12\x30\n\x05image\x18\x03 \x01(\x0b\x32!.tagweave.internal.v1.StoredImage\x12\x31\n\texemplars\x18\x04 \x03(\x0b\x32\x1e.tagweave.internal.v1.Exemplar\x12\x32\n\x07objects\x18\x05 \x03(\x0b\x32!.tagweave.internal.v1.KnownObject\x12/\n\x04sent\x18\x06 \x01(\x0b\x32!.tagweave.internal.v1.SentPicture\"b\n\x11RecogniseResponse\x12\x11\n\tobject_id\x18\x01 \x01(\t\x12:\n\ndetections\x18\x02 \x03(\x0b\x32&.tagweave.internal.v1.ExampleDetection\"h\n\x10\x45xampleDetection\x12\x32\n\tdetection\x18\x01 \x01(\x0b\x32\x1f.tagweave.internal.v1.Detection\x12\x14\n\x07\x65xample\x18\x02 \x01(\rH\x00\x88\x01\x01\x42\n\n\x08_example\"h\n\x12\x46indAsPaperRequest\x12\x30\n\x05query\x18\x01 \x01(\x0b\x32!.tagweave.internal.v1.RegionQuery\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x11\n\tmin_score\x18\x03 \x01(\x01\"E\n\x0e\x44\x65tectResponse\x12\x33\n\ndetections\x18\x01 \x03(\x0b\x32\x1f.tagweave.internal.v1.Detection\"\x87\x01\n\tDetection\x12\x0b\n\x03key\x18\x01 \x01(\x03\x12&\n\x03\x62ox\x18\x02 \x01(\x0b\x32\x19.tagweave.internal.v1.Box\x12\r\n\x05score\x18\x03 \x01(\x01\x12\x0f\n\x07\x63\x65rtain\x18\x04 \x01(\x08\x12\x15\n\rby_appearance\x18\x05 \x01(\x08\x12\x0e\n\x06taught\x18\x06 \x01(\x08\x32\xfd\x02\n\x0f\x44\x65tectorService\x12O\n\x04\x46ind\x12!.tagweave.internal.v1.FindRequest\x1a$.tagweave.internal.v1.DetectResponse\x12X\n\x07\x46indAll\x12$.tagweave.internal.v1.FindAllRequest\x1a%.tagweave.internal.v1.FindAllResponse0\x01\x12`\n\tRecognise\x12&.tagweave.internal.v1.RecogniseRequest\x1a\'.tagweave.internal.v1.RecogniseResponse(\x01\x30\x01\x12]\n\x0b\x46indAsPaper\x12(.tagweave.internal.v1.FindAsPaperRequest\x1a$.tagweave.internal.v1.DetectResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,21 +42,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_KNOWNOBJECT']._serialized_start=522
   _globals['_KNOWNOBJECT']._serialized_end=608
   _globals['_FINDALLREQUEST']._serialized_start=611
-  _globals['_FINDALLREQUEST']._serialized_end=778
-  _globals['_FINDALLRESPONSE']._serialized_start=780
-  _globals['_FINDALLRESPONSE']._serialized_end=857
-  _globals['_RECOGNISEREQUEST']._serialized_start=860
-  _globals['_RECOGNISEREQUEST']._serialized_end=1145
-  _globals['_RECOGNISERESPONSE']._serialized_start=1147
-  _globals['_RECOGNISERESPONSE']._serialized_end=1245
-  _globals['_EXAMPLEDETECTION']._serialized_start=1247
-  _globals['_EXAMPLEDETECTION']._serialized_end=1351
-  _globals['_FINDASPAPERREQUEST']._serialized_start=1353
-  _globals['_FINDASPAPERREQUEST']._serialized_end=1457
-  _globals['_DETECTRESPONSE']._serialized_start=1459
-  _globals['_DETECTRESPONSE']._serialized_end=1528
-  _globals['_DETECTION']._serialized_start=1530
-  _globals['_DETECTION']._serialized_end=1649
-  _globals['_DETECTORSERVICE']._serialized_start=1652
-  _globals['_DETECTORSERVICE']._serialized_end=2033
+  _globals['_FINDALLREQUEST']._serialized_end=824
+  _globals['_FINDALLRESPONSE']._serialized_start=826
+  _globals['_FINDALLRESPONSE']._serialized_end=903
+  _globals['_RECOGNISEREQUEST']._serialized_start=906
+  _globals['_RECOGNISEREQUEST']._serialized_end=1191
+  _globals['_RECOGNISERESPONSE']._serialized_start=1193
+  _globals['_RECOGNISERESPONSE']._serialized_end=1291
+  _globals['_EXAMPLEDETECTION']._serialized_start=1293
+  _globals['_EXAMPLEDETECTION']._serialized_end=1397
+  _globals['_FINDASPAPERREQUEST']._serialized_start=1399
+  _globals['_FINDASPAPERREQUEST']._serialized_end=1503
+  _globals['_DETECTRESPONSE']._serialized_start=1505
+  _globals['_DETECTRESPONSE']._serialized_end=1574
+  _globals['_DETECTION']._serialized_start=1577
+  _globals['_DETECTION']._serialized_end=1712
+  _globals['_DETECTORSERVICE']._serialized_start=1715
+  _globals['_DETECTORSERVICE']._serialized_end=2096
 # @@protoc_insertion_point(module_scope)

@@ -55,7 +55,7 @@ class FindRequest(google.protobuf.message.Message):
     def query(self) -> global___RegionQuery: ...
     @property
     def parts(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tagweave.internal.v1.index_pb2.KeySet]:
-        """If there are any, each is searched in place of the scope and gives up to the limit. They share the region's embedding."""
+        """If there are any, they take the scope's place and share shorter shortlists evenly. The limit then only ends the search."""
 
     def __init__(
         self,
@@ -139,21 +139,27 @@ class FindAllRequest(google.protobuf.message.Message):
     QUERY_FIELD_NUMBER: builtins.int
     EXEMPLARS_FIELD_NUMBER: builtins.int
     KNOWN_FIELD_NUMBER: builtins.int
+    TAGGED_FIELD_NUMBER: builtins.int
     @property
     def query(self) -> global___RegionQuery: ...
     @property
     def exemplars(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Exemplar]: ...
     @property
     def known(self) -> global___KnownObject: ...
+    @property
+    def tagged(self) -> tagweave.internal.v1.index_pb2.KeySet:
+        """Pictures that would lose a tag if they had no match. Each is looked at, however it ranks."""
+
     def __init__(
         self,
         *,
         query: global___RegionQuery | None = ...,
         exemplars: collections.abc.Iterable[global___Exemplar] | None = ...,
         known: global___KnownObject | None = ...,
+        tagged: tagweave.internal.v1.index_pb2.KeySet | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["known", b"known", "query", b"query"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["exemplars", b"exemplars", "known", b"known", "query", b"query"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["known", b"known", "query", b"query", "tagged", b"tagged"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["exemplars", b"exemplars", "known", b"known", "query", b"query", "tagged", b"tagged"]) -> None: ...
 
 global___FindAllRequest = FindAllRequest
 
@@ -303,6 +309,7 @@ class Detection(google.protobuf.message.Message):
     SCORE_FIELD_NUMBER: builtins.int
     CERTAIN_FIELD_NUMBER: builtins.int
     BY_APPEARANCE_FIELD_NUMBER: builtins.int
+    TAUGHT_FIELD_NUMBER: builtins.int
     key: builtins.int
     score: builtins.float
     """The chance that it is right."""
@@ -310,6 +317,8 @@ class Detection(google.protobuf.message.Message):
     """May be tagged with no review."""
     by_appearance: builtins.bool
     """No local features place it."""
+    taught: builtins.bool
+    """It is certain only by what reviews have taught."""
     @property
     def box(self) -> tagweave.internal.v1.records_pb2.Box:
         """Clipped to the photo."""
@@ -322,8 +331,9 @@ class Detection(google.protobuf.message.Message):
         score: builtins.float = ...,
         certain: builtins.bool = ...,
         by_appearance: builtins.bool = ...,
+        taught: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["box", b"box"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["box", b"box", "by_appearance", b"by_appearance", "certain", b"certain", "key", b"key", "score", b"score"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["box", b"box", "by_appearance", b"by_appearance", "certain", b"certain", "key", b"key", "score", b"score", "taught", b"taught"]) -> None: ...
 
 global___Detection = Detection

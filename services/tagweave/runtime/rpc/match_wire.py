@@ -49,20 +49,25 @@ def candidates_from(message: index_pb2.Shortlist) -> list[Candidate]:
 
 
 def hit_message(hit: Hit) -> detector_pb2.Detection:
-    return detector_pb2.Detection(
-        key=hit.key, box=box_message(hit.box), score=hit.score, certain=hit.certain, by_appearance=hit.by_appearance
-    )
+    flags = {"certain": hit.certain, "by_appearance": hit.by_appearance, "taught": hit.taught}
+    return detector_pb2.Detection(key=hit.key, box=box_message(hit.box), score=hit.score, **flags)
 
 
 def hit_from(message: detector_pb2.Detection) -> Hit:
-    return Hit(message.key, box_from(message.box), message.score, message.certain, message.by_appearance)
+    box = box_from(message.box)
+    return Hit(message.key, box, message.score, message.certain, message.by_appearance, taught=message.taught)
+
+
+def bitmap_message(bitmap: bytes) -> index_pb2.KeySet:
+    """The lowest bit of the first byte stands for key 0."""
+    return index_pb2.KeySet(bitmap=zlib.compress(bitmap, 1))
 
 
 def key_set_message(keys: Collection[int]) -> index_pb2.KeySet:
     numbers = np.fromiter(keys, np.int64, len(keys))
     bitmap = np.zeros(numbers.max(initial=0) // 8 + 1, np.uint8)
     np.bitwise_or.at(bitmap, numbers // 8, (1 << numbers % 8).astype(np.uint8))
-    return index_pb2.KeySet(bitmap=zlib.compress(bitmap.tobytes(), 1))
+    return bitmap_message(bitmap.tobytes())
 
 
 def keys_from(message: index_pb2.KeySet) -> frozenset[int]:

@@ -13,6 +13,7 @@ import sqlalchemy as sql
 from tagweave.domain.photos.images import StoredImage
 from tagweave.domain.tags.history import Source, State
 from tagweave.domain.vision.box import Box
+from tagweave.domain.vision.matches import EXAMPLES_A_RIVAL
 from tagweave.store.catalog import boxes, label_scopes, schema
 from tagweave.store.catalog.database import Condition, Page, Query, Transaction
 from tagweave.store.catalog.example_files import of_content
@@ -30,7 +31,6 @@ from tagweave.store.catalog.schema import (
 # In use at once, so that a much-reviewed object does not crowd out the others.
 _MATCHES_AN_OBJECT = 16  # beside its seeds and files, which may each show another thing and are all in use
 _REJECTIONS_A_TAG = 64
-_EXAMPLES_ANOTHER_OBJECT = 4
 _LIKELY_SCORE = 0.75
 
 
@@ -119,10 +119,12 @@ def by_object(tx: Transaction, object_id: str | None = None) -> Mapping[str, lis
 
 
 def of_other_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> Mapping[str, list[Example]]:
-    """A few of each standing object with another tag, seeds first, on photos with some labels."""
+    """A few of each standing object with a rival tag, seeds first, on photos with some labels."""
     owner = standing_objects.c
     others = sql.select(owner.object_id).where(
-        tx.where(standing_objects), owner.identity != identity, owner.state != "retired"
+        tx.where(standing_objects),
+        owner.identity.not_in([identity, *allied_tags(tx, identity)]),
+        owner.state != "retired",
     )
     query = _placed(tx).where(
         tx.where(object_taggings, tagging_id=taggings.c.tagging_id),
@@ -131,11 +133,18 @@ def of_other_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> 
         label_scopes.photo_within(tx, taggings.c.photo_id, labels),
     )
     order = (object_taggings.c.seed.desc(), taggings.c.create_time)
-    on_photos = _first_of_each(tx, query, object_taggings.c.object_id, _EXAMPLES_ANOTHER_OBJECT, *order)
+    on_photos = _first_of_each(tx, query, object_taggings.c.object_id, EXAMPLES_A_RIVAL, *order)
     # A file has no labels of its own, so it counts as having its object's.
     seen = others.where(label_scopes.including(tx, owner.labels, labels))
     found = _joined(_files(tx, example_files.c.object_id.in_(seen)), on_photos)
-    return {name: some[:_EXAMPLES_ANOTHER_OBJECT] for name, some in found.items()}
+    return {name: found[name][:EXAMPLES_A_RIVAL] for name in sorted(found)}
+
+
+def allied_tags(tx: Transaction, identity: str) -> set[str]:
+    """The tags that people have given to one box together with this one, as they may a brand and its product."""
+    other = taggings.alias()
+    beside = sql.select(other.c.identity).where(tx.where(other, box_id=taggings.c.box_id), _vouched(other))
+    return set(tx.db.scalars(beside.where(tx.where(taggings, identity=identity), _vouched()).distinct()))
 
 
 def rejections_by_tag(
@@ -177,6 +186,11 @@ def is_current(tx: Transaction, example: Example) -> bool:
 def count(tx: Transaction, object_id: str) -> int:
     counted = sql.select(sql.func.count()).where(_counts(tx), object_taggings.c.object_id == object_id)
     return tx.db.execute(counted).scalar_one() + tx.count(example_files, object_id=object_id)
+
+
+def count_links(tx: Transaction) -> int:
+    """Of examples to objects. It also tells of those that a match has made, which the change log does not."""
+    return tx.count(object_taggings, example=True)
 
 
 def listed(

@@ -13,6 +13,7 @@ from tagweave.store.catalog.schema import changes, libraries, operations, standi
 
 ACTIVE, PAUSED, RETIRED = STATES = "active", "paused", "retired"
 NO_EXAMPLES = "no_examples"  # how an active object is shown while it has none; never stored
+_IDS_AT_ONCE = 5000  # SQL limits the number of parameters
 
 
 def _spelled(tx: Transaction, **equal: Any) -> Query:
@@ -153,15 +154,17 @@ def unretired(tx: Transaction) -> list[StandingObject]:
     return StandingObject.all(tx.rows(_spelled(tx).where(standing_objects.c.state != RETIRED)))
 
 
-def behind(tx: Transaction, number: int) -> list[StandingObject]:
-    """The active objects that have not seen all arrivals up to a change."""
-    return StandingObject.all(tx.rows(_spelled(tx, state=ACTIVE).where(standing_objects.c.cursor < number)))
+def cursors_behind(tx: Transaction, number: int) -> dict[str, int]:
+    """Of the active objects that have not seen all arrivals up to a change, by id."""
+    own = standing_objects.c
+    query = sql.select(own.object_id, own.cursor).where(tx.where(standing_objects, state=ACTIVE), own.cursor < number)
+    return dict(tx.db.execute(query).all())
 
 
 def advance(tx: Transaction, object_ids: Sequence[str], number: int) -> None:
-    if object_ids:
-        named = tx.where(standing_objects, object_id=sql.bindparam("named"))
-        tx.db.execute(standing_objects.update().where(named).values(cursor=number), [{"named": n} for n in object_ids])
+    for start in range(0, len(object_ids), _IDS_AT_ONCE):
+        named = standing_objects.c.object_id.in_(object_ids[start : start + _IDS_AT_ONCE])
+        tx.db.execute(standing_objects.update().where(tx.where(standing_objects), named).values(cursor=number))
 
 
 def _arrived_after(tx: Transaction, number: int) -> Condition:

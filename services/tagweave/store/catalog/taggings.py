@@ -1,7 +1,7 @@
 """Taggings: each one's history, and the state derived from it."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -82,11 +82,23 @@ def count_live_claimed_by(tx: Transaction, operation_ids: Sequence[str]) -> int:
     return tx.db.execute(sql.select(sql.func.count()).where(*live)).scalar_one()
 
 
-def keys_with_tagged_boxes(tx: Transaction, labels: Mapping[str, str], *, by_person: bool) -> frozenset[int]:
-    accepted = tx.where(taggings, state=State.ACCEPTED, by_person=by_person)
-    tagged = sql.select(taggings.c.photo_id).where(accepted, taggings.c.box_id.is_not(None))
-    photo_id = schema.photos.c.photo_id
-    return photos.keys_where(tx, photo_id.in_(tagged), photos.has_file(tx), *photos.labelled(tx, photo_id, labels))
+def keys_with_tagged_boxes(
+    tx: Transaction, labels: Mapping[str, str], photo_ids: Collection[str] | None = None
+) -> dict[int, bool]:
+    """Of all photos or of some, each with whether a person stands behind one of its tags."""
+    photo_id, key = schema.photos.c.photo_id, schema.contents.c.key
+    query = photos.with_content(tx).with_only_columns(key, taggings.c.by_person)
+    query = query.where(tx.where(taggings, photo_id=photo_id, state=State.ACCEPTED), taggings.c.box_id.is_not(None))
+    query = query.where(photos.has_file(tx), *photos.labelled(tx, photo_id, labels))
+    if photo_ids is not None:
+        query = query.where(photo_id.in_(photo_ids), taggings.c.photo_id.in_(photo_ids))
+    return dict(sorted(map(tuple, tx.db.execute(query))))
+
+
+def any_by_person(tx: Transaction, photo_ids: Collection[str]) -> bool:
+    """Whether a person has written or decided on a box's tag on one of these photos."""
+    on_boxes = tx.where(taggings), taggings.c.photo_id.in_(photo_ids), taggings.c.box_id.is_not(None)
+    return any(tx.db.scalars(sql.select(taggings.c.by_person).where(*on_boxes)))
 
 
 def history(tx: Transaction, tagging_id: str) -> list[HistoryEntry]:

@@ -1,0 +1,24 @@
+"""What has happened since a reader last looked, so that it can bring what it holds in memory up to date."""
+
+from dataclasses import dataclass
+
+from tagweave.store.catalog import feed, libraries
+from tagweave.store.catalog.database import Transaction
+
+MOST = 5000  # past this many changes, reading everything again costs about as much
+
+
+@dataclass(frozen=True)
+class RecentChanges:
+    resources: set[str]  # their kinds
+    photo_ids: set[str]  # that changed or went, or whose boxes or taggings did
+
+
+def since(tx: Transaction, number: int) -> RecentChanges | None:
+    """None if they are too many, or if the log no longer tells."""
+    if not max(tx.library.compacted_number, tx.library.change_number - MOST) <= number <= tx.library.change_number:
+        return None
+    rows = libraries.changes_after(tx, number, MOST) if number < tx.library.change_number else []
+    resources = {row.resource for row in rows}
+    photo_ids = {row.resource_id if row.resource == "photo" else row.photo_id for row in rows} - {""}
+    return None if feed.ERASED in resources else RecentChanges(resources, photo_ids)
