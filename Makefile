@@ -53,8 +53,10 @@ load: $(INSTALLED)
 		$(if $(ONLY),--only $(ONLY))
 
 # PHOTOS=FOLDER measures on your own photos. SETS="FOLDER ..." names labelled sets for the index's channels.
+# SET=FOLDER names one for standing objects and recommendations, and KEEP=FOLDER a data folder that has it.
 bench: $(INSTALLED)
-	missed=0; for each in starting sync_pass "import_rate $(PHOTOS)" "against_release $(PHOTOS)" "channels.growth $(SETS)"; do \
+	missed=0; for each in starting sync_pass "import_rate $(PHOTOS)" "against_release $(PHOTOS)" \
+		$(foreach name,arrivals recommending,"objects.$(name) $(SET) $(if $(KEEP),--keep $(KEEP))") "channels.growth $(SETS)"; do \
 		$(BIN)/python -m benchmarks.$$each || missed=1; \
 	done; exit $$missed
 
