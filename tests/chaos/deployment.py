@@ -28,7 +28,8 @@ from tests.support.stack import TAGWEAVE, Stack, until
 
 class Deployment(Stack):
     def __init__(self, folder):
-        super().__init__(folder / "data", workers=2, log_format="json")
+        # The detector runs on the small grid of the other tests. On the default one it is half of an import's cost.
+        super().__init__(folder / "data", workers=2, log_format="json", proposal_grid=5)
         self.log_file = folder / "services.log"
         self.log = []  # the entries of all services
         self._processes = {}
