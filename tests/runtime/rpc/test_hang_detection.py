@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ from tagweave.runtime.rpc.serving import listening
 from tagweave.runtime.settings import Settings
 from tests.support.processes import suspend
 from tests.support.scripted_service import doing
+from tests.support.stack import until
 
 SERVER = """
 import concurrent.futures, grpc, sys
@@ -51,6 +53,11 @@ def test_calls_to_a_stopped_service_end_even_if_a_request_fills_the_socket(setti
                 threads.submit(calls.call, channel.unary_unary("/Test/Do"), b""),
             ]
             assert [type(each.exception(15)) for each in waiting] == [Unavailable] * 3
+            retry = channel.unary_unary("/Test/Do").future(b"")
+            assert retry.cancelled()
+            server.send_signal(signal.SIGCONT)
+            until(lambda: not channel.unary_unary("/Test/Do").future(b"").cancelled())
+            assert threads.submit(calls.call, channel.unary_unary("/Test/Do"), b"back").result(15) == b"back"
         finally:
             server.kill()
 

@@ -20,12 +20,15 @@ def was_abandoned(call: Any) -> bool:
 
 
 class HangDetector:
-    """While calls are open, it connects anew every `seconds`, and gives the service as long to greet it."""
+    """While calls are open, it connects anew every `seconds`, and gives the service as long to greet it.
+
+    Once the service has failed to, new calls end at once until it does, or each retry would wait as long again.
+    """
 
     def __init__(self, path: str, seconds: float) -> None:
         self._path, self._seconds = path, seconds
         self._calls: WeakSet[Any] = WeakSet()  # gRPC cancels a call that nobody holds
-        self._watching = False
+        self._watching = self._hanging = False
         self._lock = threading.Lock()
 
     def watch(self, call: Any) -> None:
@@ -34,6 +37,8 @@ class HangDetector:
             if not self._watching:
                 threading.Thread(target=self._run, name="hang detection", daemon=True).start()
                 self._watching = True
+        if self._hanging:
+            self._abandon_all()
 
     def _run(self) -> None:
         while True:
@@ -42,8 +47,10 @@ class HangDetector:
                 if all(call.done() for call in self._calls):
                     self._watching = False
                     return
-            if self.hangs():
+            while self.hangs():
+                self._hanging = True
                 self._abandon_all()
+            self._hanging = False
 
     def hangs(self) -> bool:
         """The greeting is HTTP/2's settings. gRPC's own threads send it, however busy the interpreter is."""
