@@ -2,12 +2,13 @@
 
 import json
 import shutil
+import signal
 import socket
 import sqlite3
 import subprocess
 import tempfile
 import threading
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -43,6 +44,7 @@ class Deployment(Stack):
             sockets = held.enter_context(tempfile.TemporaryDirectory(prefix="chaos-"))
             self.links = held.enter_context(Links(Path(sockets)))
             self.environment |= PROCESS_ENVIRONMENT | {
+                "PYTHONFAULTHANDLER": "1",
                 "TAGWEAVE_PORT": str(self._ports["public"]),
                 "TAGWEAVE_HTTP_PORT": "0",
                 "TAGWEAVE_SOCKETS": sockets,
@@ -59,8 +61,11 @@ class Deployment(Stack):
         self._held.close()
 
     def keep_data(self):
-        """Kills the services and copies their data folder, whose disks are unmounted at the end."""
-        self.kill(*self._processes)
+        """Ends the services, which log their threads' stacks, and copies their folder before its disks go."""
+        for process in self._processes.values():
+            process.send_signal(signal.SIGABRT)
+            process.send_signal(signal.SIGCONT)
+            process.wait()
         return shutil.copytree(self.data, self.data.with_name("kept"))
 
     def service(self, name):
@@ -110,6 +115,14 @@ class Deployment(Stack):
             )
             threading.Thread(target=self._follow, args=(name, process.stderr), daemon=True).start()
         until(lambda: self._none_ended() and all(map(self._is_ready, absent)), 300)
+
+    def until_all_serve(self, client):
+        """As the gateway sees them."""
+        with suppress(AssertionError):  # what follows says more
+            until(lambda: self._none_ended() and all(client.status().serving.values()))
+            return
+        self._none_ended()
+        raise AssertionError(f"not all serve: {client.status().serving}")
 
     def logged(self, text, since):
         return [entry for entry in self.log[since:] if text in entry["message"]]

@@ -244,7 +244,7 @@ def _all_unavailable(*calls):
 
 
 def _until_whole(trial):
-    until(lambda: all(trial.main.client.status().serving.values()))
+    trial.deployment.until_all_serve(trial.main.client)
     trial.main.annotate()
     trial.check(trial.main)
 

@@ -9,7 +9,6 @@ from tagweave.store.catalog.operations import LEASE_SECONDS
 from tests.chaos.links import LINKS
 from tests.chaos.traffic import traffic
 from tests.chaos.works import WORKS
-from tests.support.stack import until
 
 STOPS, CUTS = ("stopped and continued", "stopped and replaced"), ("cut", "silent")
 _POLL_SECONDS = 0.01
@@ -61,7 +60,7 @@ class Staller:
             if landed := work.is_under_way() and not running.done():
                 self._inflict(stall)
             running.result()
-        until(lambda: all(work.library.client.status().serving.values()))
+        trial.deployment.until_all_serve(work.library.client)
         trial.check(work.library)
         return landed
 
