@@ -47,7 +47,7 @@ def chroma_of(pixels: NDArray[np.uint8], pose: NDArray[np.float64], moves: Float
 def colour_gaps(ours: Floats, theirs: Floats, weights: Floats) -> tuple[float, float]:
     """Of two chromas: the mean difference, and the worst tenth of its part in hue."""
     first, second = ours * _GAINS[:, None, None], theirs / _GAINS[:, None, None]  # (saturations, channels, cells)
-    light = np.sort(first - second, axis=2)[..., len(weights) // 2].copy()  # the median
+    light = np.sort(first - second, axis=2)[..., len(weights) // 2].astype(np.float32)  # the median
     mean, in_hue = _least_gaps(first, np.asarray(second, np.float32), light, weights)
     return mean, weighted_quantiles(in_hue, weights, [0.9])[0]
 

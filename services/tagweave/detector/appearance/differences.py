@@ -79,7 +79,8 @@ class Template:
         colour = hue = 0.0
         if in_colour:
             shares = cell_means(shown * (_BEYOND + span), self._colour_grid).ravel() + np.float32(1e-9)
-            seen = chroma_of(np.require(pixels, requirements=["C", "W"]), pose, cv2.resize(moves, self._samples))
+            at_samples = np.asarray(cv2.resize(moves, self._samples), np.float32)
+            seen = chroma_of(np.require(pixels, requirements=["C", "W"]), pose, at_samples)
             colour, hue = colour_gaps(self._chroma, seen, shares)
         return Differences(
             agreement=float(agreeing.mean()) / usual,

@@ -75,12 +75,12 @@ def _equations(moves: Floats, here: Floats, there: Floats, stride: int) -> Float
             error = top + v * (bottom - top) - here[np.uint64(y), at]
             gx = (here[np.uint64(y), np.uint64(x + 1)] - here[np.uint64(y), np.uint64(x - 1)]) * np.float32(0.5)
             gy = (here[np.uint64(y + 1), at] - here[np.uint64(y - 1), at]) * np.float32(0.5)
-            weight, cell = one / (one + (gx * gx + gy * gy) * np.float32(_STRONG**-2)), np.uint64(cells[at])
-            sums[row, cell, 0] += weight * gx * gx
-            sums[row, cell, 1] += weight * gx * gy
-            sums[row, cell, 2] += weight * gy * gy
-            sums[row, cell, 3] += weight * gx * error
-            sums[row, cell, 4] += weight * gy * error
+            weight, column = one / (one + (gx * gx + gy * gy) * np.float32(_STRONG**-2)), np.uint64(cells[at])
+            sums[row, column, 0] += weight * gx * gx
+            sums[row, column, 1] += weight * gx * gy
+            sums[row, column, 2] += weight * gy * gy
+            sums[row, column, 3] += weight * gx * error
+            sums[row, column, 4] += weight * gy * error
     return sums
 
 

@@ -41,7 +41,7 @@ def look_alikes(
     options: LookAlikeOptions,
 ) -> list[Place]:
     """They may overlap. The similarity map is each token's product with the object's direction: about 1 on it."""
-    similarity_map = _similarities(grid.tokens, appearance.direction / TOKEN_LENGTH)
+    similarity_map = _similarities(grid.tokens, appearance.direction * np.float32(1 / TOKEN_LENGTH))
     fine = np.maximum(cv2.resize(similarity_map, None, fx=FINE, fy=FINE), 0, dtype=np.float32)
     odds = appearance.colour_odds.take(grid.colours)
     ways = [outlines(fine, odds, way) for way in options.outlinings]
