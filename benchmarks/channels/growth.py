@@ -3,7 +3,7 @@
     python -m benchmarks.channels.growth [SET SET...] [--only appearance meaning text]
 
 The libraries are a few real sets among GENERATED distractors. The first set is queried, and there must be another.
-With no set, two generated ones stand in. It needs 9 GB of memory, and for text 18 GB of disk under --work.
+With no set, two generated ones stand in. It needs 10 GB of memory, and for text 18 GB of disk under --work.
 
 For an object, a true match is a photo that is labelled with it and that the exact scan shortlists. Text has no labels,
 so every photo on the exact scan's first page counts, real or generated.

@@ -25,7 +25,7 @@ from tagweave.index.storage.key_bitmap import KeyBitmap
 _MAX_LIMIT = 100_000  # at 16 bytes each, the matches fit one message with room for ties
 _LEAST_CANDIDATES = 1000  # of each kind
 _ROUNDING = 1e-5  # of a score
-_EXAMPLES, _STEPS = 32, 8  # so many of the best matches have their neighbours scored, and then the next best
+_EXAMPLES, _STEPS = 32, 8  # so many of the best pictures have their neighbours scored, and then the next best
 _NEIGHBOURHOOD = 8  # a picture's neighbours lie in one of so many parts of what a text must visit
 _LEAST_YIELD = 0.01  # of matches among a round's candidates, for another round to be worth its time
 
@@ -96,7 +96,7 @@ class _Search:
 
     def best(self) -> TextMatches:
         keys, scores = np.concatenate(self._keys), np.concatenate(self._scores)
-        due = scores <= self._query.max_score
+        due = (scores >= LEAST_TEXT_SCORE) & (scores <= self._query.max_score)
         return _best([TextMatches(keys[due], scores[due], False, 0, approximate=self._approximate)], self._query.limit)
 
     def scan(self, keys: KeyBitmap) -> None:
@@ -117,14 +117,14 @@ class _Search:
             return
         count, left = max(2 * limit, _LEAST_CANDIDATES), scope
         while (_STEPS + 2) * count < len(scope):
-            matches, pictures, visited = sum(map(len, self._keys)), len(left), max(visited, 8 * count)
-            for candidates in (self._near_text, *[self._near_matches] * _STEPS):
+            matches, pictures, visited = self._match_count(), len(left), max(visited, 8 * count)
+            for candidates in (self._near_text, *[self._near_best] * _STEPS):
                 with self._turn():
                     found = candidates(lists, left, count, visited)
                 self.scan(found)
                 if not (left := left - found):
                     return
-            if self.best().more or sum(map(len, self._keys)) - matches <= _LEAST_YIELD * (pictures - len(left)):
+            if self.best().more or self._match_count() - matches <= _LEAST_YIELD * (pictures - len(left)):
                 self._approximate = True
                 return
             count, visited = 4 * count, 4 * visited
@@ -139,8 +139,11 @@ class _Search:
             found |= KeyBitmap.of(keys[np.argsort(-chances, kind="stable")[: count if words is self._parts else share]])
         return found
 
-    def _near_matches(self, lists: TextLists, scope: KeyBitmap, count: int, visited: int) -> KeyBitmap:
-        """Pictures lie far nearer to one another than to any text, so the lists serve them better."""
+    def _near_best(self, lists: TextLists, scope: KeyBitmap, count: int, visited: int) -> KeyBitmap:
+        """Pictures lie far nearer to one another than to any text, so the lists serve them better.
+
+        Those under the threshold count too: a rare match often lies beside a near miss.
+        """
         best = np.concatenate(self._keys)[np.argsort(-np.concatenate(self._scores))]
         examples, arrays = self._matrix.rows.take(best[~self._followed.holds(best)][:_EXAMPLES], TextLists.COLUMNS)
         if not len(examples):
@@ -149,9 +152,11 @@ class _Search:
         return lists.near_pictures(arrays, scope, count // _EXAMPLES, visited // _NEIGHBOURHOOD)
 
     def _keep(self, keys: NDArray[np.int64], chances: NDArray[np.floating]) -> None:
-        scores = chances.astype(np.float64).round(5)  # so that a page token meets the same score again
-        self._keys.append(keys[scores >= LEAST_TEXT_SCORE])
-        self._scores.append(scores[scores >= LEAST_TEXT_SCORE])
+        self._keys.append(keys)
+        self._scores.append(chances.astype(np.float64).round(5))  # so that a page token meets the same score again
+
+    def _match_count(self) -> int:
+        return int(np.count_nonzero(np.concatenate(self._scores) >= LEAST_TEXT_SCORE))
 
 
 def _best(shares: Sequence[TextMatches], limit: int) -> TextMatches:
