@@ -42,7 +42,7 @@ class FusionOptions:
     most_widening: float = 0.7  # the share that any number of copies can have, so the query always counts
     half_widening: int = 2  # this many copies have half of that share
     company: int = 10  # pictures that speak for the object's meaning beside its crop
-    enough_certain: float = math.inf  # copies, after which no more are compared closely
+    enough_certain: float = math.inf  # copies, after which no more are compared closely or sought by expansion
     resemblance: ResemblanceOptions = field(default_factory=ResemblanceOptions)
     look_alikes: LookAlikeOptions = field(default_factory=LookAlikeOptions)
     scorer: Scorer = field(default_factory=lambda: fitted_scorer())

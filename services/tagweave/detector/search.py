@@ -116,7 +116,8 @@ class Search:
             shortlist = self._shortlists.by_features(query.descriptors, options.shortlist, passed)()
             copies, sources = self._fusion.compared(self._copies(query, None, shortlist)), list[int]()
             self._most_alike = None
-            if expansion is None:
+            has_enough = sum(copy.hit.certain for copy in copies) >= options.fusion.enough_certain
+            if expansion is None and not has_enough:
                 expansion, sources = self._learn(query, copies)
             if expansion is not None and len(verified := _verified_pictures(copies)) < options.crowded:
                 # Query expansion (Chum et al. 2007). Its sources would only match themselves.

@@ -4,7 +4,6 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
 
 from tagweave.domain.photos.images import Image
 from tagweave.domain.tags.history import State
@@ -113,11 +112,12 @@ def recommend(backends: ObjectBackends, tagged: TaggedPictures, query: Query) ->
     hits = backends.search.find(query.region, query.scope(None), _TAGGED_COPIES, DEFAULT_MIN_SCORE, query.key, parts)
     found: defaultdict[str, dict[str, Evidence]] = defaultdict(dict)
     with backends.catalog.reading(query.library) as tx:
-        trusts, on_photo = Trusts(tx), cache(partial(taggings.on_photo, tx))
-        for match in matches_of(tx, query, hits):
-            for row in on_photo(match.photo_id):
+        trusts, matches = Trusts(tx), matches_of(tx, query, hits)
+        on_photo = taggings.on_boxes_of(tx, {match.photo_id for match in matches})
+        for match in matches:
+            for row in on_photo[match.photo_id]:
                 if row.box_id and row.state == State.ACCEPTED and boxes.outline(row).is_same_object(match.hit.box):
-                    weight = trusts.behind(row.tagging_id).weight
+                    weight = (trusts.behind(row.tagging_id) if row.by_person else trusts.of(row.user)).weight
                     found[row.tag].setdefault(row.box_id, Evidence(row, match.hit.score, weight))
         ranked = [
             _weighed(tag, evidence.values())

@@ -21,6 +21,10 @@ _DESCRIBED = sql.select(taggings, schema.tags.c.tag, *(schema.boxes.c[edge] for 
 )
 _BY_ID = _DESCRIBED.where(given(taggings, "tagging_id"))
 _ON_PHOTO = _DESCRIBED.where(given(taggings, "photo_id")).order_by(taggings.c.create_time)
+_ON_BOXES = _DESCRIBED.where(
+    given(taggings), taggings.c.photo_id.in_(sql.bindparam("photo_ids")), taggings.c.box_id.is_not(None)
+).order_by(taggings.c.photo_id, taggings.c.create_time)
+_IDS_AT_ONCE = 5000  # SQL limits the number of parameters
 _HISTORY = sql.select(tag_events).where(given(tag_events, "tagging_id")).order_by(tag_events.c.position)
 
 
@@ -35,6 +39,15 @@ def get(tx: Transaction, tagging_id: str) -> Tagging:
 
 def on_photo(tx: Transaction, photo_id: str) -> list[Tagging]:
     return Tagging.all(tx.rows(_ON_PHOTO, photo_id=photo_id))
+
+
+def on_boxes_of(tx: Transaction, photo_ids: Collection[str]) -> Mapping[str, list[Tagging]]:
+    """For each of these photos, oldest first."""
+    found, names = {name: list[Tagging]() for name in photo_ids}, list(photo_ids)
+    for start in range(0, len(names), _IDS_AT_ONCE):
+        for row in Tagging.all(tx.rows(_ON_BOXES, photo_ids=names[start : start + _IDS_AT_ONCE])):
+            found[row.photo_id].append(row)
+    return found
 
 
 def of_tag_on(tx: Transaction, photo_id: str, identity: str) -> list[Tagging]:
