@@ -117,7 +117,9 @@ class Search:
             copies, sources = self._fusion.compared(self._copies(query, None, shortlist)), list[int]()
             self._most_alike = None
             has_enough = sum(copy.hit.certain for copy in copies) >= options.fusion.enough_certain
-            if expansion is None and not has_enough:
+            if has_enough:
+                self._fusion.learn(self._others(copies))
+            elif expansion is None:
                 expansion, sources = self._learn(query, copies)
             if expansion is not None and len(verified := _verified_pictures(copies)) < options.crowded:
                 # Query expansion (Chum et al. 2007). Its sources would only match themselves.
