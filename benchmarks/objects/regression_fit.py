@@ -16,6 +16,7 @@ from tagweave.detector.regression import BIAS, Factor, Regression
 Form = Sequence[Sequence[str]]  # routes of factors, each as in "+evidence -size"
 
 _PENALTY = 2.0
+_STARTS = 4  # from an unlucky one a route dies, and the others cannot make up for it
 
 
 def fit_regression(
@@ -45,7 +46,9 @@ def fit_regression(
 
     limits = {1: (0, None), -1: (None, 0), 0: (0, 0)}
     bounds = [*(limits[int(sign)] for sign in shape.weights[:-1].ravel()), *[(None, None)] * shape.weights.shape[1]]
-    found = minimize(loss, shape.weights.ravel() / 2, jac=True, method="L-BFGS-B", bounds=bounds).x
+    starts = shape.weights.ravel() * np.random.default_rng(0).uniform(0, 1, (_STARTS, shape.weights.size))
+    fits = (minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds) for start in starts)
+    found = min(fits, key=lambda each: each.fun).x
     weights = found.reshape(shape.weights.shape)[:-1] / spread[:, None]
     columns = iter(np.vstack([weights, found[-shape.weights.shape[1] :] - mean @ weights]).T.round(3).tolist())
     return [
