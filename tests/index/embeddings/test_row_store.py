@@ -27,3 +27,13 @@ def test_it_holds_what_a_dictionary_would(tmp_path, monkeypatch, most):
     assert (store.keys.array().tolist(), store.keys.highest, store.revised) == (sorted(held), max(held), revised)
     assert [store.mark(key) for key in held] == [-key for key in held]
     assert not list(tmp_path.iterdir())
+
+
+def test_a_search_sees_a_key_while_its_row_is_replaced(tmp_path, monkeypatch):
+    store, keys, seen = RowStore(tmp_path), np.array([3, 5]), []
+    store.add(keys, keys, (np.zeros((2, 1), np.float32),))
+    write = store._write
+    monkeypatch.setattr(store, "_write", lambda *rows: seen.append(store.keys.array().tolist()) or write(*rows))
+    store.add(keys, keys, (np.ones((2, 1), np.float32),))
+    assert seen == [[3, 5]]
+    assert store.take(keys)[1][0].all()

@@ -51,7 +51,7 @@ class EmbeddingMatrix:
         self._describe, self._source, self._newest, self._turn = describe, source, newest, turn
         self._updating = threading.Lock()
         self.rows, self._folder = RowStore(folder), folder  # each is marked with the hash of its picture's folder
-        self._wanted = KeyBitmap()
+        self._wanted, self._wanting = KeyBitmap(), threading.Lock()
         self._updated_at: tuple[int, int, str] | None = None  # None while reading is unfinished
         self._lost: dict[int, StoredImage] = {}  # to be derived
         # Since the last search: the keys whose blobs were missing, and those that a derivation was asked for.
@@ -71,7 +71,8 @@ class EmbeddingMatrix:
 
     def want(self, generation: Generation, late_seconds: float) -> None:
         """Updates will read all of its pictures, and try the missing ones again."""
-        self._wanted |= generation.listed_keys
+        with self._wanting:  # or a search of an older generation could undo what a newer one's has added
+            self._wanted |= generation.listed_keys
         self._missing, self._derived, self._updated_at = set(), set(), None
         self.wanted_time = time.monotonic()
         if not self._late and self.wanted_time - self._late_time >= late_seconds:

@@ -56,21 +56,26 @@ class RowStore:
             return len(self.keys) - len(others), self._total - self._sum(others)
 
     def add(self, keys: NDArray[np.int64], marks: NDArray[np.int64], rows: Rows) -> None:
-        """Each with a number that `mark` gives back. A key that is held gets the new row."""
+        """Each with a number that `mark` gives back.
+
+        A key that is held gets the new row in place, since searches read `keys` without the lock.
+        """
         added = np.empty(len(keys), [("", array.dtype, array.shape[1:]) for array in rows])
         for name, array in zip(added.dtype.names or (), rows, strict=True):
             added[name] = array
         with self._lock:
-            self.revised += keys[self.keys.holds(keys)].tolist()
-            self.remove(bitmap := KeyBitmap.of(keys))
-            reused = self._free[: len(keys)]
-            used = self._used + len(keys) - len(reused)
-            slots = np.array([*reused, *range(self._used, used)], np.int64)
+            bitmap, is_held = KeyBitmap.of(keys), self.keys.holds(keys)
+            self.revised += keys[is_held].tolist()
+            others_total, new_count = self._total - self._sum(bitmap & self.keys), int(np.count_nonzero(~is_held))
+            reused = self._free[:new_count]
+            used = self._used + new_count - len(reused)
             self._make_room(used, added.dtype, bitmap.highest)
+            slots = self._slots[keys]
+            slots[~is_held] = [*reused, *range(self._used, used)]
             self._write(slots, added)
             self._slots[keys], self._marks[keys], self._used = slots, marks, used
             del self._free[: len(reused)]
-            self.keys, self._total = self.keys | bitmap, self._total + rows[0].sum(axis=0, dtype=np.float64)
+            self.keys, self._total = self.keys | bitmap, others_total + rows[0].sum(axis=0, dtype=np.float64)
 
     def remove(self, keys: KeyBitmap) -> None:
         with self._lock:
