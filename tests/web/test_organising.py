@@ -237,6 +237,16 @@ def test_many_photos_are_tagged_moved_and_deleted_and_albums_come_and_go(page, c
     expect(page.get_by_role("heading", name=f"No photos in “{name}” yet")).to_be_visible()
 
 
+def test_a_search_stays_approximate_if_only_an_earlier_page_was(page):
+    pages = [{"photos": [], "approximate": True, "next_page_token": "next"}, {"photos": [], "approximate": False}]
+    page.route(
+        "**/SearchPhotos", lambda route: route.fulfill(json=pages[bool(route.request.post_data_json["page_token"])])
+    )
+    page.get_by_label("Search", exact=True).fill("red train")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Only the likeliest photos were searched")).to_be_visible()
+
+
 def test_a_dropped_picture_finds_its_copies_and_tags_are_downloaded(page, client, tmp_path):
     client.photos.add("trip/é.jpg", scene(1, (1, HERE)), album_ids=["trip"])
     client.photos.add("../other", scene(1))

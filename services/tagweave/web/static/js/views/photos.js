@@ -61,10 +61,12 @@ async function read({ album: album_id, tag: tags, text }, shown) {
 async function searchPages(album_id, text, tagged) {
   const among = tagged && new Set((await everything(tagged)).map((photo) => photo.photo_id));
   const pages = pagesOf("SearchPhotos", { album_id, text }, "photos");
+  let approximate = false; // what one page has missed, no later page brings
   return async (position) => {
     const page = await pages(position);
+    approximate ||= Boolean(page.approximate);
     const photos = page.items.map(({ photo, reason }) => ({ ...photo, reason }));
-    return { ...page, items: among ? photos.filter((photo) => among.has(photo.photo_id)) : photos };
+    return { ...page, approximate, items: among ? photos.filter((photo) => among.has(photo.photo_id)) : photos };
   };
 }
 
