@@ -53,17 +53,18 @@ load: $(INSTALLED)
 		$(if $(ONLY),--only $(ONLY))
 
 # PHOTOS=FOLDER measures on your own photos. SETS="FOLDER ..." names labelled sets for the index's channels.
-# SET=FOLDER names one for standing objects and recommendations, and KEEP=FOLDER a data folder that has it.
+# SET=FOLDER names one for standing objects, recommendations and COLMAP, and KEEP=FOLDER a data folder that has it.
 bench: $(INSTALLED)
 	missed=0; for each in starting sync_pass "import_rate $(PHOTOS)" "against_release $(PHOTOS)" \
 		$(foreach name,arrivals recommending,"objects.$(name) $(SET) $(if $(KEEP),--keep $(KEEP))") "channels.growth $(SETS)"; do \
 		$(BIN)/python -m benchmarks.$$each || missed=1; \
-	done; exit $$missed
+	done; $(if $(SET),$(MAKE) bench-colmap MOST=2 || missed=1;) exit $$missed
 
 # SET=FOLDER is a labelled set. KEEP=FOLDER keeps its data folder for the next run.
+# It guards five times COLMAP's query for the whole search. `make bench` asks for the goal, which is MOST=2.
 bench-colmap: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
-	$(BIN)/python -m benchmarks.against_colmap $(SET) $(if $(KEEP),--keep $(KEEP))
+	$(BIN)/python -m benchmarks.against_colmap $(SET) $(if $(KEEP),--keep $(KEEP)) $(if $(MOST),--most $(MOST))
 
 # SETS="FOLDER ..." names the set to query and then the others. SIZES="1000 10000" leaves out the largest library.
 bench-scale: $(INSTALLED)

@@ -93,6 +93,7 @@ def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", type=Path, help="a folder with photos/, queries.csv and truth.csv")
     parser.add_argument("--keep", type=Path, help="this set's data folder; a rerun imports and learns nothing")
+    parser.add_argument("--most", type=float, default=MOST_FOR_A_SEARCH, help="the whole search's goal, in queries")
     arguments = parser.parse_args()
     questions = read_questions(arguments.set)
     with tempfile.TemporaryDirectory() as scratch:
@@ -110,9 +111,9 @@ def main() -> bool:
         }
     )
     held = []
-    for name, most in ("one pass", MOST_FOR_A_PASS), ("whole search", MOST_FOR_A_SEARCH):
+    for name, most in ("one pass", MOST_FOR_A_PASS), ("whole search", arguments.most):
         clock, cpu = runs[name].mean / runs["COLMAP"].mean, runs[name].mean_cpu / runs["COLMAP"].mean_cpu
-        text = f"{name} takes {clock:.2f} times COLMAP's time, and {cpu:.2f} times its CPU (at most {most})"
+        text = f"{name} takes {clock:.2f} times COLMAP's time, and {cpu:.2f} times its CPU (at most {most:g})"
         held.append(goal(text, max(clock, cpu) <= most))
     return all(held)
 
