@@ -222,6 +222,19 @@ def test_of_two_taught_objects_the_better_fit_takes_a_box_until_a_person_gives_o
     assert [state for tag in ("cup", "mug") for state, _ in world.tags("d", tag)] == ["accepted"] * 2
 
 
+def test_two_tags_on_one_box_of_another_owner_leave_the_objects_rivals(world):
+    world.write(add, "theirs", {"owner": "you"})
+    box_id = world.write(tagging.box_for_person, "theirs", BOX)
+    for tag in ("cup", "mug"):
+        world.write(tagging.tag_by_person, "theirs", box_id, tag, "you")
+    world.taught, world.verdict = True, {"c": 0.95}
+    world.propagate("mug", "other seed")
+    assert [each.photo_id for each in world.searches[-1].others] == ["seed"]
+    assert world.tags("c", "mug") == [("suggested", 1)]
+    world.propagate("mug", "theirs")  # which makes that box an example of mine
+    assert world.write(examples.allied_tags, "cup", MINE) == {"cup", "mug"}
+
+
 def test_a_search_is_told_which_pictures_would_lose_a_tag(world):
     world.review("a")
     world.settle()

@@ -10,7 +10,7 @@ from tagweave.gateway.backends.object_search import ExampleHit, KnownObject
 from tagweave.gateway.backends.scope import Scope
 from tagweave.gateway.objects import rivalry
 from tagweave.gateway.objects.claims import Claims
-from tagweave.gateway.objects.knowledge import Knowledge
+from tagweave.gateway.objects.knowledge import Knowledge, Lessons
 from tagweave.gateway.operations.transient_errors import is_transient
 from tagweave.gateway.tags import near_duplicates
 from tagweave.gateway.tags.trust import Trusts
@@ -34,7 +34,7 @@ class _Arrival:
 class _Batch:
     through: int  # its last change
     cursors: Mapping[str, int]  # of the objects that take part, as it found them
-    identities: Mapping[str, str]  # of all objects' tags
+    lessons: Lessons
     arrivals: list[_Arrival]
 
 
@@ -71,10 +71,11 @@ def tag_next(
     for arrival, searched in map_concurrently(batch.arrivals, search, width):
         found = searched.result()
         with backends.catalog.reading(library) as tx:
-            settled = rivalry.settled(tx, found, batch.identities)
+            settled = rivalry.settled(tx, found, batch.lessons)
         seen.append((arrival.photo, {name: hits for name, hits in settled.items() if name in arrival.due}))
         hold()
-    identities = {photo.photo_id: {batch.identities[name] for name in found} for photo, found in seen if found}
+    of_object = batch.lessons.identities
+    identities = {photo.photo_id: {of_object[name] for name in found} for photo, found in seen if found}
     blocked = near_duplicates.survey(backends.catalog, backends.comparer, library, identities)
     hold()
     with backends.catalog.writing(library) as tx:
@@ -96,7 +97,7 @@ def _next_batch(tx: Transaction, knowledge: Knowledge) -> _Batch | None:
         due = {name for arrival in own for name in waiting if _is_news(arrival, cursors[name], lessons.labels[name])}
         if due and not missing.is_missing(tx, photo_id) and (photo := photos.find(tx, photo_id)):
             due_photos.append(_Arrival(photo, objects, due))
-    return _Batch(arrivals[-1].number, cursors, lessons.identities, due_photos)
+    return _Batch(arrivals[-1].number, cursors, lessons, due_photos)
 
 
 def _is_news(arrival: LogEntry, cursor: int, labels: Mapping[str, str]) -> bool:

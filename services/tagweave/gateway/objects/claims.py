@@ -44,7 +44,7 @@ class Claims:
 
     def _place(self, photo_id: str, found: ExampleHit, held: Tagging | None, *, revising: bool) -> str:
         tx, hit = self._tx, found.hit
-        if rivalry.is_taken(tx, photo_id, self._object.identity, hit):
+        if rivalry.is_taken(tx, photo_id, self._object.identity, self._object.labels, hit):
             hit = hit.in_doubt()
         accepted = held is not None and held.state == State.ACCEPTED
         authority = self._authority(found, held)

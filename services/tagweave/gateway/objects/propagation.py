@@ -169,7 +169,7 @@ def _place(tx: Transaction, job: Job[PropagationParameters], query: search.Query
     tag, dry_run = _tag_now(tx, row), row.parameters.dry_run
     for match in search.matches_of(tx, query, [each.hit for each in hits]):
         hit = match.hit
-        is_sure = hit in sure and not rivalry.is_taken(tx, match.photo_id, tag_identity(tag), hit)
+        is_sure = hit in sure and not rivalry.is_taken(tx, match.photo_id, tag_identity(tag), query.labels, hit)
         claim = tagging.machine_claim(row, hit.score, sure=is_sure)
         placement = tagging.tag_by_machine(tx, match.photo_id, hit.box, tag, claim, dry_run=dry_run)
         found = {"photo_id": match.photo_id, "score": hit.score, "certain": hit.certain, **hit.box._asdict()}

@@ -28,7 +28,7 @@ def recognise(backends: ObjectBackends, knowledge: Knowledge, subject: Subject) 
     matched = backends.search.recognise(scope, subject.key, subject.image, known)
     by_tag: defaultdict[str, list[Hit]] = defaultdict(list)  # a tag has an object for each set of labels
     with backends.catalog.reading(subject.library) as tx:
-        trusts, found = Trusts(tx), rivalry.settled(tx, matched, lessons.identities)
+        trusts, found = Trusts(tx), rivalry.settled(tx, matched, lessons)
         for row in standing_objects.active(tx):
             if row.object_id in found and not tags.is_blocked(tx, row.identity):
                 trusted = any(trusts.of(each.user).trusted for each in standing_objects.propagations(tx, row.object_id))

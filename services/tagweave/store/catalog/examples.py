@@ -123,7 +123,7 @@ def of_other_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> 
     owner = standing_objects.c
     others = sql.select(owner.object_id).where(
         tx.where(standing_objects),
-        owner.identity.not_in([identity, *allied_tags(tx, identity)]),
+        owner.identity.not_in([identity, *allied_tags(tx, identity, labels)]),
         owner.state != "retired",
     )
     query = _placed(tx).where(
@@ -140,11 +140,18 @@ def of_other_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> 
     return {name: found[name][:EXAMPLES_A_RIVAL] for name in sorted(found)}
 
 
-def allied_tags(tx: Transaction, identity: str) -> set[str]:
+def allied_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> set[str]:
     """The tags that people have given to one box together with this one, as they may a brand and its product."""
     other = taggings.alias()
     beside = sql.select(other.c.identity).where(tx.where(other, box_id=taggings.c.box_id), _vouched(other))
-    return set(tx.db.scalars(beside.where(tx.where(taggings, identity=identity), _vouched()).distinct()))
+    start = sql.exists().where(  # of a propagation with these labels, which may lie outside them
+        tx.where(object_taggings, outside=True),
+        object_taggings.c.tagging_id.in_([taggings.c.tagging_id, other.c.tagging_id]),
+        tx.where(standing_objects, object_id=object_taggings.c.object_id),
+        label_scopes.including(tx, standing_objects.c.labels, labels),
+    )
+    within = sql.or_(label_scopes.photo_within(tx, taggings.c.photo_id, labels), start)
+    return set(tx.db.scalars(beside.where(tx.where(taggings, identity=identity), _vouched(), within).distinct()))
 
 
 def rejections_by_tag(
