@@ -10,6 +10,7 @@ from tagweave.domain.vision.matches import Hit
 from tagweave.gateway.backends.object_search import ExampleHit
 from tagweave.gateway.objects import corrections, propagation, teaching
 from tagweave.gateway.objects.claims import Claims
+from tagweave.gateway.objects.knowledge import Knowledge
 from tagweave.gateway.objects.relearning import RelearningWorker
 from tagweave.gateway.operations.runner import Runner
 from tagweave.gateway.photos import photo_writes
@@ -278,6 +279,24 @@ def test_a_removed_example_stays_out_until_it_is_added(world):
     terms = propagation.Terms(MINE, "me", dry_run=False, once=False)
     world.write(lambda tx: teaching.add_box(tx, photos.get(tx, "c"), BOX, "cup", terms))
     assert examples_of(world) == ["seed", "c"]
+
+
+def test_a_removed_example_that_a_one_off_propagation_brings_back_is_noticed(world):
+    def start(tx):
+        terms = propagation.Terms(MINE, "me", dry_run=False, once=True)
+        return propagation.start(tx, photos.get(tx, "c"), BOX, "cup", terms)
+
+    def held():
+        return [each.photo_id for each in world.write(memory.of).known[world.object_id].examples]
+
+    world.review("c")
+    [accepted], memory = world.write(taggings.on_photo, "c"), Knowledge()
+    world.write(lambda tx: teaching.remove(tx, standing_objects.get(tx, world.object_id), accepted.tagging_id))
+    world.write(start)
+    assert held() == ["seed"]
+    world.verdict = {"seed": 0.99}
+    propagation.propagate(world.backends, Runner(world.catalog).claim(PropagationParameters))
+    assert held() == examples_of(world) == ["seed", "c"]
 
 
 def test_a_removed_example_stays_out_when_its_tagging_is_merged_into_another(world):

@@ -198,6 +198,8 @@ def leave_standing(tx: Transaction, operation: Propagation) -> str:
     if row:
         examples.link(tx, row.object_id, seed.tagging_id, 1.0, seed=True)
         examples.link_matches(tx, row.object_id, operation_id)
+        if asked.once:  # else keeping it has told those who hold its examples in memory
+            tx.log("standing_object", row.object_id)
     return row.object_id if row and not asked.once else ""
 
 
