@@ -136,7 +136,7 @@ def _register(
     add_ObjectServiceServicer_to_server(ObjectServicer(parts.objects, parts.models, runner), server)
     add_OperationServiceServicer_to_server(OperationServicer(catalog, runner), server)
     add_PhotoServiceServicer_to_server(PhotoServicer(parts.photos, parts.text_search, collector), server)
-    add_RecognitionServiceServicer_to_server(RecognitionServicer(parts.models, parts.objects), server)
+    add_RecognitionServiceServicer_to_server(RecognitionServicer(parts.models, parts.objects, parts.knowledge), server)
     add_ShareServiceServicer_to_server(ShareServicer(catalog), server)
     add_StandingObjectServiceServicer_to_server(
         StandingObjectServicer(parts.photos, arrivals, relearning, predictions), server
@@ -179,9 +179,11 @@ def serving(settings: Settings) -> Iterator[None]:
                 libraries.create(db, "default", auto_predict=True)
         log = partial(add_ChangeLogServiceServicer_to_server, ChangeLogServicer(parts.catalog))
         stack.enter_context(listening(settings, "gateway", log, ["tagweave.internal.v1.ChangeLogService"]))
-        runner, arrivals = _runner(parts, settings.workers), ArrivalWorker(parts.objects, settings.workers)
+        runner = _runner(parts, settings.workers)
+        arrivals = ArrivalWorker(parts.objects, parts.knowledge, settings.workers)
         predictions = PredictionWorker(parts.models, parts.photos.comparer, runner.wake)
-        relearning = RelearningWorker(parts.objects)
+        relearning = RelearningWorker(parts.objects, parts.knowledge)
+        stack.enter_context(parts.knowledge.running())
         for background in (runner, arrivals, relearning, predictions, parts.caches, parts.collector, parts.sequencer):
             stack.enter_context(background.running())
         stack.enter_context(Backfill(parts.photos, settings.workers).running())

@@ -12,6 +12,7 @@ from tagweave.gateway.maintenance.blob_gc import BlobCollector
 from tagweave.gateway.maintenance.cache_eviction import Caches
 from tagweave.gateway.maintenance.sequencer import Sequencer
 from tagweave.gateway.models.serving import report_damage
+from tagweave.gateway.objects.knowledge import Knowledge
 from tagweave.gateway.photos.text_search import TextSearch
 from tagweave.internal.v1.features_pb2_grpc import FeatureServiceStub
 from tagweave.runtime.clients.stored_features import stored_features
@@ -39,6 +40,7 @@ class Wiring:
         self.objects = ObjectBackends(catalog, search, comparer)
         self.models = ModelBackends(catalog, blobs, tagger, photos_at_once)
         self.text_search = TextSearch(catalog, tagger.describer, search.index)
+        self.knowledge = Knowledge()
         self.caches = Caches(catalog, comparer, tagger)
         self.collector = BlobCollector(catalog, blobs, search, tagger, self.caches)
         self.sequencer = Sequencer(catalog)

@@ -1,6 +1,7 @@
 """Which photos a standing object looks at, and what it stores. The catalog is real, and every search finds a copy."""
 
 import errno
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -46,7 +47,8 @@ def add(tx, photo_id, labels=None, *, file=None, pixels=None):
 def worker_on(world):
     search = SimpleNamespace(recognise=lambda *arguments: world.recognise(*arguments))
     comparer = SimpleNamespace(candidates=lambda *_: [])
-    return ArrivalWorker(SimpleNamespace(catalog=world.catalog, search=search, comparer=comparer), 1)
+    backends = SimpleNamespace(catalog=world.catalog, search=search, comparer=comparer)
+    return ArrivalWorker(backends, knowledge.Knowledge(), 1)
 
 
 class World:
@@ -166,6 +168,17 @@ def test_new_photos_and_their_tags_do_not_have_the_examples_read_again_and_a_rev
     world.write(add, "d")
     world.tags("d")
     assert [len(each.known[world.object_id].rejections) for each in reads] == [0, 1]
+
+
+def test_lessons_that_nobody_asks_for_leave_memory(world, monkeypatch):
+    world.stand()
+    memory = knowledge.Knowledge()
+    lessons = weakref.ref(world.write(memory.of))
+    memory.forget_idle()
+    assert lessons() is not None
+    monkeypatch.setattr(knowledge, "_IDLE_SECONDS", 0)
+    memory.forget_idle()
+    assert lessons() is None
 
 
 def test_a_thing_that_was_propagated_often_is_claimed_once_and_until_all_are_undone(world):

@@ -32,7 +32,7 @@ class World:
         )
         comparer = SimpleNamespace(candidates=lambda *_: [])
         self.backends = SimpleNamespace(catalog=catalog, search=search, comparer=comparer)
-        self.worker = RelearningWorker(self.backends)
+        self.worker = RelearningWorker(self.backends, Knowledge())
         for name in ("seed", "other seed", *"abcdef"):
             self.write(add, name, MINE)
 
@@ -132,7 +132,7 @@ def test_a_burst_of_answers_is_one_search_which_waits_for_a_pause_and_outlives_i
         world.review(name, accept=False)
         world.worker.notice_all()
         assert not world.worker.round()
-    world.worker = RelearningWorker(world.backends)
+    world.worker = RelearningWorker(world.backends, Knowledge())
     world.settle()
     assert [len(each.rejections) for each in world.searches] == [0, 2]
     assert world.tags("abc") == [("rejected", 2), ("rejected", 2), ("accepted", 1)]

@@ -11,6 +11,7 @@ from tagweave.gateway.api.change_log import ChangeLogServicer
 from tagweave.gateway.maintenance.sequencer import Sequencer
 from tagweave.gateway.models import retraining
 from tagweave.gateway.objects.arrival_worker import ArrivalWorker
+from tagweave.gateway.objects.knowledge import Knowledge
 from tagweave.gateway.objects.relearning import RelearningWorker
 from tagweave.internal.v1.change_log_pb2 import ListLogsRequest
 from tagweave.store.catalog import albums, compaction, journal, libraries, prediction_states, upkeep
@@ -34,9 +35,9 @@ def add_settled(catalog, names):
 def test_a_round_costs_the_same_among_few_idle_libraries_and_many(catalog):
     backends = Mock(catalog=catalog)
     backends.tagger.describer.ask().version = backends.tagger.describer.current().version = "v"
-    relearning, encoders, steps = RelearningWorker(backends), ChangedLibraries(), []
+    relearning, encoders, steps = RelearningWorker(backends, Knowledge()), ChangedLibraries(), []
     rounds = {
-        "arrivals": ArrivalWorker(backends, 1).round,
+        "arrivals": ArrivalWorker(backends, Knowledge(), 1).round,
         "predictions": PredictionWorker(backends, None, None).round,
         "relearning": relearning.round,
         "lessons": relearning.notice_all,

@@ -15,8 +15,8 @@ from tagweave.v1 import recognition_pb2_grpc
 
 
 class RecognitionServicer(recognition_pb2_grpc.RecognitionServiceServicer):
-    def __init__(self, models: ModelBackends, objects: ObjectBackends) -> None:
-        self._models, self._objects, self._knowledge = models, objects, Knowledge()
+    def __init__(self, models: ModelBackends, objects: ObjectBackends, knowledge: Knowledge) -> None:
+        self._models, self._objects, self._knowledge = models, objects, knowledge
 
     def AnnotatePhoto(
         self, request: pb.AnnotatePhotoRequest, context: grpc.ServicerContext

@@ -15,11 +15,11 @@ from tagweave.store.catalog.database import Library
 
 
 class ArrivalWorker(LibraryWorker):
-    def __init__(self, backends: ObjectBackends, width: int) -> None:
+    def __init__(self, backends: ObjectBackends, knowledge: Knowledge, width: int) -> None:
         """`width` photos are searched at once."""
         super().__init__("standing objects", backends.catalog, schema.lookout_leases)
         self._backends, self._width = backends, width
-        self._changed, self._knowledge = ChangedLibraries(), Knowledge()
+        self._changed, self._knowledge = ChangedLibraries(), knowledge
 
     def behind(self, db: sql.Connection) -> Iterable[str]:
         arrived = self._changed.with_work(db, standing_objects.libraries_behind)

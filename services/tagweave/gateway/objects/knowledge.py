@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, zip_longest
@@ -9,6 +10,7 @@ from itertools import chain, zip_longest
 from tagweave.domain.vision.box import Box
 from tagweave.domain.vision.matches import RIVAL_EXAMPLES
 from tagweave.gateway.backends.object_search import KnownObject
+from tagweave.runtime.process.background import every
 from tagweave.store.cache.memory import MemoryTier
 from tagweave.store.catalog import examples, recent_changes, standing_objects, taggings
 from tagweave.store.catalog.database import Transaction
@@ -16,6 +18,7 @@ from tagweave.store.catalog.examples import Example
 
 _HELD_EXAMPLES = 50_000
 _LEAST_SIZE = 10  # so that many small libraries count too
+_IDLE_SECONDS, _ROUND_SECONDS = 120, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +44,18 @@ class Knowledge:
 
     def of(self, tx: Transaction) -> Lessons:
         """The very same record, while nothing is learned. `tx` has not written anything, which could be rolled back."""
-        held = self._held.get(tx.library.uid, None)
+        held = self._held.get(tx.library.uid, None, renew=False)
         lessons = held[1] if held and _still_hold(tx, *held) else _read(tx)
         size = max(lessons.link_count + len(lessons.photo_ids), _LEAST_SIZE)
         self._held.put(tx.library.uid, None, (tx.library.change_number, lessons), size)
         return lessons
+
+    def forget_idle(self) -> None:
+        """Or an erased owner's labels and tags would stay for as long as nobody asks about their library."""
+        self._held.forget_idle(_IDLE_SECONDS)
+
+    def running(self) -> AbstractContextManager[None]:
+        return every(_ROUND_SECONDS, self.forget_idle, "lesson expiry")
 
 
 def _still_hold(tx: Transaction, number: int, lessons: Lessons) -> bool:

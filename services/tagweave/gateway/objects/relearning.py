@@ -46,11 +46,11 @@ _PHOTOS_A_BATCH = 25  # other writers wait for a batch
 
 
 class RelearningWorker(LibraryWorker):
-    def __init__(self, backends: ObjectBackends) -> None:
+    def __init__(self, backends: ObjectBackends, known: knowledge.Knowledge) -> None:
         super().__init__("relearning", backends.catalog, schema.relearning_leases)
         self._backends = backends
         self._noticed: dict[str, int] = {}  # the change at which each library was last looked at, by uid
-        self._knowledge = knowledge.Knowledge()
+        self._knowledge = known
         self._digested = WeakSet[knowledge.Lessons]()  # which have been compared with every object's digest
         self._changed = ChangedLibraries()
 
