@@ -88,3 +88,19 @@ def test_reviews_make_a_match_certain_only_with_the_examples_and_rivals_of_a_sea
     objects |= {str(key): KnownObject([example(key)], []) for key in range(ABSENT, ABSENT + crowd)}
     [found] = recognition.recognise(search, 0, IMAGE, objects, options.recognition, options.propagation)["own"]
     assert found.hit.certain == certain
+
+
+@pytest.mark.parametrize("examples", [30, 700], ids=["at the top of the shortlist", "for a whole round"])
+def test_two_objects_are_rivals_however_many_examples_one_has(recognised, monkeypatch, examples):
+    rivals = {}
+
+    def contested(search, matches, known, options):
+        rivals[known.examples[0].key] = [each.key for each in known.others]
+        return matches
+
+    monkeypatch.setattr(recognition, "contested", contested)
+    many = KnownObject([example(key) for key in range(2, 2 + examples)], [])
+    recognised({"many": many, "one": KnownObject([example(1)], [])})
+    assert rivals[1][0] == 2
+    if examples < DetectorOptions().recognition.shortlist.pictures:
+        assert rivals[2] == [1]

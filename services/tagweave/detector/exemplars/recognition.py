@@ -26,7 +26,7 @@ class RecognitionOptions:
     # one: a picture that shows many gives each of them few features, so they rank among the absent.
     patience: int = 9  # three from each of the shortlist's rankings
     examples: int = 3  # of one object, tried until its matches are certain
-    others: int = 20  # exemplars at the top of the picture's shortlist, among which an object's rivals are sought
+    others: int = 20  # of other objects' examples, from the top of the picture's shortlist, that may be rivals
     shortlist: ShortlistOptions = field(default_factory=ShortlistOptions)
 
 
@@ -46,6 +46,7 @@ def recognise(
         sought = [each for known in left.values() for each in known.examples]
         ranked = shortlist.shortlist(search, image, sought, options.shortlist)
         ranks = {each: rank for rank, each in enumerate(ranked)}
+        verifier.listed |= ranks
         owners = [(ranks[each], name) for name, known in left.items() for each in known.examples if each in ranks]
         crowding, misses = list[Exemplar](), 0
         for name in dict.fromkeys(name for _, name in sorted(owners)):
@@ -79,6 +80,7 @@ class _Verifier:
         self._options, self._propagation = options, propagation
         self.searched: dict[tuple[int, Box], list[Hit]] = {}  # a box with two tags is an example of two objects
         self.judged: set[str] = set()
+        self.listed: dict[Exemplar, int] = {}  # by any round, since an object that has been found is a rival still
         self._owners = defaultdict[tuple[int, Box], set[str]](set)
         for name, known in objects.items():
             for each in known.examples:
@@ -95,8 +97,8 @@ class _Verifier:
         if not (matches := worth_judging(seen, teaching) if is_taught(own) else _worth_a_review(seen)):
             return []
         allied = self._allied(own)
-        near = islice(ranks, self._options.others)
-        known = replace(own, others=[each for each in near if allied.isdisjoint(self._owners[each.key, each.box])])
+        near = (each for each in self.listed if allied.isdisjoint(self._owners[each.key, each.box]))
+        known = replace(own, others=list(islice(near, self._options.others)))
         matches = contested(search, matches, known, self._propagation.rivals)
         if not is_taught(own) or all(each.hit.certain for each in matches):
             return _worth_a_review(matches)
