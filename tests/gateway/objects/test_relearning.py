@@ -1,5 +1,6 @@
 """What an object does to the earlier photos once it knows more. The catalog is real, and the verdicts are scripted."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -46,6 +47,9 @@ class World:
         if self.meanwhile:
             self.meanwhile.pop()()
         for key, each in found:
+            if isinstance(each, Hit):
+                yield [ExampleHit(replace(each, key=key), None)]
+                continue
             score, box = each if isinstance(each, tuple) else (each, BOX)
             yield [ExampleHit(Hit(key, box, score, score > 0.9, taught=self.taught and score > 0.9), None)]
 
@@ -221,6 +225,26 @@ def test_of_two_taught_objects_the_better_fit_takes_a_box_until_a_person_gives_o
         world.write(lambda tx, tag=tag: tagging.tag_by_person(tx, "c", tagging.box_for_person(tx, "c", BOX), tag, "me"))
     world.settle()
     assert [state for tag in ("cup", "mug") for state, _ in world.tags("d", tag)] == ["accepted"] * 2
+
+
+def test_a_taught_match_on_part_of_a_thing_gives_way_to_a_better_suggestion_for_all_of_it(world):
+    head = Box(BOX.x0, BOX.y0, BOX.x1, BOX.y0 + 0.4 * BOX.height)
+    verdicts = {"cup": {"f": Hit(0, head, 0.91, True, by_appearance=True, taught=True)}, "mug": {"f": 0.5}}
+    keys = {world.write(photos.get, seed).key: tag for seed, tag in (("seed", "cup"), ("other seed", "mug"))}
+
+    def find_all(region, scope, known, own_key):
+        world.verdict = verdicts[keys[own_key]]
+        return world.find_all(region, scope, known, own_key)
+
+    world.backends.search.find_all = find_all
+    world.propagate("mug", "other seed")
+    world.review("a")
+    world.settle()
+    assert [world.tags("f", tag)[0][0] for tag in ("cup", "mug")] == ["accepted", "suggested"]
+    verdicts["mug"] = {"f": Hit(0, BOX, 0.97, False)}
+    world.write(lambda tx: object_searches.repeat(tx, standing_objects.get(tx, world.object_id)))
+    world.settle()
+    assert [world.tags("f", tag)[0][0] for tag in ("cup", "mug")] == ["suggested", "suggested"]
 
 
 def test_two_tags_on_one_box_of_another_owner_leave_the_objects_rivals(world):

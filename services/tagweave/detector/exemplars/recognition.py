@@ -10,13 +10,13 @@ from operator import or_
 from tagweave.detector.exemplars import shortlist
 from tagweave.detector.exemplars.propagation import PropagationOptions, model_and_matches, worth_searching
 from tagweave.detector.exemplars.records import ExampleHit, Exemplar, KnownObject
-from tagweave.detector.exemplars.rivals import RivalOptions, best_of_each, contested, yielding
+from tagweave.detector.exemplars.rivals import best_of_each, contested, yielding
 from tagweave.detector.exemplars.search import ExemplarSearch
 from tagweave.detector.exemplars.shortlist import ShortlistOptions
 from tagweave.detector.exemplars.teaching import ObjectModel, hits_on, is_taught, worth_judging
 from tagweave.detector.interleaved_shortlists import interleaved
 from tagweave.domain.photos.images import StoredImage
-from tagweave.domain.vision.box import Box
+from tagweave.domain.vision.box import LOOSE_OVERLAP, Box
 from tagweave.domain.vision.matches import DEFAULT_MIN_SCORE, EXAMPLES_A_RIVAL, RIVAL_EXAMPLES, Hit
 
 
@@ -39,7 +39,7 @@ def recognise(
     propagation: PropagationOptions,
 ) -> dict[str, list[ExampleHit]]:
     """The hits of each object that has any, by its id."""
-    verifier, rivals = _Verifier(search, key, objects, options, propagation), propagation.rivals
+    verifier = _Verifier(search, key, objects, options, propagation)
     found: dict[str, list[ExampleHit]] = {}
     left, patience, certain = dict(objects), options.patience, set[Box]()
     while left:
@@ -51,7 +51,7 @@ def recognise(
         crowding, misses = list[Exemplar](), 0
         for name in dict.fromkeys(name for _, name in sorted(owners)):
             before, own = len(verifier.searched), left.pop(name)
-            if hits := _unexplained(verifier.verified(name, ranks), certain, rivals):
+            if hits := _unexplained(verifier.verified(name, ranks), certain):
                 found[name], misses = hits, 0
                 patience += len(verifier.searched) > before
                 certain.update(each.hit.box for each in hits if each.hit.certain)
@@ -62,7 +62,7 @@ def recognise(
                 break
         if not shortlist.may_crowd_out(crowding, sought, options.shortlist):
             break
-    return {name: kept for name, hits in found.items() if (kept := _unexplained(hits, certain, rivals))}
+    return {name: kept for name, hits in found.items() if (kept := _unexplained(hits, certain))}
 
 
 class _Verifier:
@@ -150,12 +150,12 @@ def _worth_a_review(found: Sequence[ExampleHit]) -> list[ExampleHit]:
     return [each for each in found if each.hit.score >= DEFAULT_MIN_SCORE]
 
 
-def _unexplained(hits: Sequence[ExampleHit], certain: Set[Box], options: RivalOptions) -> list[ExampleHit]:
+def _unexplained(hits: Sequence[ExampleHit], certain: Set[Box]) -> list[ExampleHit]:
     """A book that is certainly one known book is not also suggested as every other that it resembles."""
     return [
         each
         for each in hits
         if each.hit.certain
         or not each.hit.by_appearance
-        or all(each.hit.box.overlap(box) < options.loose_overlap for box in certain)
+        or all(each.hit.box.overlap(box) < LOOSE_OVERLAP for box in certain)
     ]

@@ -19,8 +19,6 @@ class RivalOptions:
     others: int = 3
     least_likeness: float = 0.5  # of a rival's crop to an example's
     repeating: float = 0.97  # a rival this like one that is tried already adds nothing
-    # The intersection over union of two boxes on one thing, where one was drawn by appearance alone and so is loose.
-    loose_overlap: float = 0.25
 
 
 def best_of_each(found: Sequence[ExampleHit]) -> list[ExampleHit]:

@@ -8,6 +8,7 @@ from tagweave.domain.errors import InvalidArgument
 
 # Two boxes outline the same object above this intersection over union (Ivanov et al. 2010, section 3.2.4).
 SAME_OBJECT_OVERLAP = 0.5
+LOOSE_OVERLAP = 0.25  # likewise, where one was drawn by appearance alone and may be a part, such as a dog's head
 
 
 class Box(NamedTuple):

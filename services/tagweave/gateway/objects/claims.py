@@ -63,6 +63,9 @@ class Claims:
             self._drop_stronger(taggings.get(tx, held.tagging_id), authority)
         if revising and not accepted and placed.outcome == tagging.Outcome.ACCEPTED:
             rivalry.contest(tx, photo_id, hit.box, self._object.identity)
+        elif revising and placed.tagging_id and not accepted:
+            scores = held.score if held else -1, taggings.get(tx, placed.tagging_id).score
+            rivalry.contest(tx, photo_id, hit.box, self._object.identity, scores)
         return placed.tagging_id
 
     def _authority(self, found: ExampleHit, held: Tagging | None) -> StandingPropagation:

@@ -1,4 +1,4 @@
-"""Where two tags' objects would accept one box, the better fit takes it and the other is a suggestion.
+"""Where two tags' objects fit one thing, the worse fit is a suggestion, even if the better is only one too.
 
 The detector settles this for copies of the very same design. What reviews have taught of two objects meets only here.
 """
@@ -6,8 +6,8 @@ The detector settles this for copies of the very same design. What reviews have 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from tagweave.domain.tags.history import State
-from tagweave.domain.vision.box import Box
+from tagweave.domain.tags.history import LIVE_STATES, State
+from tagweave.domain.vision.box import LOOSE_OVERLAP, Box
 from tagweave.domain.vision.matches import Hit
 from tagweave.gateway.backends.object_search import ExampleHit
 from tagweave.gateway.objects.knowledge import Lessons
@@ -21,11 +21,11 @@ def settled(
 ) -> dict[str, list[ExampleHit]]:
     """Among several objects' hits in one picture, by the object's id."""
     identities = lessons.identities
-    certain = [(identities[name], each.hit) for name, hits in found.items() for each in hits if each.hit.certain]
+    every = [(identities[name], each.hit) for name, hits in found.items() for each in hits]
 
     def weighed(name: str, hit: Hit) -> Hit:
-        there = ((rival, other) for rival, other in certain if hit.taught and other.box.is_same_object(hit.box))
-        better = (rival for rival, other in there if not other.taught or other.score >= hit.score)
+        there = ((rival, other) for rival, other in every if hit.taught and _lies_on(hit, other.box))
+        better = (rival for rival, other in there if (other.certain and not other.taught) or other.score >= hit.score)
         return hit.in_doubt() if _any_rules_out(tx, better, identities[name], lessons.labels[name]) else hit
 
     return {name: [replace(each, hit=weighed(name, each.hit)) for each in hits] for name, hits in found.items()}
@@ -35,25 +35,35 @@ def is_taken(tx: Transaction, photo_id: str, identity: str, labels: Mapping[str,
     """Whether a match must give way to the tag that another object has on its box."""
     if not hit.taught:
         return False
-    there = _accepted_at(tx, photo_id, hit.box)
+    there = [row for row in _boxed(tx, photo_id) if _lies_on(hit, boxes.outline(row))]
+    accepted = [row for row in there if row.state == State.ACCEPTED]
     # A tag keeps the score that it was accepted with. Comparing those, two objects cannot each think itself the better.
-    score = next((row.score for row in there if row.identity == identity), hit.score)
-    better = (row for row in there if row.by_person or row.score >= score)
+    score = next((row.score for row in accepted if row.identity == identity), hit.score)
+    better = (
+        row for row in there if row.by_person or row.score >= (score if row in accepted else max(score, hit.score))
+    )
     held = (row.identity for row in better if object_searches.holders(tx, row.tagging_id))
     return _any_rules_out(tx, held, identity, labels)
 
 
-def contest(tx: Transaction, photo_id: str, box: Box, identity: str) -> None:
-    """Have the objects of other tags that hold a matched box searched for again, so that the better fit takes it."""
-    for row in _accepted_at(tx, photo_id, box):
-        if row.identity != identity and not row.by_person:
+def contest(tx: Transaction, photo_id: str, box: Box, identity: str, scores: tuple[float, float] = (-1, 1)) -> None:
+    """Have the objects of other tags that hold a matched box searched for again, so that the better fit takes it.
+
+    A suggestion contests only the tags that it has just overtaken, so `scores` are its former and its present one.
+    """
+    for row in _boxed(tx, photo_id):
+        is_rival = row.identity != identity and row.state == State.ACCEPTED and not row.by_person
+        if is_rival and scores[0] < row.score <= scores[1] and boxes.outline(row).overlap(box) > LOOSE_OVERLAP:
             for holder in object_searches.holders(tx, row.tagging_id):
                 object_searches.repeat(tx, holder)
 
 
-def _accepted_at(tx: Transaction, photo_id: str, box: Box) -> list[Tagging]:
-    accepted = (row for row in taggings.on_photo(tx, photo_id) if row.box_id and row.state == State.ACCEPTED)
-    return [row for row in accepted if boxes.outline(row).is_same_object(box)]
+def _boxed(tx: Transaction, photo_id: str) -> list[Tagging]:
+    return [row for row in taggings.on_photo(tx, photo_id) if row.box_id and row.state in LIVE_STATES]
+
+
+def _lies_on(hit: Hit, box: Box) -> bool:
+    return hit.box.overlap(box) > LOOSE_OVERLAP if hit.by_appearance else hit.box.is_same_object(box)
 
 
 def _any_rules_out(tx: Transaction, identities: Iterable[str], identity: str, labels: Mapping[str, str]) -> bool:
