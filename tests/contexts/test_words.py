@@ -85,11 +85,18 @@ def test_search_gives_the_chances_of_tagging_and_several_words_ask_for_each(scen
     search = TextScorer(scene.model, unit(np.ones((1, scene.words.vectors.shape[1]))))
     pictures = Pictures(*map(np.concatenate, zip(*(search.picture(*photo) for photo in photos), strict=True)))
 
+    def chances(text, whole):
+        """Built-in words alone are read from what each picture has stored."""
+        parts = search.parts(text)
+        return (
+            search.chances(parts, whole)(pictures) if whole.words else pictures.built_in_chances[:, parts].min(axis=1)
+        )
+
     for word, whole in (("dogs", NO_OTHERS), ("wombat", scene.words.only(["wombat"]))):
         tagged = [scene.scores([word], photo).chances[0] for photo in photos]
-        assert search.chances(word, whole)(pictures) == pytest.approx(tagged, abs=1e-3)
+        assert chances(word, whole) == pytest.approx(tagged, abs=1e-3)
     for text, whole in (("beach dog", scene.words.only(["beach dog"])), ("a dog on the beach", NO_OTHERS)):
-        assert (search.chances(text, whole)(pictures) > 0.4).tolist() == [True, False, False, False]
+        assert (chances(text, whole) > 0.4).tolist() == [True, False, False, False]
 
 
 def test_a_phrase_is_divided_into_the_longest_names():

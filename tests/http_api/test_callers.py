@@ -67,7 +67,7 @@ def test_curl_searches_with_a_file_and_carries_a_backup_out_and_in(curl, client,
 
     asked = "-H", "content-type: application/json", "-d", json.dumps({"library_ids": [library]})
     *_, last = curl("BackupService/VerifyServer", *asked).stdout.splitlines()
-    assert json.loads(last)["result"] == {"faults": [], "picture_count": "4"}
+    assert json.loads(last)["result"] == {"faults": [], "picture_count": "4", "total_picture_count": "4"}
     backup = curl("BackupService/CreateBackup", *asked, "-H", "accept: application/octet-stream").stdout
     client.libraries.delete(library, force=True)
     assert json.loads(curl("BackupService/RestoreBackup", body=backup).stdout)["summary"]["library_ids"] == [library]

@@ -141,9 +141,15 @@ def of_other_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> 
 
 
 def allied_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> set[str]:
-    """The tags that people have given to one box together with this one, as they may a brand and its product."""
+    """The tags that people have given to an example's box together with this one, as to a brand and its product."""
     other = taggings.alias()
-    beside = sql.select(other.c.identity).where(tx.where(other, box_id=taggings.c.box_id), _vouched(other))
+    linked = sql.select(object_taggings.c.tagging_id).where(tx.where(object_taggings, example=True))
+    pairs = sql.select(taggings.c.identity, other.c.identity).where(
+        tx.where(taggings),
+        taggings.c.tagging_id.in_(linked),
+        tx.where(other, box_id=taggings.c.box_id),
+        _vouched(other),
+    )
     start = sql.exists().where(  # of a propagation with these labels, which may lie outside them
         tx.where(object_taggings, outside=True),
         object_taggings.c.tagging_id.in_([taggings.c.tagging_id, other.c.tagging_id]),
@@ -151,7 +157,7 @@ def allied_tags(tx: Transaction, identity: str, labels: Mapping[str, str]) -> se
         label_scopes.including(tx, standing_objects.c.labels, labels),
     )
     within = sql.or_(label_scopes.photo_within(tx, taggings.c.photo_id, labels), start)
-    return set(tx.db.scalars(beside.where(tx.where(taggings, identity=identity), _vouched(), within).distinct()))
+    return {each for pair in tx.db.execute(pairs.where(within).distinct()) if identity in pair for each in pair}
 
 
 def rejections_by_tag(
