@@ -82,7 +82,8 @@ def searches(data: Path, queries: list[tuple[str, Box]]) -> Iterator[list[Callab
     )
     images = (generation.picture(row).image for row in range(len(generation.keys)))
     embeddings = np.array([blobs.read_arrays(image.embedding_key(encoder.version))["embedding"] for image in images])
-    space = Space(Background(encoder.version, len(embeddings), embeddings.mean(axis=0), embeddings[:0]))
+    mean = embeddings.mean(axis=0, dtype=np.float64).astype(np.float32)  # as the index does, for the very same scores
+    space = Space(Background(encoder.version, len(embeddings), mean, embeddings[:0]))
     shortlists = _OwnShortlists(generation, read, unit(embeddings - space.background.mean))
     no_service: Any = None  # nothing is lost, and the crop is embedded here
     options, arrays = DetectorOptions().search, RecentArrays(blobs, DetectorOptions().cache.array_bytes)
