@@ -70,6 +70,7 @@ def test_decisions_outlast_an_outage_a_reload_a_switch_of_libraries_and_the_tab(
     excused.append("Failed to load resource")
     inbox.on("dialog", lambda question: question.accept())
     inbox.route("**/call/*", lambda route: route.abort())
+    until(lambda: inbox.evaluate("fetch('call/Probe').then(() => false, () => true)"))  # the route is in force
     keys(inbox, "r", "a", "z", "r", "ArrowLeft", "a")  # each is made on top of one that is not stored
     catch_up(inbox)
     expect(inbox.get_by_role("alert")).to_contain_text("does not answer. Is it still running? 5 changes not saved yet")
