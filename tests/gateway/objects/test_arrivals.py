@@ -170,6 +170,20 @@ def test_new_photos_and_their_tags_do_not_have_the_examples_read_again_and_a_rev
     assert [len(each.known[world.object_id].rejections) for each in reads] == [0, 1]
 
 
+def test_lessons_are_read_again_after_a_rollback_however_far_the_log_has_grown(world):
+    world.stand()
+    memory = knowledge.Knowledge()
+    with pytest.raises(ZeroDivisionError), world.catalog.writing("one") as tx:
+        add(tx, "lost")
+        wrong = tagging.tag_by_person(tx, "lost", tagging.box_for_person(tx, "lost", BOX), "cup", "me")
+        tagging.review(tx, wrong.tagging_id, "you", accept=False)
+        assert memory.of(tx).known[world.object_id].rejections
+        raise ZeroDivisionError
+    for name in "abcdefghij":
+        world.write(add, name)
+    assert not world.write(memory.of).known[world.object_id].rejections
+
+
 def test_lessons_that_nobody_asks_for_leave_memory(world, monkeypatch):
     world.stand()
     memory = knowledge.Knowledge()

@@ -1,6 +1,7 @@
 """The marks that follow the change log say what a fresh reading does, for every picture that a photo has."""
 
 import random
+from contextlib import nullcontext
 
 import pytest
 
@@ -9,7 +10,9 @@ from tagweave.gateway.objects.tagged_pictures import TaggedPictures
 from tagweave.gateway.photos import photo_writes
 from tagweave.gateway.tags import tagging
 from tagweave.store.catalog import missing, photos, recent_changes, taggings
+from tagweave.store.catalog.database import find_library, saving
 from tests.gateway.objects.test_arrivals import BOX, MINE, add
+from tests.store.catalog.test_rollbacks import lost
 
 CLAIM = Event(Action.TAGGED, "me", Source.PROPAGATED, 0.9)
 
@@ -57,3 +60,16 @@ def test_only_the_photos_that_changed_are_read_again(catalog, monkeypatch):
             tagging.tag_by_machine(tx, name, BOX, "mug", CLAIM, dry_run=False)
         parts = read(pictures, tx.library, {})
     assert (asked, parts) == ([None, ["b"]], [[1, 2]])
+
+
+def test_marks_are_read_again_after_a_rollback_however_far_the_log_has_grown(catalog, monkeypatch):
+    pictures = TaggedPictures(catalog)
+    with lost(catalog) as db, saving(db, find_library(db, "one")) as tx, monkeypatch.context() as patch:
+        add(tx, "a")
+        tagging.tag_by_machine(tx, "a", BOX, "mug", CLAIM, dry_run=False)
+        patch.setattr(catalog, "reading", lambda _: nullcontext(tx))
+        assert read(pictures, tx.library, {}) == [[1]]
+    with catalog.writing("one") as tx:
+        for name in "bcdefg":
+            add(tx, name)
+    assert read(pictures, tx.library, {}) == []

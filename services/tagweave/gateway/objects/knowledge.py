@@ -15,6 +15,7 @@ from tagweave.store.cache.memory import MemoryTier
 from tagweave.store.catalog import examples, recent_changes, standing_objects, taggings
 from tagweave.store.catalog.database import Transaction
 from tagweave.store.catalog.examples import Example
+from tagweave.store.catalog.rollbacks import LogMark, mark_log
 
 _HELD_EXAMPLES = 50_000
 _LEAST_SIZE = 10  # so that many small libraries count too
@@ -40,14 +41,14 @@ class Knowledge:
     """Reads a library's lessons again only after a change that may alter them, which a new photo does not."""
 
     def __init__(self) -> None:
-        self._held = MemoryTier[tuple[int, Lessons]](_HELD_EXAMPLES)
+        self._held = MemoryTier[tuple[LogMark, Lessons]](_HELD_EXAMPLES)
 
     def of(self, tx: Transaction) -> Lessons:
         """The very same record, while nothing is learned. `tx` has not written anything, which could be rolled back."""
         held = self._held.get(tx.library.uid, None, renew=False)
         lessons = held[1] if held and _still_hold(tx, *held) else _read(tx)
         size = max(lessons.link_count + len(lessons.photo_ids), _LEAST_SIZE)
-        self._held.put(tx.library.uid, None, (tx.library.change_number, lessons), size)
+        self._held.put(tx.library.uid, None, (mark_log(tx), lessons), size)
         return lessons
 
     def forget_idle(self) -> None:
@@ -58,8 +59,8 @@ class Knowledge:
         return every(_ROUND_SECONDS, self.forget_idle, "lesson expiry")
 
 
-def _still_hold(tx: Transaction, number: int, lessons: Lessons) -> bool:
-    changed = recent_changes.since(tx, number)
+def _still_hold(tx: Transaction, mark: LogMark, lessons: Lessons) -> bool:
+    changed = recent_changes.since(tx, mark)
     return (
         changed is not None
         and "standing_object" not in changed.resources

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tagweave.store.cache.memory import MemoryTier
 from tagweave.store.catalog import photos, recent_changes, taggings
 from tagweave.store.catalog.database import Catalog, Library, Transaction
+from tagweave.store.catalog.rollbacks import LogMark, mark_log
 
 _HELD_BYTES = 32 * 2**20  # two bits for each picture, for each filter in use
 _ENTRY_BYTES = 1000
@@ -16,7 +17,7 @@ _ENTRY_BYTES = 1000
 class _Marks:
     """Bitmaps of keys, with the lowest bit first."""
 
-    number: int  # of the last change that they know
+    last: LogMark  # the last change that they know
     by_person: bytes
     by_machine: bytes  # alone
 
@@ -38,12 +39,12 @@ class TaggedPictures:
 
 
 def _marks(tx: Transaction, labels: Mapping[str, str], held: _Marks | None) -> _Marks:
-    if held and (changed := recent_changes.since(tx, held.number)):
+    if held and (changed := recent_changes.since(tx, held.last)):
         keys = [row.key for row in photos.named(tx, changed.photo_ids)]
         with_twins = [name for names in photos.ids_by_key(tx, keys, labels).values() for name in names]
         if len(with_twins) <= recent_changes.MOST:
             return _updated(tx, held, dict.fromkeys(keys) | taggings.keys_with_tagged_boxes(tx, labels, with_twins))
-    return _updated(tx, _Marks(0, b"", b""), taggings.keys_with_tagged_boxes(tx, labels, None))
+    return _updated(tx, _Marks(LogMark(0), b"", b""), taggings.keys_with_tagged_boxes(tx, labels, None))
 
 
 def _updated(tx: Transaction, marks: _Marks, by_person: Mapping[int, bool | None]) -> _Marks:
@@ -55,4 +56,4 @@ def _updated(tx: Transaction, marks: _Marks, by_person: Mapping[int, bool | None
             bits[key // 8] = bits[key // 8] & ~(1 << key % 8) | (verdict is wanted) << key % 8
         return bytes(bits)
 
-    return _Marks(tx.library.change_number, bitmap(marks.by_person, True), bitmap(marks.by_machine, False))
+    return _Marks(mark_log(tx), bitmap(marks.by_person, True), bitmap(marks.by_machine, False))

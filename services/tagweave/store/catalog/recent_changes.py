@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tagweave.store.catalog import feed, libraries
+from tagweave.store.catalog import feed, libraries, rollbacks
 from tagweave.store.catalog.database import Transaction
 
 MOST = 5000  # past this many changes, reading everything again costs about as much
@@ -14,9 +14,10 @@ class RecentChanges:
     photo_ids: set[str]  # that changed or went, or whose boxes or taggings did
 
 
-def since(tx: Transaction, number: int) -> RecentChanges | None:
-    """None if they are too many, or if the log no longer tells."""
-    if not max(tx.library.compacted_number, tx.library.change_number - MOST) <= number <= tx.library.change_number:
+def since(tx: Transaction, mark: rollbacks.LogMark) -> RecentChanges | None:
+    """None if they are too many, if the log no longer tells, or if the database has been rolled back."""
+    number = mark.number
+    if number < max(tx.library.compacted_number, tx.library.change_number - MOST) or rollbacks.is_lost(tx, mark):
         return None
     rows = libraries.changes_after(tx, number, MOST) if number < tx.library.change_number else []
     resources = {row.resource for row in rows}

@@ -34,10 +34,14 @@ def mark_log(tx: Transaction) -> LogMark:
     return LogMark(tx.library.change_number, _time_of(tx, tx.library.change_number))
 
 
-def check_log(tx: Transaction, mark: LogMark) -> None:
-    """If compaction has dropped the marked change, the token is either too old or exactly at the compacted end."""
+def is_lost(tx: Transaction, mark: LogMark) -> bool:
+    """If compaction has dropped the marked change, the mark is either too old or exactly at the compacted end."""
     time = _time_of(tx, mark.number)
-    if mark.number > tx.library.change_number or (time and mark.time not in (None, time)):
+    return mark.number > tx.library.change_number or (time != 0 and mark.time not in (None, time))
+
+
+def check_log(tx: Transaction, mark: LogMark) -> None:
+    if is_lost(tx, mark):
         raise OutOfRange(f"page_token: {_ROLLED_BACK}")
 
 
