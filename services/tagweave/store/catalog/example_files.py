@@ -37,6 +37,8 @@ def delete(tx: Transaction, row: ExampleFile) -> None:
 
 
 def keys_of_no_photo(tx: Transaction) -> frozenset[int]:
+    if tx.first(example_files) is None:  # as is usual, and every search asks
+        return frozenset()
     of_photo = sql.exists().where(tx.where(schema.photos, folder=example_files.c.folder))
     return frozenset(tx.db.scalars(sql.select(of_content(tx, "key")).where(tx.where(example_files), ~of_photo)))
 
