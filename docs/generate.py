@@ -31,9 +31,9 @@ DEFAULTS |= dict(ClientSettings.OWN_DEFAULTS)
 SETTINGS = {
     "The server": {
         "data": "The data folder.",
-        "models": "The folder of built encoders.",
+        "models": "The folder of pretrained models.",
         "encoder": (
-            "The encoder for albums and text search. `siglip2` reads many languages, and is larger. "
+            "The encoder for predictions and search. `siglip2` reads many languages, and is larger. "
             "`dinov2` is smaller and faster, but reads no text."
         ),
         "proposal_grid": (

@@ -125,7 +125,7 @@ _COMMANDS = {
         },
     ),
     "keys": Listed("Keys to libraries.", {"create": "keys.create", "list": "keys.list_keys", "revoke": "keys.revoke"}),
-    "models": Listed("The image encoder.", {"fetch": "server.fetch_models"}),
+    "models": Listed("The pretrained models.", {"fetch": "server.fetch_models"}),
     "eval": Listed("Measure accuracy on labelled photos.", "evaluation.app"),
     "web": Listed("Serve the web page.", "web.app"),
 }

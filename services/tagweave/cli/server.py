@@ -41,7 +41,7 @@ def serve(name: Annotated[str, typer.Argument(help=", ".join((*SERVICES, *DASK_N
 
 
 def fetch_models() -> None:
-    """Download and build the encoders, so that the server can start with no network."""
+    """Download and build the models, so that the server can start with no network."""
     _require_unix()
     from tagweave.runtime.rpc.serving import PROCESS_ENVIRONMENT
 

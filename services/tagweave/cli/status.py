@@ -13,7 +13,7 @@ from tagweave.client import DeadlineExceeded, Unavailable
 
 def status(
     wait: Annotated[bool, typer.Option("--wait", help="Wait until everything serves.")] = False,
-    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait. A first start downloads a model.")] = 900,
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait. A first start downloads models.")] = 900,
     as_json: options.Json = False,
 ) -> None:
     """Show which services are serving. Exits with 0 if all are."""
