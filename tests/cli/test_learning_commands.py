@@ -1,3 +1,7 @@
+import pytest
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+
 from tests.support.flickr_server import KEY, FlickrServer
 from tests.support.scenes import taken, view
 from tests.support.teaching import teach
@@ -17,6 +21,16 @@ def test_flickr_goes_on_past_a_closed_pool_and_keeps_its_key_to_itself(stack, li
     assert KEY not in done.stdout + done.stderr
     [photo] = lines("groups", "photos", "Rome (2@N01)")
     assert (photo["owner"], photo["licence"], photo["raw"]) == ("2@N00", "Attribution-NonCommercial License", True)
+
+
+@pytest.mark.parametrize(("zone", "end"), [("-04:00", "13:05"), ("+05:30", "03:35"), ("", "09:05")])
+def test_an_event_ends_in_its_own_zone_for_people_and_in_utc_for_programs(lines, run, tmp_path, zone, end):
+    for minute in "05":
+        exif = Image.Exif()
+        exif[IFD.Exif] = {Base.DateTimeOriginal: f"2012:06:29 09:0{minute}:00", Base.OffsetTimeOriginal: zone}
+        Image.new("RGB", (32, 32)).save(tmp_path / f"{minute}.jpg", exif=exif)
+    assert f"2012-06-29T09:05:00{zone or 'Z'}" in run("events", tmp_path).stdout
+    assert [event["end"] for event in lines("events", tmp_path)] == [f"2012-06-29T{end}:00Z"]
 
 
 def test_a_roll_has_the_same_events_as_files_and_once_imported(lines, client, tmp_path):

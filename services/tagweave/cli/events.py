@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timezone
 from pathlib import Path
 from typing import Annotated
 
@@ -35,17 +35,29 @@ def events(
     if folder:
         if album or save or label:
             raise InvalidArgument("FOLDER", "--album, --label and --save are for imported photos, and take no folder")
-        show(_in_folder(folder), _COLUMNS, as_json=as_json)
+        _show(_in_folder(folder), as_json)
         return
     with connect() as client:
         found = list(client.events.list(album, labels=options.labels_from(label)))
         empty = "The album is empty." if album else "No photo is outside an album. --album splits one."
-        show(map(_stored, found), _COLUMNS, as_json=as_json, empty=empty)
+        _show(map(_stored, found), as_json, empty)
         if save:
             coherent = [event for event in found if is_coherent(event)]
             for event in coherent:
                 _save(client, event)
             remark(f"Saved {counted(len(coherent), 'album')}.")
+
+
+def _show(records: Iterator[Record], as_json: bool, empty: str = "") -> None:
+    show(records if as_json else map(_ending_locally, records), _COLUMNS, as_json=as_json, empty=empty)
+
+
+def _ending_locally(record: Record) -> Record:
+    """In the zone that the event's name gives, so that a person can compare the two."""
+    with suppress(ValueError):  # a rough date, or none
+        if offset := datetime.fromisoformat(record["event"].partition(" ")[0]).utcoffset():
+            return {**record, "end": datetime.fromisoformat(record["end"]).astimezone(timezone(offset)).isoformat()}
+    return record
 
 
 def _in_folder(folder: Path) -> Iterator[Record]:
