@@ -64,6 +64,14 @@ def test_a_kind_gives_its_chance_and_box_to_its_parents_in_any_of_their_forms_an
     assert scores.boxes[:5].tolist() == [1, 1, 1, 1, NO_BOX]
 
 
+def test_a_parent_that_is_seen_by_itself_keeps_its_own_box(scene):
+    of_both, of_kind = (scene.photo("photographer", name)[0] for name in ("person", "photographer"))
+    photo = unit(of_both + 0.1 * of_kind), scene.photo("beach", "photographer", "person")[1]
+    scores = scene.scores(["photographer", "person"], photo)
+    assert scores.chances[0] == scores.chances[1] > 0.5
+    assert scores.boxes.tolist() == [1, 2]
+
+
 def test_a_box_raises_the_chance_of_a_thing_that_the_embedding_misses(scene):
     embedding, with_it = scene.photo("beach", "dog", "umbrella")
     seen, unseen = (scene.scores(["umbrella"], (embedding, each)) for each in (with_it, with_it.only(np.arange(2))))

@@ -26,6 +26,7 @@ _NEIGHBOUR_SHARPNESS = 60  # on cosines between words
 # not, is a translation and takes that word's place there.
 _TRANSLATION, _UNRELATED = 0.9, 0.45
 _BOX_LAG = -1.5  # a box that another word fits better by more than this is that other thing's
+_LIKELY = 0.5
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,10 @@ class WordScorer:
         chances = np.concatenate([*(scores.chances for scores in each), [0]])[self._rows]
         boxes = np.concatenate([*(scores.boxes for scores in each), [NO_BOX]])[self._rows]
         best = np.lexsort((-chances, self._candidate_of))[self._starts]
-        return WordScores(chances[best], boxes[best])
+        # The detector may box a kind by its mark, as a photographer by the camera, and that is no box for `person`.
+        own = self._starts
+        is_outlined = (chances[own] >= _LIKELY) & (boxes[own] != NO_BOX)
+        return WordScores(chances[best], boxes[np.where(is_outlined, own, best)])
 
     def _own(
         self, words: PreparedWords, proposals: Proposals, setting: Setting, cosines: NDArray[np.float32]
