@@ -4,7 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from tagweave.domain.errors import Unavailable
 from tagweave.domain.photos.images import StoredImage
+from tagweave.domain.vision.proposals import Proposals
 from tagweave.index.embeddings.cache import EmbeddingCache, EmbeddingCacheOptions
 from tagweave.index.quantisation.quantiser import Picture
 from tagweave.index.storage.generation import Generation
@@ -42,3 +44,28 @@ def test_over_the_budget_the_library_searched_longest_ago_makes_room_once_it_is_
         scanned(library)
     cache._round()
     assert sorted(cache.matrices) == list(kept)
+
+
+def test_late_proposals_that_were_read_before_the_store_failed_are_not_lost():
+    cache, _ = cache_of(4, late_seconds=0)
+    generation, found = cache._newest("any"), [Proposals.none()]
+
+    def searched():
+        matrix = cache.matrix("any", generation, "any", lambda embedding, read: (embedding[None], has_some(read())))
+        cache._round()
+        return matrix.rows.take(generation.keys)[1][1].tolist()
+
+    def has_some(proposals):
+        return np.array([proposals is found[0]])
+
+    def down_at_the_second(image):
+        if image.folder == "2":
+            raise Unavailable("the blob store is unavailable")
+        return found[0]
+
+    for read in (lambda _: None, down_at_the_second):
+        cache.source.read_proposals = read
+        assert not all(searched())
+    cache.source.read_proposals = lambda _: found[0]
+    searched()
+    assert all(searched())

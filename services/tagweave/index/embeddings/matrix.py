@@ -123,11 +123,13 @@ class EmbeddingMatrix:
         deadline = time.monotonic() + seconds
         found: list[_Row] = []
         with self._updating:
-            while self._late and len(found) < _BLOCK_PICTURES and time.monotonic() < deadline:
-                image = self._without_proposals.get(key := self._late.pop())
-                if image and self._source.read_proposals(image) and (row := self._row(key, image)):
-                    found.append(row)
-            self._append(found)
+            try:
+                while self._late and len(found) < _BLOCK_PICTURES and time.monotonic() < deadline:
+                    image = self._without_proposals.get(key := self._late.pop())
+                    if image and self._source.read_proposals(image) and (row := self._row(key, image)):
+                        found.append(row)
+            finally:  # nothing would look at these again
+                self._append(found)
 
     def _drop_removed(self, generation: Generation) -> None:
         lost, removed = np.array(list(self._lost), np.int64), self.rows.keys - generation.listed_keys
