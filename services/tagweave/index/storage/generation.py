@@ -58,7 +58,7 @@ class Generation:
 
     @cached_property
     def live_keys(self) -> KeyBitmap:
-        return KeyBitmap.of(self.keys[self.live])
+        return KeyBitmap.of(self.keys) - KeyBitmap.of(_array(self.tombstones))
 
     @cached_property
     def listed_keys(self) -> KeyBitmap:
