@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 GENERATOR := .venv-protos/installed
+COLMAP := .venv/installed-colmap
+LABELLED = $(SET) $(if $(KEEP),--keep $(KEEP))
 TYPESCRIPT := clients/examples/typescript
 export PATH := $(PATH):$(CURDIR)/.programs/bin
 
@@ -54,17 +56,18 @@ load: $(INSTALLED)
 
 # PHOTOS=FOLDER measures on your own photos. SETS="FOLDER ..." names labelled sets for the index's channels.
 # SET=FOLDER names one for standing objects, recommendations and COLMAP, and KEEP=FOLDER a data folder that has it.
-bench: $(INSTALLED)
+bench: $(INSTALLED) $(if $(SET),$(COLMAP))
+	$(if $(SET),,@echo "not measured: the whole search against COLMAP, which needs SET=FOLDER")
 	missed=0; for each in starting sync_pass "import_rate $(PHOTOS)" "against_release $(PHOTOS)" \
-		$(foreach name,arrivals recommending,"objects.$(name) $(SET) $(if $(KEEP),--keep $(KEEP))") "channels.growth $(SETS)"; do \
+		"objects.arrivals $(LABELLED)" "objects.recommending $(LABELLED)" "channels.growth $(SETS)" \
+		$(if $(SET),"against_colmap $(LABELLED) --most 2"); do \
 		$(BIN)/python -m benchmarks.$$each || missed=1; \
-	done; $(if $(SET),$(MAKE) bench-colmap MOST=2 || missed=1;) exit $$missed
+	done; exit $$missed
 
 # SET=FOLDER is a labelled set. KEEP=FOLDER keeps its data folder for the next run.
-# It guards five times COLMAP's query for the whole search. `make bench` asks for the goal, which is MOST=2.
-bench-colmap: $(INSTALLED)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
-	$(BIN)/python -m benchmarks.against_colmap $(SET) $(if $(KEEP),--keep $(KEEP)) $(if $(MOST),--most $(MOST))
+# It guards five times COLMAP's query for the whole search. `make bench` asks for the goal, which is two.
+bench-colmap: $(COLMAP)
+	$(BIN)/python -m benchmarks.against_colmap $(LABELLED)
 
 # SETS="FOLDER ..." names the set to query and then the others. SIZES="1000 10000" leaves out the largest library.
 bench-scale: $(INSTALLED)
@@ -90,6 +93,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	$(BIN)/python -m compileall -q services clients/python  # as pip does for an install that is not editable
+	touch $@
+
+$(COLMAP): $(INSTALLED)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	touch $@
 
 $(GENERATOR): protos/requirements.txt
