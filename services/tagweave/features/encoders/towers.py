@@ -9,6 +9,8 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from tagweave.runtime.process.heap import trim_heap
+
 
 @dataclass(frozen=True)
 class TextFormat:
@@ -25,8 +27,10 @@ class Tower:
     def __init__(self, graph: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # it would keep each tower's largest activations for good
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._input = self._session.get_inputs()[0].name
+        trim_heap()  # loading has freed a second copy of the weights
 
     def run(self, values: NDArray[Any]) -> list[NDArray[np.float32]]:
         return list(self._session.run(None, {self._input: values}))

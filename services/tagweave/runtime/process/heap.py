@@ -10,6 +10,7 @@ from tagweave.runtime.process.background import every
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
 _MEGABYTE = 2**20
 _TRIM_SECONDS = 15.0
+_IS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
 @contextmanager
@@ -19,7 +20,7 @@ def bounded_heap(arenas: int, trim_seconds: float = _TRIM_SECONDS) -> Iterator[N
     By default each thread gets an arena, up to eight a core, and an arena keeps what its largest task freed. Calls
     land on any thread, so each arena would come to hold one photo's SIFT pyramid, about 100 MB.
     """
-    if platform.libc_ver()[0] != "glibc":
+    if not _IS_GLIBC:
         yield
         return
     libc = ctypes.CDLL(None)
@@ -28,5 +29,10 @@ def bounded_heap(arenas: int, trim_seconds: float = _TRIM_SECONDS) -> Iterator[N
     libc.mallopt(_M_MMAP_THRESHOLD, 32 * _MEGABYTE)
     libc.mallopt(_M_TRIM_THRESHOLD, 256 * _MEGABYTE)
     libc.mallopt(_M_TOP_PAD, 64 * _MEGABYTE)
-    with every(trim_seconds, lambda: libc.malloc_trim(0), "trimming"):
+    with every(trim_seconds, trim_heap, "trimming"):
         yield
+
+
+def trim_heap() -> None:
+    if _IS_GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)
