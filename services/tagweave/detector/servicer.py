@@ -150,9 +150,7 @@ def serving(settings: Settings) -> Iterator[None]:
         register = partial(detector_pb2_grpc.add_DetectorServiceServicer_to_server, servicer)
         with (
             every(options.cache.expiry_seconds, cache.forget_idle, "exemplar expiry"),
-            every(
-                options.cache.expiry_seconds, partial(arrays.forget_idle, options.cache.idle_seconds), "array expiry"
-            ),
+            every(options.cache.sweep_seconds, partial(arrays.sweep, options.cache.array_idle_seconds), "array sweep"),
             listening(settings, "detector", register, ["tagweave.internal.v1.DetectorService"]),
         ):
             yield

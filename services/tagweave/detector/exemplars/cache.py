@@ -20,11 +20,14 @@ from tagweave.store.cache.memory import MemoryTier
 class CacheOptions:
     regions: int = 256  # of up to about 500 KB each
     gist_bytes: int = 128 * 2**20  # of about 30,000 exemplars
-    array_bytes: int = 192 * 2**20  # in `recent_arrays`: the features and tokens of about 300 large photos
     # Erasure promises that a deleted photo leaves memory within 30 seconds, so these three must sum to less.
     recheck_seconds: float = 5  # between checks that a region in use still has its picture; a propagation runs long
     idle_seconds: float = 22  # after its last use, an entry expires
     expiry_seconds: float = 2  # between calls of `forget_idle`
+    # For `recent_arrays`.
+    array_bytes: int = 192 * 2**20  # the features and tokens of about 300 large photos
+    array_idle_seconds: float = 120  # a person's next box comes within about this time
+    sweep_seconds: float = 20  # also less than erasure's promise
 
 
 @dataclass

@@ -127,6 +127,7 @@ class Blobs:
             self._store, self._recent = Folder(Path(location)), None
         else:
             self._store, self._recent = _bucket(location)
+        self.is_local = self._recent is None
 
     def __reduce__(self) -> tuple[type["Blobs"], tuple[Path | str]]:
         """It travels to a worker as its location."""

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -50,6 +50,14 @@ class MemoryTier(Generic[Value]):
                 entry = Cache.__getitem__(self._entries, name)  # which does not count as a use
                 if time.monotonic() - entry.used >= seconds:
                     del self._entries[name]
+
+    def forget_unless(self, is_kept: Callable[[Hashable], bool]) -> None:
+        """`is_kept` is given each key, and may be slow: nobody waits for it."""
+        with self._lock:
+            names = list(self._entries)
+        for name in (each for each in names if not is_kept(each[1])):
+            with self._lock:
+                self._entries.pop(name, None)
 
     def libraries(self) -> set[str]:
         with self._lock:
