@@ -19,10 +19,8 @@ def halved(array: NDArray[Any]) -> tuple[NDArray[np.uint8], NDArray[Any]]:
 
 
 def restored(codes: NDArray[np.uint8], levels: NDArray[Any]) -> NDArray[Any]:
-    tables, data = (
-        (np.tile(levels, _LEVELS), np.repeat(levels, _LEVELS)),
-        bytearray(codes),
-    )  # translates faster than bytes
+    tables = np.tile(levels, _LEVELS), np.repeat(levels, _LEVELS)
+    data = bytearray(codes)  # translates faster than bytes
     both = bytearray().join(data.translate(table.tobytes()) for table in tables)
     return np.frombuffer(both, levels.dtype).reshape(*codes.shape[:-1], 2 * codes.shape[-1])
 
