@@ -1,3 +1,4 @@
+import hashlib
 import io
 import struct
 import zlib
@@ -356,6 +357,13 @@ def test_a_jpeg_of_endless_scans_is_refused():
 def test_a_photo_of_any_shape_keeps_its_size_on_record(size, working):
     copy = copy_of(saved(Image.new("L", size, 90), "JPEG"))
     assert ((copy.width, copy.height), pixels_of(copy.jpeg).shape[1::-1]) == (size, working)
+
+
+@pytest.mark.parametrize("height", [1, 16, 37])
+def test_the_pixel_digest_is_the_one_that_stored_photos_have(height):
+    picture = UPRIGHT.resize((50, height))
+    stored = hashlib.sha256(f"50x{height}".encode() + picture.tobytes()).hexdigest()
+    assert copy_of(saved(picture, "PNG")).pixel_digest == stored
 
 
 SOUTH_WEST = {GPS.GPSLatitude: (33, 30, 0), GPS.GPSLatitudeRef: "S"}

@@ -30,7 +30,8 @@ def srgb(picture: Image.Image, profile: bytes | None, nclx: Nclx | None) -> Imag
         with suppress(ImageCms.PyCMSError):  # a broken or mismatched profile is ignored, as viewers do
             target = ImageCms.createProfile("sRGB")
             return ImageCms.profileToProfile(picture, io.BytesIO(profile), target, outputMode="RGB") or picture
-    picture = picture.convert("RGB")
+    if picture.mode != "RGB":
+        picture = picture.convert("RGB")
     if nclx is None or (nclx.primaries not in _WIDE_PRIMARIES and nclx.transfer not in (*_GAMMAS, _PQ, _HLG)):
         return picture
     srgb_from_source = np.linalg.solve(_xyz_from(_SRGB), _xyz_from(_WIDE_PRIMARIES.get(nclx.primaries, _SRGB)))

@@ -1,6 +1,5 @@
 """A file's bytes to an upright sRGB working copy."""
 
-import hashlib
 import io
 import re
 import warnings
@@ -20,6 +19,7 @@ from tagweave.domain.photos.raw_files import is_raw
 from tagweave.domain.photos.raw_metadata import raw_metadata
 from tagweave.domain.photos.working_copies import WORKING_SIDE, fitted, sealed
 from tagweave.features.decoder import colour, heif, jpeg, png, raw
+from tagweave.features.decoder.digests import pixel_digest
 from tagweave.features.decoder.protocol import Limits, WorkingCopy
 from tagweave.features.decoder.shrinking import shrunk
 
@@ -109,7 +109,7 @@ def _working_copy(
         picture = turned_upright(picture, orientation)
         if orientation > 4:
             width, height = height, width
-    digest = hashlib.sha256(f"{width}x{height}".encode() + picture.tobytes()).hexdigest()
+    digest = pixel_digest(picture, f"{width}x{height}")
     file = io.BytesIO()
     picture.info = {}  # or the original's comment would be written too
     is_large = picture.width * picture.height > _LARGE

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from tagweave.domain.errors import InvalidArgument
+from tagweave.features.decoder.digests import pixel_digest
 
 SIGNATURE = b"\xff\xd8\xff"
 
@@ -96,8 +97,5 @@ def _noise(seed: int) -> bytes:
     return b"".join(run + bytes([0xFF, 0xD0 + number % 8]) for number, run in enumerate(runs, 3 * seed))
 
 
-def _digest(data: bytes) -> bytes:
-    picture, digest = Image.open(io.BytesIO(data), formats=["JPEG"]), hashlib.sha256()
-    for top in range(0, picture.height, 256):
-        digest.update(picture.crop((0, top, picture.width, top + 256)).tobytes())
-    return digest.digest()
+def _digest(data: bytes) -> str:
+    return pixel_digest(Image.open(io.BytesIO(data), formats=["JPEG"]))

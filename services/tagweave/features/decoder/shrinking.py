@@ -17,7 +17,7 @@ _LOST_SHARE = 0.25  # of an outline
 def shrunk(picture: Image.Image, size: tuple[int, int]) -> Image.Image:
     """In mode L, RGB or CMYK, laid on white, or on black if white would hide its outline."""
     if picture.mode in _PLAIN_MODES and not picture.has_transparency_data:
-        return picture.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+        return picture if picture.size == size else picture.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
     # Band by band, so that there is never a second copy at full size.
     rows = max(1, _BAND_PIXELS // picture.width)
     bands = [(0, top, picture.width, min(top + rows, picture.height)) for top in range(0, picture.height, rows)]
