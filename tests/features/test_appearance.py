@@ -54,6 +54,17 @@ def test_a_box_of_any_shape_agrees_with_itself(coffee, seed):
     assert seen.aligned > 0.7
 
 
+@pytest.mark.parametrize(("size", "is_halved"), [((2016, 1512), True), ((2001, 1333), False)])
+def test_a_large_picture_keeps_its_colours_and_grey_levels(encoder, monkeypatch, size, is_halved):
+    pixels = np.asarray(sample("coffee.png").resize(size))
+    quick = token_grid.extract(pixels, encoder)
+    monkeypatch.setattr(token_grid, "halved_if_ample", lambda pixels, size: pixels)
+    exact = token_grid.extract(pixels, encoder)
+    assert np.mean(quick.colours == exact.colours) > 0.95
+    assert np.abs(quick.shades.astype(int) - exact.shades).mean() < 1
+    assert np.array_equal(quick.shades, exact.shades) != is_halved
+
+
 def test_a_small_object_keeps_a_region_of_its_own(coffee):
     odd = np.random.default_rng(0).integers(-25, 26, 384).astype(np.int8)
     tokens = coffee.tokens.copy()

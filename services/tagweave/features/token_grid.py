@@ -17,6 +17,7 @@ from tagweave.domain.vision.appearance import (
     unit,
 )
 from tagweave.features.encoders.encoder import TokenEncoder
+from tagweave.features.encoders.patches import halved_if_ample
 
 _MAX_TOKENS = 640  # sets the cost of an import
 _MIN_TOKENS = 144
@@ -35,6 +36,8 @@ def shape(pixels: NDArray[np.uint8]) -> tuple[int, int]:
 def extract(pixels: NDArray[np.uint8], encoder: TokenEncoder) -> TokenGrid:
     rows, columns = shape(pixels)
     summary, tokens, attention = encoder.tokens(pixels, rows, columns)
+    if not (pixels.shape[0] % 2 or pixels.shape[1] % 2):  # halving an odd side would shift the cells
+        pixels = halved_if_ample(pixels, (GREY_PIXELS * columns, GREY_PIXELS * rows))
     cells = cv2.resize(pixels, (FINE * columns, FINE * rows), interpolation=cv2.INTER_AREA)
     lab = cv2.cvtColor(cells.astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
     colours = _colour_bins(np.asarray(lab, np.float32))

@@ -8,8 +8,8 @@ from tagweave.features.encoders.patches import Edges, cut, resized
 
 _LAYERS, _HEADS, _WIDTH = 12, 6, 384
 _SIDE, _PATCH = 224, 14
-_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+_IMAGENET_MEAN = 0.485, 0.456, 0.406
+_IMAGENET_DEVIATION = 0.229, 0.224, 0.225
 
 
 def patches(pixels: NDArray[np.uint8], rough: bool) -> NDArray[np.float32]:
@@ -21,8 +21,7 @@ def patches(pixels: NDArray[np.uint8], rough: bool) -> NDArray[np.float32]:
 
 
 def patch_grid(pixels: NDArray[np.uint8], rows: int, columns: int, part: Edges | None = None) -> NDArray[np.float32]:
-    picture = resized(pixels, (_PATCH * columns, _PATCH * rows), part)
-    return cut((picture - _IMAGENET_MEAN) / _IMAGENET_DEVIATION, _PATCH)
+    return cut(resized(pixels, (_PATCH * columns, _PATCH * rows), part), _PATCH, _IMAGENET_MEAN, _IMAGENET_DEVIATION)
 
 
 def image_graph(weights: Weights) -> bytes:

@@ -14,8 +14,8 @@ from tagweave.features.encoders.towers import TextFormat
 _LAYERS, _WIDTH, _HEADS, _TEXT_HEADS = 12, 768, 12, 8
 _PATCH = 32
 _NORM_EPSILON = 1e-5
-_CLIP_MEAN = np.array([0.48145466, 0.4578275, 0.40821073], np.float32)
-_CLIP_DEVIATION = np.array([0.26862954, 0.26130258, 0.27577711], np.float32)
+_CLIP_MEAN = 0.48145466, 0.4578275, 0.40821073
+_CLIP_DEVIATION = 0.26862954, 0.26130258, 0.27577711
 _PIECES = r"'s|'t|'re|'ve|'m|'ll|'d|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"  # that CLIP's byte pairs never cross
 
 TEXT_FORMAT = TextFormat(prompt="a photo of a {}", tokens=16, start_token=49406, end_token=49407)
@@ -23,7 +23,7 @@ TEXT_FORMAT = TextFormat(prompt="a photo of a {}", tokens=16, start_token=49406,
 
 def patch_grid(pixels: NDArray[np.uint8], rows: int, columns: int) -> NDArray[np.float32]:
     """The whole picture, squeezed into the grid."""
-    return cut((resized(pixels, (_PATCH * columns, _PATCH * rows)) - _CLIP_MEAN) / _CLIP_DEVIATION, _PATCH)
+    return cut(resized(pixels, (_PATCH * columns, _PATCH * rows)), _PATCH, _CLIP_MEAN, _CLIP_DEVIATION)
 
 
 def image_graph(weights: Weights) -> bytes:

@@ -15,6 +15,7 @@ _LAYERS, _HEADS, _WIDTH = 12, 12, 768
 _SIDE, _PATCH = 224, 16
 _ROUGH_PATCHES = 81  # two fifths of the cost. With fewer the model loses its way.
 _MOST_ASPECT = 6
+_MEAN = _DEVIATION = 0.5, 0.5, 0.5
 
 TEXT_FORMAT = TextFormat(prompt="a photo of {}.", tokens=64, end_token=1, pad_token=1)
 
@@ -26,7 +27,7 @@ def patches(pixels: NDArray[np.uint8], rough: bool, resampling: Resampling = Res
         aspect = min(max(pixels.shape[1] / pixels.shape[0], 1 / _MOST_ASPECT), _MOST_ASPECT)
         rows = round(math.sqrt(_ROUGH_PATCHES / math.sqrt(aspect)))
         size = _ROUGH_PATCHES // rows * _PATCH, rows * _PATCH
-    return cut(resized(pixels, size, resampling=resampling) * 2 - 1, _PATCH)
+    return cut(resized(pixels, size, resampling=resampling), _PATCH, _MEAN, _DEVIATION)
 
 
 def image_graph(weights: Weights) -> bytes:
