@@ -27,7 +27,8 @@ FEW, MANY = 10, 1000
 MOST_GROWTH = 2
 _PHOTOS_AN_OBJECT = 2
 _AFTER_A_PAUSE = 2
-_PAUSE_SECONDS = CacheOptions().idle_seconds + 2 * CacheOptions().expiry_seconds  # the detector then holds no example
+_CACHES = CacheOptions()
+_PAUSE_SECONDS = _CACHES.array_idle_seconds + _CACHES.sweep_seconds + 2  # the detector's caches are then empty
 
 
 @dataclass(frozen=True)
