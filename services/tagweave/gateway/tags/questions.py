@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import replace
 
 from tagweave.domain.tags.forms import idea_of
-from tagweave.domain.tags.history import Source
+from tagweave.domain.tags.history import Source, State
 from tagweave.gateway.backends.alignment import Comparer
 from tagweave.gateway.tags import match_questions
-from tagweave.store.catalog import inbox, photos
+from tagweave.store.catalog import inbox, photos, taggings
 from tagweave.store.catalog.database import Catalog, Library, Page, Transaction
 from tagweave.store.catalog.records import Tagging
 
@@ -35,11 +35,19 @@ def next_questions(
 def _propagated(
     catalog: Catalog, comparer: Comparer, library: Library, wanted: inbox.Filter, count: int
 ) -> list[Tagging]:
+    """A second copy beside one that a person has accepted teaches little and tags no new photo, so it comes last."""
     with catalog.reading(library) as tx:
         pool = inbox.listed(tx, Page(_MATCH_POOL), wanted, best_first=True)
         shown = {each.photo_id: each for each in photos.named(tx, {row.photo_id for row in pool})}
-    shots = match_questions.Shots(comparer, library.uid)
-    return match_questions.choose(pool, count, lambda row: shots.add(shown[row.photo_id]))
+        known = taggings.of_tags_on(tx, list(shown), list({row.identity for row in pool}))
+    answered = {
+        (row.photo_id, row.identity) for row in known if row.box_id and row.by_person and row.state == State.ACCEPTED
+    }
+    shots, chosen = match_questions.Shots(comparer, library.uid), list[Tagging]()
+    for is_answered in (False, True):
+        rows = [row for row in pool if ((row.photo_id, row.identity) in answered) == is_answered]
+        chosen += match_questions.choose(rows, count - len(chosen), lambda row: shots.add(shown[row.photo_id]))
+    return chosen
 
 
 def _predicted(tx: Transaction, wanted: inbox.Filter, count: int) -> list[Tagging]:
