@@ -34,7 +34,8 @@ def cut(picture: NDArray[np.uint8], patch: int, mean: Colour, deviation: Colour)
     rows, columns = picture.shape[0] // patch, picture.shape[1] // patch
     planes = picture.reshape(rows, patch, columns, patch, 3).transpose(0, 2, 4, 1, 3).reshape(rows, columns, 3, -1)
     # Only now, since NumPy is slow along a last axis of three.
-    values = planes / np.float32(255)
+    values = planes.astype(np.float32)
+    values /= 255
     values -= np.array(mean, np.float32)[:, None]
     values /= np.array(deviation, np.float32)[:, None]
     return values.reshape(rows, columns, -1)
