@@ -92,6 +92,7 @@ def test_decisions_outlast_an_outage_a_reload_a_switch_of_libraries_and_the_tab(
     expect(inbox.get_by_role("alert")).to_have_count(0)
     assert "Not saved" not in notices(inbox).inner_text()
 
+    section(inbox, "Photos")  # the list was read while the changes were being sent, and keeps what it then held
     section(inbox, "Inbox")
     expect(cells(inbox)).to_have_count(3)
     outage.append(True)
